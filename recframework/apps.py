@@ -1,0 +1,28 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.db.models.signals import post_delete, post_migrate, post_save
+from django.utils.translation import gettext_lazy as _
+
+# Saving or deleting one of these changes what the next request shows.
+SERVED_CONFIGURATION = ("Control", "Facet", "Fallback", "Placement", "Rule", "Strategy")
+
+
+class RecframeworkConfig(AppConfig):
+    name = "recframework"
+    verbose_name = _("Recommendations")
+    default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        from recframework.defaults import create_defaults
+
+        post_migrate.connect(create_defaults, sender=self)
+        for name in SERVED_CONFIGURATION:
+            post_save.connect(configuration_changed, sender=self.get_model(name))
+            post_delete.connect(configuration_changed, sender=self.get_model(name))
+
+
+def configuration_changed(**kwargs: Any) -> None:
+    from recframework.models import Control
+
+    Control.change()

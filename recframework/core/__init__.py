@@ -1,0 +1,1 @@
+"""Ideas that builds and serving share. Imports neither Django nor SciPy."""

@@ -1,0 +1,24 @@
+"""The kinds of interaction, and how much each says about a person's taste."""
+
+from typing import Any
+
+WEIGHTS = {
+    "view": 0.25,
+    "search": 0.25,
+    "like": 0.75,
+    "wishlist": 0.75,
+    "cart": 0.75,
+    "purchase": 1.0,
+    "rating": 1.0,
+    "dislike": -1.0,
+}
+# A person's latest verdict on an item replaces whatever else they did with it.
+VERDICTS = ("rating", "dislike")
+# What `for-you` leaves out: always, and unless the placement allows repeats.
+REFUSED = ("dislike",)
+OWNED = ("purchase", "rating")
+
+
+def liking(stars: Any, top: float) -> Any:
+    """A rating as a number from -1 to 1; the lower half of the scale counts against."""
+    return 2 * stars / top - 1

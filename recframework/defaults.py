@@ -1,0 +1,135 @@
+"""The strategies, extractors and placements that a site has straight after `migrate`."""
+
+from typing import Any
+
+from django.db import connections
+from django.utils.translation import gettext_noop
+
+from recframework import db
+from recframework.core.goals import Goal
+from recframework.models import Control, Extractor, Placement, Strategy
+
+EXTRACTORS: dict[str, dict[str, Any]] = {
+    "attributes": {},
+    "text": {},
+    "embeddings": {"enabled": False},
+}
+
+# A strategy's plugin has the same name unless it says otherwise. Parts come before their hybrid.
+STRATEGIES: dict[str, dict[str, Any]] = {
+    "content": {"heading": gettext_noop("Similar items")},
+    "user-cf": {},
+    "similar-orders": {"plugin": "user-cf", "params": {"among": "orders"}},
+    "decision-tree": {},
+    "bought-together": {"heading": gettext_noop("Others also bought")},
+    "same-customers": {"plugin": "bought-together", "params": {"within": "customers"}},
+    "viewed-together": {"heading": gettext_noop("Others also viewed")},
+    "bought-with-similar": {},
+    "bought-next": {},
+    "buy-again": {"heading": gettext_noop("Buy again")},
+    "ease": {},
+    "ease-orders": {"plugin": "ease", "params": {"within": "orders"}},
+    "price": {},
+    "same-season": {},
+    "activity": {},
+    "best-sellers": {"heading": gettext_noop("Best sellers")},
+    "trending": {"heading": gettext_noop("Trending")},
+    "top-rated": {"heading": gettext_noop("Top rated")},
+    "newest": {"heading": gettext_noop("New arrivals")},
+    "similar": {
+        "goal": Goal.ALIKE,
+        "heading": gettext_noop("Similar items"),
+        "parts": {"content": 1, "price": 0.1, "bought-together": 0.1, "same-season": 0},
+    },
+    "also-bought": {
+        "goal": Goal.BOUGHT_TOGETHER,
+        "heading": gettext_noop("Others also bought"),
+        "parts": {"bought-together": 1, "ease-orders": 0.5},
+    },
+    "for-you": {
+        "goal": Goal.PERSONAL,
+        "heading": gettext_noop("For you"),
+        "parts": {"content": 1, "user-cf": 1, "decision-tree": 0.2, "trending": 0.2},
+    },
+    "audience": {
+        "goal": Goal.AUDIENCE,
+        "parts": {"content": 1, "decision-tree": 0.3, "activity": 0.2},
+    },
+}
+
+PLACEMENTS: dict[str, dict[str, Any]] = {
+    "similar-items": {
+        "goal": Goal.ALIKE,
+        "heading": gettext_noop("Similar items"),
+        "strategies": ["similar", "trending"],
+    },
+    "others-also-bought": {
+        "goal": Goal.BOUGHT_TOGETHER,
+        "heading": gettext_noop("Others also bought"),
+        "strategies": ["also-bought", "similar", "best-sellers"],
+    },
+    "cart": {
+        "goal": Goal.BOUGHT_TOGETHER,
+        "heading": gettext_noop("Goes well with your cart"),
+        "strategies": ["also-bought", "similar", "best-sellers"],
+    },
+    "others-also-viewed": {
+        "goal": Goal.VIEWED_TOGETHER,
+        "heading": gettext_noop("Others also viewed"),
+        "strategies": ["viewed-together", "similar"],
+    },
+    "for-you": {
+        "goal": Goal.PERSONAL,
+        "heading": gettext_noop("For you"),
+        "strategies": ["for-you", "trending"],
+        "length": 12,
+        "diversity": Placement.Diversity.MILD,
+        "new_every": 12,
+    },
+    "trending": {
+        "goal": Goal.POPULAR,
+        "heading": gettext_noop("Trending"),
+        "strategies": ["trending", "best-sellers", "newest"],
+    },
+    "audience": {"goal": Goal.AUDIENCE, "strategies": ["audience"]},
+}
+
+
+def create_defaults(using: str, **kwargs: Any) -> None:
+    """Create each default once, so that no migration undoes what staff edited or deleted."""
+    if using != db.alias():
+        return
+    if Control._meta.db_table not in connections[using].introspection.table_names():
+        return  # migrated backwards
+    with db.atomic():
+        seeded = Control.get().seeded
+        for model, defaults, create in (
+            (Extractor, EXTRACTORS, _create_extractor),
+            (Strategy, STRATEGIES, _create_strategy),
+            (Placement, PLACEMENTS, _create_placement),
+        ):
+            for name, fields in defaults.items():
+                if (mark := f"{model._meta.model_name}:{name}") not in seeded:
+                    seeded.append(mark)
+                    if not model.objects.filter(name=name).exists():
+                        create(name, **fields)
+        Control.change(seeded=seeded)
+
+
+def _create_extractor(name: str, **fields: Any) -> None:
+    Extractor.objects.create(name=name, plugin=name, **fields)
+
+
+def _create_strategy(name: str, parts: dict[str, float] | None = None, **fields: Any) -> None:
+    fields.setdefault("plugin", "hybrid" if parts else name)
+    strategy = Strategy.objects.create(name=name, **fields)
+    for position, (part, weight) in enumerate((parts or {}).items()):
+        child = Strategy.objects.get(name=part)
+        strategy.parts.create(strategy=child, weight=weight, position=position)
+
+
+def _create_placement(name: str, strategies: list[str], **fields: Any) -> None:
+    first, *fallbacks = (Strategy.objects.get(name=strategy) for strategy in strategies)
+    placement = Placement.objects.create(name=name, strategy=first, **fields)
+    for position, strategy in enumerate(fallbacks):
+        placement.fallbacks.create(strategy=strategy, position=position)

@@ -1,0 +1,1 @@
+"""From stored history to published lists: snapshot, learn, fit, score, publish."""

@@ -1,0 +1,1 @@
+"""How items and history get in: sync, tracking, files and erasure."""

@@ -1,0 +1,31 @@
+from recframework.models.builds import Blob, Learning, ListSet, Recommendation, Run, Task
+from recframework.models.control import Control, Problem, Retention
+from recframework.models.history import Erasure, Interaction, Visitor
+from recframework.models.items import Attribute, Facet, Import, Item
+from recframework.models.placements import Fallback, Placement, Rule
+from recframework.models.strategies import Extractor, Part, Strategy
+
+__all__ = [
+    "Attribute",
+    "Blob",
+    "Control",
+    "Erasure",
+    "Extractor",
+    "Facet",
+    "Fallback",
+    "Import",
+    "Interaction",
+    "Item",
+    "Learning",
+    "ListSet",
+    "Part",
+    "Placement",
+    "Problem",
+    "Recommendation",
+    "Retention",
+    "Rule",
+    "Run",
+    "Strategy",
+    "Task",
+    "Visitor",
+]

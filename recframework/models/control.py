@@ -1,0 +1,80 @@
+"""Site-wide switches, the pointer to the published lists, and what went wrong lately."""
+
+import secrets
+from typing import Any
+
+from django.core.validators import MinValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from recframework.models.builds import Run
+
+
+def new_version() -> int:
+    # Random, not counted: a restored backup must not look like a version that a process has cached.
+    return secrets.randbits(63)
+
+
+class Control(models.Model):
+    """The one row that every request reads. Processes cache configuration by its version."""
+
+    version = models.BigIntegerField(default=new_version, editable=False)
+    published = models.ForeignKey(Run, models.PROTECT, null=True, editable=False, related_name="+")
+    paused = models.BooleanField(_("publishing is paused"), default=False, editable=False)
+    tracking = models.BooleanField(_("record what visitors do"), default=True)
+    widgets = models.BooleanField(_("show recommendations"), default=True)
+    build_every = models.PositiveSmallIntegerField(
+        _("hours between full builds"), default=24, validators=[MinValueValidator(1)]
+    )
+    learn_every = models.PositiveSmallIntegerField(
+        _("days between learning"), default=7, validators=[MinValueValidator(1)]
+    )
+    # The defaults that were created once, so that one which staff deleted stays deleted.
+    seeded = models.JSONField(default=list, editable=False)
+
+    class Meta:
+        verbose_name = _("settings")
+        verbose_name_plural = _("settings")
+
+    def __str__(self) -> str:
+        return str(_("Settings"))
+
+    @classmethod
+    def get(cls) -> "Control":
+        return cls.objects.get_or_create(pk=1)[0]
+
+    @classmethod
+    def change(cls, **fields: Any) -> None:
+        """Update the row and make every process reload its configuration."""
+        cls.objects.filter(pk=1).update(version=new_version(), **fields)
+
+
+class Retention(models.Model):
+    """How long one kind of interaction is kept. Without a row, for ever."""
+
+    kind = models.CharField(_("kind"), max_length=32, unique=True)
+    days = models.PositiveIntegerField(_("days to keep"), validators=[MinValueValidator(1)])
+
+    class Meta:
+        verbose_name = _("retention period")
+        verbose_name_plural = _("retention periods")
+
+    def __str__(self) -> str:
+        return self.kind
+
+
+class Problem(models.Model):
+    """The latest failure of one thing that we do on the host's pages."""
+
+    digest = models.BigIntegerField(unique=True, editable=False)
+    doing = models.TextField(_("while"))
+    message = models.TextField(_("error"))
+    at = models.DateTimeField(_("last seen"))
+
+    class Meta:
+        ordering = ["-at"]
+        verbose_name = _("problem")
+        verbose_name_plural = _("problems")
+
+    def __str__(self) -> str:
+        return self.doing

@@ -1,0 +1,162 @@
+"""Slots on a page, and the rules that staff set for them."""
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from recframework.core.keys import MAX_KEY_LENGTH
+from recframework.models.items import Item
+from recframework.models.strategies import GOALS, Strategy
+
+MAX_LENGTH = 100  # results in one answer
+
+
+class Placement(models.Model):
+    class Diversity(models.TextChoices):
+        OFF = "off", _("Off")
+        MILD = "mild", _("Mild: a few near-duplicates at most")
+        STRONG = "strong", _("Strong: one of each set of near-duplicates")
+
+    name = models.SlugField(
+        _("name"), max_length=100, unique=True, help_text=_("What templates call it.")
+    )
+    goal = models.CharField(_("goal"), max_length=20, choices=GOALS)
+    strategy = models.ForeignKey(
+        Strategy, models.PROTECT, related_name="placements", verbose_name=_("strategy")
+    )
+    heading = models.CharField(_("heading"), max_length=200, blank=True)
+    length = models.PositiveSmallIntegerField(
+        _("length"), default=8, validators=[MinValueValidator(1), MaxValueValidator(MAX_LENGTH)]
+    )
+    repeats = models.BooleanField(
+        _("allow repeats"),
+        default=False,
+        help_text=_("Let a personal list show what the person has already bought or rated."),
+    )
+    diversity = models.CharField(
+        _("diversity"), max_length=6, choices=Diversity, default=Diversity.OFF
+    )
+    cap_attribute = models.CharField(
+        _("limit by attribute"),
+        max_length=MAX_KEY_LENGTH,
+        blank=True,
+        help_text=_("For example the brand, so that one brand cannot fill the list."),
+    )
+    cap = models.PositiveSmallIntegerField(
+        _("at most"),
+        default=2,
+        validators=[MinValueValidator(1)],
+        help_text=_("Products that may share a value of that attribute."),
+    )
+    new_every = models.PositiveSmallIntegerField(
+        _("room for new products"),
+        default=0,
+        help_text=_("Give one place in this many to a fitting product with no sales yet. 0: none."),
+    )
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("placement")
+        verbose_name_plural = _("placements")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Fallback(models.Model):
+    """A strategy that fills the places that those before it left empty."""
+
+    placement = models.ForeignKey(Placement, models.CASCADE, related_name="fallbacks")
+    strategy = models.ForeignKey(
+        Strategy, models.PROTECT, related_name="fallback_for", verbose_name=_("strategy")
+    )
+    position = models.PositiveSmallIntegerField(_("position"), default=0)
+
+    class Meta:
+        ordering = ["position", "pk"]
+        verbose_name = _("fallback")
+        verbose_name_plural = _("fallbacks")
+
+    def __str__(self) -> str:
+        return self.strategy.name
+
+
+class Rule(models.Model):
+    """Pin, block, boost and bury act on `target`, or on products whose `attribute` has `value`."""
+
+    class Action(models.TextChoices):
+        PIN = "pin", _("Pin at a position")
+        BLOCK = "block", _("Block")
+        BOOST = "boost", _("Boost")
+        BURY = "bury", _("Bury")
+        SAME = "same", _("Only the same value as the product on the page")
+        DIFFERENT = "different", _("Only a different value from the product on the page")
+        RANGE = "range", _("Only a number near that of the product on the page")
+
+    name = models.CharField(_("name"), max_length=200, unique=True)
+    action = models.CharField(_("action"), max_length=9, choices=Action)
+    placement = models.ForeignKey(
+        Placement,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="rules",
+        verbose_name=_("placement"),
+        help_text=_("Leave empty for all placements."),
+    )
+    item = models.ForeignKey(
+        Item,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("on the page of"),
+        help_text=_("Leave empty for all products."),
+    )
+    target = models.ForeignKey(
+        Item, models.CASCADE, null=True, blank=True, related_name="+", verbose_name=_("product")
+    )
+    position = models.PositiveSmallIntegerField(
+        _("position"), default=1, validators=[MinValueValidator(1), MaxValueValidator(MAX_LENGTH)]
+    )
+    attribute = models.CharField(_("attribute"), max_length=MAX_KEY_LENGTH, blank=True)
+    value = models.CharField(_("value"), max_length=MAX_KEY_LENGTH, blank=True)
+    strength = models.FloatField(
+        _("strength"),
+        default=3,
+        validators=[MinValueValidator(1)],
+        help_text=_("With 3, a boost lifts place 9 to place 3, and burying drops 3 to 9."),
+    )
+    lowest = models.PositiveIntegerField(_("from (%)"), null=True, blank=True)
+    highest = models.PositiveIntegerField(_("up to (%)"), null=True, blank=True)
+    starts_at = models.DateTimeField(_("starts"), null=True, blank=True)
+    ends_at = models.DateTimeField(_("ends"), null=True, blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+        verbose_name = _("rule")
+        verbose_name_plural = _("rules")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def clean(self) -> None:
+        errors = {}
+        if self.action == self.Action.PIN:
+            if not self.target_id:
+                errors["target"] = _("Choose the product to pin.")
+        elif self.action in (self.Action.BLOCK, self.Action.BOOST, self.Action.BURY):
+            if bool(self.target_id) == bool(self.attribute and self.value):
+                errors["target"] = _("Choose either a product, or an attribute and its value.")
+        elif self.action and not self.attribute:
+            errors["attribute"] = _("Choose the attribute to compare.")
+        if self.action == self.Action.RANGE:
+            if self.lowest is None and self.highest is None:
+                errors["lowest"] = _("Give at least one end of the range.")
+            elif self.highest is not None and (self.lowest or 0) > self.highest:
+                errors["highest"] = _("The range ends before it starts.")
+        if self.starts_at and self.ends_at and self.ends_at <= self.starts_at:
+            errors["ends_at"] = _("The rule ends before it starts.")
+        if errors:
+            raise ValidationError(errors)

@@ -1,0 +1,65 @@
+"""All that a plugin touches. Imports no Django."""
+
+from pydantic import Field
+
+from recframework.core.blend import Blend, curves
+from recframework.core.goals import Goal
+from recframework.core.words import fold, words
+from recframework.sdk.dataset import Ask, Dataset
+from recframework.sdk.history import Events, History
+from recframework.sdk.hooks import hookimpl
+from recframework.sdk.items import Feature, Items
+from recframework.sdk.matrices import (
+    Matrix,
+    Scores,
+    keep_top,
+    product,
+    scaled,
+    sparse,
+    unit_rows,
+)
+from recframework.sdk.plugin import (
+    VERSION,
+    Combiner,
+    Examples,
+    Extractor,
+    Node,
+    Params,
+    Reason,
+    Recommender,
+    State,
+    gettext_noop,
+)
+
+__all__ = [
+    "VERSION",
+    "Ask",
+    "Blend",
+    "Combiner",
+    "Dataset",
+    "Events",
+    "Examples",
+    "Extractor",
+    "Feature",
+    "Field",
+    "Goal",
+    "History",
+    "Items",
+    "Matrix",
+    "Node",
+    "Params",
+    "Reason",
+    "Recommender",
+    "Scores",
+    "State",
+    "curves",
+    "fold",
+    "gettext_noop",
+    "hookimpl",
+    "keep_top",
+    "product",
+    "scaled",
+    "sparse",
+    "unit_rows",
+    "words",
+]

@@ -1,0 +1,148 @@
+"""What a recommender is given: the shop's data, and a block of questions."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from recframework.core.goals import Goal
+from recframework.sdk.history import Events, History
+from recframework.sdk.items import Items
+from recframework.sdk.matrices import Matrix, keep_top, product, spans
+
+T = TypeVar("T")
+
+BLOCK_CELLS = 4_000_000  # the most questions times candidates that are ever dense
+DEPTH = 400  # scores kept for each question when a block would be larger than that
+ANCHORS = 25  # items of a history that a reason may name
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A shop's catalogue and history. Treat it as read-only: strategies share it.
+
+    Attributes:
+        items: The catalogue.
+        events: Everything that identified people did.
+        min_shoppers: How many different people must share a pair before it is shown in public.
+    """
+
+    items: Items
+    events: Events
+    min_shoppers: int = 2
+    _remembered: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def dated(self) -> bool:
+        """Whether events have times that tell them apart."""
+        return bool(len(self.events) and np.ptp(self.events.age) > 0)
+
+    @cached_property
+    def people(self) -> History:
+        """A row for each person. Read it when scoring; never keep a person in state."""
+        events = self.events
+        return History.of(events, events.person, (events.person.max(initial=-1) + 1, self._width))
+
+    @cached_property
+    def sales(self) -> np.ndarray:
+        """A mask of the events that count as sales: purchases, and ratings as proof of one.
+        A site that has neither counts everything but dislikes."""
+        sold = self.events.of("purchase", "rating")
+        return sold if sold.any() else self.events.weight > 0
+
+    @cached_property
+    def orders(self) -> History:
+        """A row for each order. Without order numbers, a person's purchases are one order."""
+        return self._baskets(self.events[self.events.of("purchase", "rating")])
+
+    @cached_property
+    def visits(self) -> History:
+        """A row for each visit: what one person viewed in one sitting."""
+        return self._baskets(self.events[self.events.of("view")])
+
+    @cached_property
+    def first_sold(self) -> np.ndarray:
+        """Days since each item's first sale; NaN for one that has none."""
+        first = np.full(self._width, np.nan, np.float32)
+        np.fmax.at(first, self.events.item[self.sales], self.events.age[self.sales])
+        return first
+
+    def remember(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Work something out from this data once, for all blocks of questions. It is never
+        stored, so unlike state it may be about people."""
+        if key not in self._remembered:
+            self._remembered[key] = make()
+        return self._remembered[key]
+
+    def shared(self, items: np.ndarray, *kinds: str) -> Matrix:
+        """These items by all items: true where at least `min_shoppers` people have both."""
+
+        def shoppers() -> tuple[Matrix, Matrix]:
+            people = self.people
+            have = (people.where(people.events.of(*kinds)) if kinds else people).touched
+            return have.T.tocsr(), have
+
+        by_item, have = self.remember(("shoppers", kinds), shoppers)
+        return by_item[items] @ have >= self.min_shoppers
+
+    @property
+    def _width(self) -> int:
+        return len(self.items)
+
+    def _baskets(self, events: Events) -> History:
+        baskets, rows = np.unique(events.basket, return_inverse=True)
+        return History.of(events, rows, (len(baskets), self._width))
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A block of questions. An item is a history of one event and a cart is a short history.
+
+    Attributes:
+        history: A row for each question.
+        candidates: The numbers of the items to score, ascending; one column of the answer each.
+        goal: What the answer is for.
+        shortlist: Questions by candidates, holding only the pairs that a hybrid will read;
+            None when every pair counts. Only a recommender that asks for shortlists gets one.
+        people: For each question, the row of `data.people` that it is about; None if none is.
+    """
+
+    history: History
+    candidates: np.ndarray
+    goal: Goal = Goal.PERSONAL
+    shortlist: Matrix | None = None
+    people: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.history)
+
+    def product(self, left: Matrix, right: Matrix) -> Matrix:
+        """`left @ right` for the candidates, where `right` has a column for every item. In a
+        large catalogue only each question's highest scores are kept."""
+        if len(self.candidates) * 4 < right.shape[1]:
+            return left @ right[:, self.candidates]
+        small = len(self) * right.shape[1] <= BLOCK_CELLS
+        scores = left @ right if small else product(left, right, DEPTH)
+        return scores if len(self.candidates) == right.shape[1] else scores[:, self.candidates]
+
+    def strongest(
+        self, rows: np.ndarray, items: np.ndarray, link: Callable[[np.ndarray, np.ndarray], Any]
+    ) -> np.ndarray:
+        """For each result, the item in its question's history that did most for it, or -1.
+
+        `link(sources, items)` gives the strength of each pair of item numbers.
+        """
+        heaviest = keep_top(self.history.liked, ANCHORS)
+        lengths = np.diff(heaviest.indptr)[rows]
+        which = spans(heaviest.indptr[rows], lengths)
+        anchors = np.full(len(rows), -1)
+        if len(which):
+            result, sources = np.repeat(np.arange(len(rows)), lengths), heaviest.indices[which]
+            strength = heaviest.data[which] * link(sources, items[result])
+            best = np.zeros(len(rows), strength.dtype)
+            np.maximum.at(best, result, strength)
+            won = (strength == best[result]) & (strength > 0)
+            anchors[result[won]] = sources[won]
+        return anchors

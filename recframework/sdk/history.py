@@ -1,0 +1,161 @@
+"""What people did, as arrays."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from recframework.core.kinds import VERDICTS
+from recframework.sdk.matrices import Matrix, scaled, spans, sparse
+
+
+@dataclass(frozen=True)
+class Events:
+    """One entry for each event in each array. A search appears as the items that it matches.
+
+    Attributes:
+        person: Who did it. An unidentified guest order is a person of its own.
+        item: The item's number.
+        kind: A position in `kinds`; `of` is the easy way to use it.
+        weight: How much it says about taste: 1 for a purchase, negative for a dislike.
+        value: The stars of a rating, else NaN.
+        age: Days before the newest event in the data; all 0 when history has no dates.
+        basket: The order or the visit that it belongs to.
+        kinds: The names of the kinds.
+    """
+
+    person: np.ndarray
+    item: np.ndarray
+    kind: np.ndarray
+    weight: np.ndarray
+    value: np.ndarray
+    age: np.ndarray
+    basket: np.ndarray
+    kinds: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    def __getitem__(self, which: Any) -> "Events":
+        """The events that a mask, a slice or an array of positions picks."""
+        return replace(self, **{name: array[which] for name, array in self.arrays().items()})
+
+    def of(self, *kinds: str) -> np.ndarray:
+        """A mask of the events of these kinds."""
+        return np.array([kind in kinds for kind in self.kinds], bool)[self.kind]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The arrays by name."""
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "kinds"}
+
+
+@dataclass(frozen=True)
+class History:
+    """Rows of events: people, orders, or the questions of an `Ask`.
+
+    Attributes:
+        events: Sorted by row; here `events.person` is the row.
+        shape: Rows by items.
+        fade: What remains of each event's weight.
+    """
+
+    events: Events
+    shape: tuple[int, int]
+    fade: np.ndarray
+
+    @classmethod
+    def of(cls, events: Events, rows: np.ndarray, shape: tuple[int, int]) -> "History":
+        """Put each event in the given row."""
+        order = np.lexsort((events.item, -events.age, rows))
+        ordered = replace(events, person=rows.astype(np.int32))[order]
+        return cls(ordered, shape, np.ones(len(order), np.float32))
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Any) -> "History":
+        """The rows at these positions, numbered from 0 again."""
+        rows = np.arange(len(self))[rows] if isinstance(rows, slice) else np.asarray(rows, int)
+        lengths = self._starts[rows + 1] - self._starts[rows]
+        which = spans(self._starts[rows], lengths)
+        renumbered = np.repeat(np.arange(len(rows), dtype=np.int32), lengths)
+        events = replace(self.events[which], person=renumbered)
+        return History(events, (len(rows), self.shape[1]), self.fade[which])
+
+    def where(self, mask: np.ndarray) -> "History":
+        """The same rows with only the events that the mask picks."""
+        return History(self.events[mask], self.shape, self.fade[mask])
+
+    @cached_property
+    def weights(self) -> Matrix:
+        """Rows by items, from -1 (disliked) to 1. Repeats add up, to no more than the strongest
+        kind; the latest rating or dislike overrules the rest."""
+        events, (cell, rows, items) = self.events, self._cells
+        limit = max(1, events.weight.max(initial=0))
+        total = np.bincount(cell, events.weight, len(rows)).clip(-limit, limit)
+        verdict = events.of(*VERDICTS)
+        total[cell[verdict]] = events.weight[verdict]  # oldest first, so the latest stays
+        fade = np.empty(len(rows), np.float32)
+        fade[cell] = self.fade
+        matrix = sparse(total * fade, rows, items, self.shape)
+        matrix.eliminate_zeros()
+        return matrix
+
+    @cached_property
+    def liked(self) -> Matrix:
+        """`weights` without what counts against."""
+        return self.weights.maximum(0)
+
+    @cached_property
+    def touched(self) -> Matrix:
+        """1 for each item that a row did anything with."""
+        return sparse(1, *self._cells[1:], self.shape)
+
+    @cached_property
+    def ratings(self) -> Matrix:
+        """The latest stars that each row gave each item."""
+        rated = self.where(self.events.of("rating") & ~np.isnan(self.events.value))
+        cell, rows, items = rated._cells
+        stars = np.zeros(len(rows))
+        stars[cell] = rated.events.value
+        return sparse(stars, rows, items, self.shape)
+
+    @cached_property
+    def idle(self) -> np.ndarray:
+        """Days since each row's latest event; 0 for an empty row."""
+        idle = np.zeros(len(self), np.float32)
+        idle[self.events.person] = self.events.age
+        return idle
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """For each event, how many later moments its row has: 0 for the latest order."""
+        events = self.events
+        moment = np.cumsum(np.diff(events.age, prepend=events.age[:1]) != 0)
+        return moment[self._starts[events.person + 1] - 1] - moment
+
+    def shares(self) -> Matrix:
+        """`liked`, with each row summing to 1: a product with it is a weighted average."""
+        total = self.liked.sum(axis=1)
+        return scaled(self.liked, rows=1 / np.where(total > 0, total, 1))
+
+    def faded(self, days: float = np.inf, steps: float = np.inf) -> "History":
+        """Halve an event's weight for every `days`, and every `steps`, before its row's latest."""
+        before = self.events.age - self.idle[self.events.person]
+        halvings = before / days + (self.steps / steps if np.isfinite(steps) else 0)
+        faded = replace(self, fade=(self.fade * 0.5 ** np.minimum(halvings, 40)).astype("f"))
+        vars(faded)["_cells"] = self._cells  # the same cells, and costly to find
+        return faded
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.searchsorted(self.events.person, np.arange(len(self) + 1))
+
+    @cached_property
+    def _cells(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The cell of each event, then the row and the item of each cell."""
+        width = max(self.shape[1], 1)
+        codes = self.events.person.astype(np.int64) * width + self.events.item
+        cells, cell = np.unique(codes, return_inverse=True)
+        return cell.astype(np.int32), (cells // width).astype("i"), (cells % width).astype("i")

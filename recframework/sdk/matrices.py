@@ -1,0 +1,61 @@
+"""Sparse arithmetic that stays within a memory budget, whatever the size of the shop."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from sparse_dot_topn import sp_matmul_topn
+
+Matrix: TypeAlias = sp.csr_array
+Scores: TypeAlias = np.ndarray | sp.csr_array
+
+
+def sparse(values: Any, rows: Any, columns: Any, shape: tuple[int, int]) -> Matrix:
+    """A matrix from the cells that it holds. Values given for the same cell add up."""
+    cells = (np.asarray(rows, np.int32), np.asarray(columns, np.int32))
+    return sp.csr_array((np.broadcast_to(values, len(cells[0])).astype("f"), cells), shape)
+
+
+def scaled(matrix: Matrix, rows: Any = None, columns: Any = None) -> Matrix:
+    """A copy with each row and each column multiplied by its own factor."""
+    values = matrix.data.astype(np.float32)
+    if rows is not None:
+        values *= np.repeat(np.asarray(rows, np.float32), np.diff(matrix.indptr))
+    if columns is not None:
+        values *= np.asarray(columns, np.float32)[matrix.indices]
+    return sp.csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    """A copy whose rows have length 1, so that products are cosines. Empty rows stay empty."""
+    length = np.sqrt(matrix.multiply(matrix).sum(axis=1))
+    return scaled(matrix, rows=1 / np.where(length > 0, length, 1))
+
+
+def product(left: Matrix, right: Matrix, top: int) -> Matrix:
+    """`left @ right`, keeping only the `top` highest positive values of each row."""
+    if not (left.nnz and right.nnz):
+        return sp.csr_array((left.shape[0], right.shape[1]), dtype=np.float32)
+    return sp.csr_array(sp_matmul_topn(_plain(left), _plain(right), top_n=top, threshold=0.0))
+
+
+def keep_top(matrix: Matrix, top: int) -> Matrix:
+    """Only the `top` highest positive values of each row."""
+    return product(matrix, sp.eye_array(matrix.shape[1], dtype="f", format="csr"), top)
+
+
+def row_numbers(matrix: Matrix) -> np.ndarray:
+    """The row of each stored value."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Many ranges joined: `start` up to `start + length`, for each in turn."""
+    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+
+
+def _plain(matrix: Matrix) -> sp.csr_matrix:
+    """The one matrix type that sparse_dot_topn takes; arrays that already fit are not copied."""
+    matrix = matrix.tocsr()
+    indices, indptr = (a.astype(np.int32, copy=False) for a in (matrix.indices, matrix.indptr))
+    return sp.csr_matrix((matrix.data.astype("f", copy=False), indices, indptr), matrix.shape)

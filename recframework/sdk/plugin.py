@@ -1,0 +1,168 @@
+"""The classes that a plugin subclasses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from recframework.core.blend import Blend
+from recframework.core.goals import Goal
+from recframework.sdk.dataset import Ask, Dataset
+from recframework.sdk.history import History
+from recframework.sdk.items import Feature, Items
+from recframework.sdk.matrices import Scores
+
+VERSION = 1
+
+State: TypeAlias = dict[str, Any]
+
+
+def gettext_noop(text: str) -> str:
+    """Mark a reason for `makemessages`. It is translated when a shopper sees it."""
+    return text
+
+
+class Params(BaseModel):
+    """Typed parameters, each with a default. They become the form in the admin."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Reason(NamedTuple):
+    """Why a result is there. In `text`, `{item}` becomes the title of item number `item` and
+    `{words}` becomes `words`. If that item is hidden, the recommender's `reason` is shown."""
+
+    text: str
+    item: int = -1
+    words: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Node:
+    """A label with figures and children, which the admin draws as a tree.
+
+    `branch` is the answer that leads from the parent to this node.
+    """
+
+    label: str
+    figures: dict[str, float] = field(default_factory=dict)
+    children: list["Node"] = field(default_factory=list)
+    branch: str = ""
+
+
+class Plugin:
+    """What recommenders and extractors share. The first line of the docstring is shown to staff.
+
+    Attributes:
+        name: Unique among installed plugins: lower-case words joined by hyphens.
+        sdk_version: The `sdk.VERSION` that it was written for.
+        Params: Its parameters; an instance has their values as `self.params`.
+    """
+
+    name: ClassVar[str]
+    sdk_version: ClassVar[int] = 1
+    Params: ClassVar[Any] = Params
+
+    def __init__(self, **params: Any) -> None:
+        self.params = self.Params(**params)
+
+
+class Recommender(Plugin):
+    """Scores items for histories.
+
+    Attributes:
+        reason: What shoppers read when `explain` has nothing more exact to say.
+        goals: Where it proposes results. In a hybrid for another goal it only refines the order.
+            `{Goal.POPULAR}` alone says that the answer is the same for everyone.
+        behavioural: It learns from other people's behaviour, so the two-shopper rule applies.
+        indirect: Its results come through items other than the one asked about, and it has
+            applied the two-shopper rule to those itself, with `data.shared`.
+        new_items: It can score an item that was added since `fit`.
+        shortlist: It is slow or proposes nothing, so a hybrid asks it only about the candidates
+            that others proposed.
+        variants: Named sets of other parameter values, which a learning hybrid also weighs.
+    """
+
+    reason: ClassVar[str] = gettext_noop("Recommended for you")
+    goals: ClassVar[set[Goal]] = set(Goal) - {Goal.POPULAR}
+    behavioural: ClassVar[bool] = False
+    indirect: ClassVar[bool] = False
+    new_items: ClassVar[bool] = False
+    shortlist: ClassVar[bool] = False
+    variants: ClassVar[dict[str, dict[str, Any]]] = {}
+
+    @property
+    def predicts_ratings(self) -> bool:
+        """Whether its scores are stars, so that a backtest can report their error."""
+        return False
+
+    def fit(self, data: Dataset) -> State:
+        """Learn from the data. Return named NumPy arrays and sparse matrices, none by person."""
+        return {}
+
+    def score(self, data: Dataset, state: State, ask: Ask) -> Scores:
+        """Questions by candidates, dense or sparse, or one row for all. Higher is better, 0 is
+        no opinion, and only a positive score is recommended."""
+        raise NotImplementedError(f"{type(self).__name__} needs a score method")
+
+    def explain(
+        self, data: Dataset, state: State, ask: Ask, rows: np.ndarray, items: np.ndarray
+    ) -> Sequence[Reason]:
+        """A reason for each kept result: item number `items[k]` for question `rows[k]`."""
+        return [Reason(self.reason)] * len(rows)
+
+    def describe(self, data: Dataset, state: State, history: History) -> Node | None:
+        """What it makes of one history, for staff to look at."""
+        return None
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Held-back questions for a `Combiner` to learn from.
+
+    Attributes:
+        signals: A name for each signal.
+        scores: Signals by questions by candidates.
+        valid: Questions by candidates; false where a short row was padded.
+        wanted: Questions by candidates; positive for what really came next.
+    """
+
+    signals: list[str]
+    scores: np.ndarray
+    valid: np.ndarray
+    wanted: np.ndarray
+
+
+class Combiner(Recommender):
+    """A recommender made of other strategies. The engine asks them and applies the `Blend`."""
+
+    @property
+    def learns(self) -> bool:
+        """Whether the engine should hold history back and call `learn`."""
+        return False
+
+    def fixed(self, weights: dict[str, float]) -> Blend:
+        """The blend for the weights that staff gave its parts."""
+        raise NotImplementedError(f"{type(self).__name__} needs a fixed method")
+
+    def learn(self, examples: Examples) -> Blend:
+        """The blend that ranks the examples best. A signal that it leaves out is not run."""
+        raise NotImplementedError(f"{type(self).__name__} needs a learn method")
+
+
+class Extractor(Plugin):
+    """Turns items into features. The enabled extractors together make `items.vectors`."""
+
+    def fit(self, items: Items, previous: State) -> State:
+        """Choose the features. `previous` is the last build's state, to save costly work."""
+        return {}
+
+    def transform(self, items: Items, state: State) -> Scores:
+        """Items by features, dense or sparse. It also gets items that `fit` never saw."""
+        raise NotImplementedError(f"{type(self).__name__} needs a transform method")
+
+    def features(self, state: State) -> list[Feature]:
+        """What each column of `transform` stands for."""
+        raise NotImplementedError(f"{type(self).__name__} needs a features method")

@@ -1,0 +1,1 @@
+"""The only read path. Imports no plugin and no SciPy, and writes nothing."""
