@@ -10,7 +10,7 @@ _WORD = regex.compile(rf"([{_UNSPACED}ー]+)|([[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPA
 
 
 def fold(text: str) -> str:
-    """One spelling for `Blue`, `blue ` and `ＢＬＵＥ`."""
+    """One spelling for `Blue`, `blue ` and its full-width form."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
