@@ -1,0 +1,1 @@
+"""What sells: impressions and clicks of recommendations, and the purchases that followed."""

@@ -1,0 +1,48 @@
+"""The signed text on a card that lets a browser report it, so that rendering writes nothing."""
+
+import time
+from datetime import timedelta
+from functools import lru_cache
+from hashlib import blake2b
+from typing import NamedTuple
+
+from django.conf import settings
+from django.utils.crypto import constant_time_compare, salted_hmac
+
+from recframework.core.keys import digest
+
+LIFETIME = timedelta(days=1)
+
+
+class Shown(NamedTuple):
+    """What a token vouches for. It names no person, so a page that holds it can be cached."""
+
+    placement: str
+    strategy: str
+    ref_digest: int
+
+
+def issue(placement: str, strategy: str, ref: str) -> str:
+    body = f"{time.time_ns() // 1000:x}.{digest(ref):x}.{placement}.{strategy}"
+    return f"{_signature(body)}.{body}"
+
+
+def read(token: str) -> Shown | None:
+    """None for a token that is forged or stale."""
+    signature, _, body = token.partition(".")
+    if not constant_time_compare(signature, _signature(body)):
+        return None
+    issued, item, placement, strategy = body.split(".", 3)
+    if time.time() - int(issued, 16) / 1e6 > LIFETIME.total_seconds():
+        return None
+    return Shown(placement, strategy, int(item, 16))
+
+
+def _signature(body: str) -> str:
+    # Keyed BLAKE2 costs a tenth of django.core.signing, and every card pays it.
+    return blake2b(body.encode(), key=_key(settings.SECRET_KEY), digest_size=12).hexdigest()
+
+
+@lru_cache(maxsize=1)
+def _key(secret: str) -> bytes:
+    return salted_hmac(__name__, "", secret, algorithm="sha256").digest()

@@ -1,0 +1,109 @@
+// Reports the page's view or search, loads private fragments, and counts the cards that were
+// really seen or clicked. It stores nothing in the browser.
+(() => {
+  const SEEN_SHARE = 0.5; // of a card, on screen
+  const SEEN_AFTER = 1000; // milliseconds
+  const SEND_AFTER = 500;
+  const BATCH = 100;
+  const page = document.currentScript.dataset;
+
+  const post = (url, body) =>
+    fetch(url, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(body),
+      keepalive: true, // outlives the page when a click leaves it
+    }).catch(() => {});
+
+  function report() {
+    const events = [];
+    if (page.item) events.push({ kind: "view", item: page.item, catalog: page.catalog });
+    if (page.query) events.push({ kind: "search", query: page.query });
+    if (events.length) post(page.events, events);
+  }
+
+  function start() {
+    const known = new WeakSet();
+    const timers = new Map();
+    const seen = [];
+
+    function send() {
+      while (seen.length) post(page.counts, { seen: seen.splice(0, BATCH) });
+    }
+
+    // Observing again makes the observer say anew whether a card is on screen.
+    function restart(card) {
+      screen.unobserve(card);
+      screen.observe(card);
+    }
+
+    function settle(card) {
+      clearTimeout(timers.get(card));
+      timers.delete(card);
+      screen.unobserve(card);
+    }
+
+    function count(card) {
+      if (document.hidden) return;
+      settle(card);
+      if (seen.push(card.dataset.recs) === 1) setTimeout(send, SEND_AFTER);
+    }
+
+    const screen = new IntersectionObserver(
+      (entries) => {
+        for (const { target, intersectionRatio } of entries) {
+          clearTimeout(timers.get(target));
+          timers.delete(target);
+          if (intersectionRatio >= SEEN_SHARE) {
+            timers.set(target, setTimeout(count, SEEN_AFTER, target));
+          }
+        }
+      },
+      { threshold: SEEN_SHARE },
+    );
+
+    async function load(placeholder) {
+      const response = await fetch(placeholder.dataset.recsFragment);
+      // A redirect leads to some other page, such as a login form.
+      if (response.ok && !response.redirected) placeholder.innerHTML = await response.text();
+    }
+
+    function scan() {
+      for (const element of document.querySelectorAll("[data-recs], [data-recs-fragment]")) {
+        if (known.has(element)) continue;
+        known.add(element);
+        if (element.dataset.recsFragment) load(element).catch(() => {});
+        else if (element.dataset.recs) screen.observe(element);
+      }
+    }
+
+    function click(event) {
+      const control = event.target.closest?.("a[href], button, input[type=submit]");
+      const card = control?.closest("[data-recs]");
+      if (!card?.dataset.recs || event.button > 1) return;
+      settle(card);
+      post(page.counts, { clicked: [card.dataset.recs] });
+    }
+
+    document.addEventListener("click", click, true);
+    document.addEventListener("auxclick", click, true);
+    document.addEventListener("visibilitychange", () => {
+      if (document.hidden) send();
+      else for (const card of timers.keys()) restart(card);
+    });
+    addEventListener("pagehide", send);
+    new MutationObserver(scan).observe(document, { childList: true, subtree: true });
+    scan();
+  }
+
+  function run() {
+    report();
+    // Each widget brings this script; the first to run serves them all.
+    if (window.recframeworkStarted) return;
+    window.recframeworkStarted = true;
+    start();
+  }
+
+  if (document.prerendering) document.addEventListener("prerenderingchange", run);
+  else run();
+})();

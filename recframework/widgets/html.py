@@ -1,0 +1,139 @@
+"""The finished widget and the page script. Outside `DEBUG`, nothing here raises into a page."""
+
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest
+from django.template import Context, Engine, TemplateDoesNotExist, loader
+from django.templatetags.static import static
+from django.urls import NoReverseMatch, reverse
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString, mark_safe
+
+import recframework as recs
+from recframework.core.keys import MAX_KEY_LENGTH, split_ref
+from recframework.failsoft import failsoft
+from recframework.hosts.identity import item_ref
+from recframework.widgets import fragments
+from recframework.widgets.card import Cards
+
+TEMPLATE = "recframework/widget.html"
+QUESTION = ("item", "items", "user", "request", "within", "exclude", "n", "offset", "scope")
+LOOKS = ("reasons", "heading", "level", "template")
+NOTHING = SafeString()
+
+
+def cards(placement: str, **question: Any) -> Cards:
+    """`recs.recommend` for a site's own markup."""
+    with _guard("showing a widget"):
+        return Cards.of(recs.recommend(placement, **question))
+    return Cards()
+
+
+def widget(
+    placement: str,
+    *,
+    request: HttpRequest | None = None,
+    fragment: bool | str = False,
+    context: dict[str, Any] | None = None,
+    **options: Any,
+) -> SafeString:
+    """The finished widget or, with `fragment`, a placeholder that the page script fills."""
+    with _guard("showing a widget"):
+        if fragment:
+            url = fragment if isinstance(fragment, str) else fragments.url(placement, options)
+            return format_html('<div data-recs-fragment="{}"></div>{}', url, script())
+        looks = {name: options.pop(name) for name in LOOKS if name in options}
+        results = recs.recommend(placement, request=request, **options)
+        return _draw(results, request, context, **looks)
+    return NOTHING
+
+
+def draw(
+    results: Any,
+    *,
+    request: HttpRequest | None = None,
+    context: dict[str, Any] | None = None,
+    **looks: Any,
+) -> SafeString:
+    """The finished widget for results that are already at hand."""
+    with _guard("showing a widget"):
+        return _draw(results, request, context, **looks)
+    return NOTHING
+
+
+def script(*, item: Any = None, query: str | None = None) -> SafeString:
+    """The page script, which also reports a view of `item` or a search for `query`."""
+    with _guard("adding the page script"):
+        return _script(item, query)
+    return NOTHING
+
+
+def _guard(doing: str) -> AbstractContextManager[None]:
+    return nullcontext() if settings.DEBUG else failsoft(doing)
+
+
+def _draw(
+    results: Any,
+    request: HttpRequest | None,
+    page: dict[str, Any] | None,
+    *,
+    reasons: bool = True,
+    heading: str | None = None,
+    level: int = 2,
+    template: str = TEMPLATE,
+) -> SafeString:
+    if not results:
+        return NOTHING
+    context = (page or {}) | {
+        "results": Cards.of(results),
+        "heading": results.heading if heading is None else heading,
+        "level": str(int(level)),
+        "reasons": reasons,
+        "stylesheet": _static("recframework/widget.css"),
+        "script": _script(),
+    }
+    try:
+        found = loader.get_template(template)
+    except TemplateDoesNotExist:
+        if template != TEMPLATE:
+            raise
+        return _own_engine().get_template(TEMPLATE).render(Context(context))
+    # A page's context already holds what the context processors give.
+    return mark_safe(found.render(context, None if page else request))
+
+
+def _script(item: Any = None, query: str | None = None) -> SafeString:
+    if not (counts := _route("counts")) or not (source := _static("recframework/recs.js")):
+        return NOTHING
+    data = {"counts": counts}
+    if item:
+        data["catalog"], data["item"] = split_ref(item_ref(item))
+    if query:
+        data["query"] = str(query)[:MAX_KEY_LENGTH]
+    if item or query:
+        data["events"] = _route("events")
+    attributes = format_html_join("", ' data-{}="{}"', data.items())
+    return format_html('<script src="{}"{} defer></script>', source, attributes)
+
+
+def _route(name: str) -> str:
+    """Empty on a site that has not included our URLs."""
+    try:
+        return reverse(f"recframework:{name}") if hasattr(settings, "ROOT_URLCONF") else ""
+    except NoReverseMatch:
+        return ""
+
+
+def _static(path: str) -> str:
+    return static(path) if settings.STATIC_URL else ""
+
+
+@cache
+def _own_engine() -> Engine:
+    """For sites whose template settings do not look inside apps, such as Jinja2 sites."""
+    templates = Path(__file__).parent.parent / "templates"
+    return Engine(dirs=[str(templates)], libraries={"i18n": "django.templatetags.i18n"})
