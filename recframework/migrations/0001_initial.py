@@ -100,6 +100,14 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Receipt',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('digest', models.BigIntegerField(unique=True)),
+                ('at', models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Retention',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -164,6 +172,22 @@ class Migration(migrations.Migration):
                 'verbose_name': 'person',
                 'verbose_name_plural': 'people',
                 'permissions': [('view_audience', 'Can view and download audiences')],
+            },
+        ),
+        migrations.CreateModel(
+            name='DailyCount',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('day', models.DateField(verbose_name='day')),
+                ('placement', models.CharField(max_length=100, verbose_name='placement')),
+                ('strategy', models.CharField(max_length=100, verbose_name='strategy')),
+                ('impressions', models.PositiveBigIntegerField(default=0, verbose_name='impressions')),
+                ('clicks', models.PositiveBigIntegerField(default=0, verbose_name='clicks')),
+            ],
+            options={
+                'verbose_name': 'daily count',
+                'verbose_name_plural': 'what sells',
+                'constraints': [models.UniqueConstraint(models.F('day'), models.F('placement'), models.F('strategy'), name='recs_daily_count_once')],
             },
         ),
         migrations.CreateModel(
@@ -316,6 +340,21 @@ class Migration(migrations.Migration):
             options={
                 'verbose_name': 'interaction',
                 'verbose_name_plural': 'interactions',
+            },
+        ),
+        migrations.CreateModel(
+            name='Click',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('placement', models.CharField(max_length=100, verbose_name='placement')),
+                ('strategy', models.CharField(max_length=100, verbose_name='strategy')),
+                ('at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='time')),
+                ('item', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='recframework.item')),
+                ('visitor', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='clicks', to='recframework.visitor')),
+            ],
+            options={
+                'verbose_name': 'click',
+                'verbose_name_plural': 'clicks',
             },
         ),
         migrations.CreateModel(

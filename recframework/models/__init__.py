@@ -3,12 +3,15 @@ from recframework.models.control import Control, Problem, Retention
 from recframework.models.history import Erasure, Interaction, Visitor
 from recframework.models.items import Attribute, Facet, Import, Item
 from recframework.models.placements import Fallback, Placement, Rule
+from recframework.models.sales import Click, DailyCount, Receipt
 from recframework.models.strategies import Extractor, Part, Strategy
 
 __all__ = [
     "Attribute",
     "Blob",
+    "Click",
     "Control",
+    "DailyCount",
     "Erasure",
     "Extractor",
     "Facet",
@@ -21,6 +24,7 @@ __all__ = [
     "Part",
     "Placement",
     "Problem",
+    "Receipt",
     "Recommendation",
     "Retention",
     "Rule",
