@@ -7,9 +7,12 @@ from django.conf import settings
 from recframework.core import kinds
 
 DEFAULTS: dict[str, Any] = {
+    "API_AUTHENTICATION": [],
+    "API_RATE": 1200,
     "AUDIENCE_FILTER": None,
     "CACHE": None,
     "CONSENT": None,
+    "CREDIT_DAYS": 7,
     "DATABASE": None,
     "HASH_KEY": None,
     "KINDS": {},
@@ -17,6 +20,7 @@ DEFAULTS: dict[str, Any] = {
     "PERSONAL_LISTS": 50_000,
     "PLUGINS": [],
     "PRIVATE_ATTRIBUTES": [],
+    "PROXIES": 0,
     "QUEUE": None,
     "SYNC_DATABASE": None,
     "TIME_LIMIT": 3600,
