@@ -2,6 +2,7 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.db.models.signals import post_delete, post_migrate, post_save
+from django.utils.module_loading import autodiscover_modules
 from django.utils.translation import gettext_lazy as _
 
 # Saving or deleting one of these changes what the next request shows.
@@ -16,6 +17,7 @@ class RecframeworkConfig(AppConfig):
     def ready(self) -> None:
         from recframework.defaults import create_defaults
 
+        autodiscover_modules("recommendations")
         post_migrate.connect(create_defaults, sender=self)
         for name in SERVED_CONFIGURATION:
             post_save.connect(configuration_changed, sender=self.get_model(name))

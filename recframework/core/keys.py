@@ -34,6 +34,11 @@ def clean_text(value: object, limit: int | None = None) -> str:
     return text
 
 
+def storable(value: object, limit: int | None = None) -> str:
+    """The value as text, less what cannot be stored: for input that nobody is there to correct."""
+    return "" if value is None else _UNSTORABLE.sub("", str(value))[:limit]
+
+
 def clean_key(value: object) -> str:
     if not (key := clean_text(value, MAX_KEY_LENGTH)):
         raise ValueError("is empty")

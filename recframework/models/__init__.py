@@ -1,7 +1,7 @@
 from recframework.models.builds import Blob, Learning, ListSet, Recommendation, Run, Task
 from recframework.models.control import Control, Problem, Retention
 from recframework.models.history import Erasure, Interaction, Visitor
-from recframework.models.items import Attribute, Facet, Import, Item
+from recframework.models.items import Attribute, Census, Facet, Import, Item
 from recframework.models.placements import Fallback, Placement, Rule
 from recframework.models.sales import Click, DailyCount, Receipt
 from recframework.models.strategies import Extractor, Part, Strategy
@@ -10,6 +10,7 @@ __all__ = [
     "Attribute",
     "Blob",
     "Click",
+    "Census",
     "Control",
     "DailyCount",
     "Erasure",

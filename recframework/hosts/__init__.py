@@ -1,0 +1,1 @@
+"""How a site describes its own models to us, and who and what its objects are."""

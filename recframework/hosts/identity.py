@@ -1,0 +1,106 @@
+"""Which item an object is, and which person a request, a user or a key is."""
+
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.contrib.auth import get_user_model
+from django.db.models import Model
+from django.utils.crypto import salted_hmac
+from django.utils.module_loading import import_string
+
+from recframework.conf import setting
+from recframework.core.keys import digest, make_ref
+from recframework.hosts import registry
+from recframework.models import Item, Visitor
+
+USER, IMPORTED, GUEST, ANONYMOUS = (kind.value for kind in Visitor.Kind)
+Key = str | int | UUID
+
+
+class Person(NamedTuple):
+    """A Visitor, stored or not."""
+
+    kind: str
+    key: str
+
+    @property
+    def digest(self) -> int:
+        return digest(self.kind, self.key)
+
+
+def item_ref(item: Any) -> str:
+    """How lists name a host object, an Item, a result or an imported key."""
+    if isinstance(item, Key):
+        return make_ref("", item)
+    if isinstance(item, Model) and not isinstance(item, Item):
+        model = item.__class__  # not `type`: the object may be lazy
+        if (catalog := registry.catalog_of_variant(model)) and (
+            parent := getattr(item, catalog.parent_field.attname)
+        ) is not None:
+            return make_ref(catalog.label, parent)
+        if catalog := registry.catalog_of(model) or catalog:
+            return make_ref(catalog.label, item.pk)
+        raise TypeError(f"{model._meta.label} has no Catalog: register one in recommendations.py.")
+    if not hasattr(item, "ref"):
+        raise TypeError(f"An item is a model instance or a key, not {type(item).__name__}.")
+    return item.ref
+
+
+def is_request(who: Any) -> bool:
+    return hasattr(who, "META")
+
+
+def person_digest(who: Any) -> int | None:
+    """The digest of the Visitor, or None when there is nobody whom we may follow."""
+    person = None if is_request(who) and not may_follow(who) else identify(who)
+    return person.digest if person else None
+
+
+def identify(who: Any) -> Person | None:
+    """The person behind a request, a user, a Visitor or an imported key, whatever they allow."""
+    if isinstance(who, Key):
+        return Person(IMPORTED, str(who))
+    if isinstance(who, Person | Visitor):
+        return Person(str(who.kind), who.key)
+    if is_request(who):
+        return identify(getattr(who, "user", None)) or _browser(who)
+    if isinstance(who, get_user_model()):
+        return None if who.pk is None else Person(USER, str(who.pk))
+    if who is None or getattr(who, "is_anonymous", False):
+        return None
+    raise TypeError(f"A person is a request, a user or a key, not {type(who).__name__}.")
+
+
+def may_follow(request: Any) -> bool:
+    if request.META.get("HTTP_SEC_GPC") == "1":
+        return False
+    consent = hook("CONSENT")
+    return consent is None or bool(consent(request))
+
+
+def hook(name: str) -> Any:
+    """The function that a setting holds or names."""
+    function = setting(name)
+    return import_string(function) if isinstance(function, str) else function
+
+
+def guest(email: str) -> Person:
+    return Person(GUEST, _keyed_hash(email.strip().casefold()))
+
+
+def anonymous(session_key: str) -> Person:
+    return Person(ANONYMOUS, _keyed_hash(session_key))
+
+
+def _browser(request: Any) -> Person | None:
+    # We write nothing in the session: saving it could undo what another request has just stored.
+    session = getattr(request, "session", None)
+    if session is None or not session.session_key:
+        return None
+    session.keys()  # loading drops a key that has expired or was made up
+    return anonymous(session.session_key) if session.session_key else None
+
+
+def _keyed_hash(text: str) -> str:
+    hashed = salted_hmac("recframework", text, setting("HASH_KEY"), algorithm="sha256")
+    return hashed.hexdigest()[:32]

@@ -1,0 +1,57 @@
+"""The catalogues and sources that the site has registered."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django.apps import apps
+from django.db.models import Model
+
+from recframework.hosts.catalog import Catalog
+from recframework.hosts.source import Source
+
+Described = TypeVar("Described", bound=type[Catalog] | type[Source])
+
+catalogs: dict[str, Catalog] = {}
+sources: dict[str, Source] = {}
+# Registrations that could not be made, with the cause. System checks report them.
+refused: list[tuple[type, str]] = []
+
+
+def register(model: str | type[Model]) -> Callable[[Described], Described]:
+    """Decorate a Catalog or a Source with its model, or a label such as "shop.Product"."""
+    if not isinstance(model, str) and not issubclass(model, Model):
+        raise TypeError('register needs a model: write @recs.register("shop.Product").')
+
+    def add(described: Described) -> Described:
+        if not issubclass(described, Catalog | Source):
+            raise TypeError(f"{described.__name__} must subclass recs.Catalog or recs.Source.")
+        try:
+            found = apps.get_model(model) if isinstance(model, str) else model
+        except (LookupError, ValueError):
+            refused.append((described, f"{model!r} is not an installed model"))
+            return described
+        entry = described(found)
+        known: dict[str, Any] = catalogs if isinstance(entry, Catalog) else sources
+        if known.setdefault(entry.label, entry) is not entry:
+            refused.append((described, f"{entry.label} is registered already"))
+        return described
+
+    return add
+
+
+def catalog_of(model: type[Model]) -> Catalog | None:
+    """The Catalog of a model, or of one that it extends or shares a table with."""
+    for ancestor in model.__mro__:
+        if meta := getattr(ancestor, "_meta", None):
+            if meta.label_lower in catalogs:
+                return catalogs[meta.label_lower]
+            for catalog in catalogs.values():
+                if catalog.model._meta.concrete_model is ancestor:
+                    return catalog
+    return None
+
+
+def catalog_of_variant(model: type[Model]) -> Catalog | None:
+    """The Catalog that a model's objects fold into when they have a parent."""
+    folding = (c for c in catalogs.values() if c.parent_field)
+    return next((c for c in folding if issubclass(model, c.parent_field.model)), None)

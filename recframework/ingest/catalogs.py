@@ -1,0 +1,146 @@
+"""A Catalog's objects into Items."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from datetime import timedelta
+from decimal import Decimal
+from math import isfinite
+from typing import Any
+
+from django.conf import settings
+from django.db import router
+from django.db.models import Model, QuerySet
+from django.utils import timezone, translation
+
+from recframework import db
+from recframework.conf import setting
+from recframework.core.keys import MAX_KEY_LENGTH, digest, make_ref, storable
+from recframework.hosts import lookups
+from recframework.hosts.catalog import Catalog
+from recframework.ingest import bulk
+from recframework.ingest.html import to_text
+from recframework.ingest.items import ItemRecord, Value, write_items
+from recframework.models import Census, Facet, Item
+
+PAGE = 500
+PATIENCE = timedelta(hours=1)  # a catalogue that stays small this long is meant to be
+FEW = 3  # so few objects may vanish from the smallest catalogue without suspicion
+
+
+class CatalogShrank(Exception):
+    """Half of a catalogue is missing, as it would be in the middle of a reload."""
+
+
+def scan_catalog(catalog: Catalog) -> dict[str, int]:
+    """Compare every object with its Item, and retire the Items that have none."""
+    objects = catalog.objects().using(setting("SYNC_DATABASE"))
+    found: dict[str, str] = {}
+    counts = write_items(_records(catalog, objects, found))
+    _take_census(catalog, len(found))
+    live = Item.objects.using(db.alias()).filter(catalog=catalog.label, retired=False)
+    before = live.count()
+    stored = (row for page in db.pages(live, "key", "object_id") for row in page)
+    # Look again before retiring: a replica may lag, and objects are saved while we read.
+    missing = [object_id for _, key, object_id in stored if found.get(key) != object_id]
+    sync_objects(catalog, missing, found)
+    return asdict(counts) | {"retired": max(before - live.count(), 0)}
+
+
+def sync_objects(
+    catalog: Catalog, object_ids: list[str], found: dict[str, str] | None = None
+) -> None:
+    """Bring these objects' Items up to date from the database that the site writes to."""
+    found = {} if found is None else found
+    objects = catalog.objects().using(router.db_for_write(catalog.model))
+    for chunk in db.chunks(object_ids, PAGE):
+        write_items(_records(catalog, objects.filter(pk__in=catalog.pks(chunk)), found))
+        refs = [digest(make_ref(catalog.label, object_id)) for object_id in chunk]
+        live = Item.objects.using(db.alias()).filter(ref_digest__in=refs, retired=False)
+        rows = live.values_list("pk", "key", "object_id")
+        retire(live.filter(pk__in=[pk for pk, key, known in rows if found.get(key) != known]))
+
+
+def retire(items: QuerySet[Item]) -> None:
+    items.filter(retired=False).update(retired=True, changed_at=timezone.now())
+
+
+def _take_census(catalog: Catalog, size: int) -> None:
+    census, _ = Census.objects.get_or_create(catalog=catalog.label)
+    now = timezone.now()
+    if size * 2 <= census.size and census.size - size > (FEW if size else 0):
+        if not census.small_since:
+            census.small_since = now
+            census.save()
+        if now - census.small_since < PATIENCE:
+            raise CatalogShrank(
+                f"{catalog.model._meta.label} has {size:,} objects where it had {census.size:,}. "
+                "It may be half reloaded, so the lists stay as they are. "
+                "If it is still so small an hour after this was first seen, builds accept it."
+            )
+    census.size, census.small_since = size, None
+    census.save()
+
+
+def _records(
+    catalog: Catalog, objects: QuerySet[Any], found: dict[str, str]
+) -> Iterator[ItemRecord]:
+    """A record for each object. `found` collects the object id that holds each key."""
+    options = [catalog.key, catalog.added, *catalog.text, *catalog.named_attributes.values()]
+    related = {lookups.relations(catalog.model, o) for o in options if isinstance(o, str)}
+    objects = objects.prefetch_related(*sorted(related - {""})).order_by("pk")
+    page = list(objects[:PAGE])
+    while page:
+        private: set[str] = set()
+        # The same words whoever's request saved the object.
+        with translation.override(settings.LANGUAGE_CODE):
+            records = [_record(catalog, obj, found, private) for obj in page]
+        _keep_private(private)
+        yield from records
+        page = list(objects.filter(pk__gt=page[-1].pk)[:PAGE]) if len(page) == PAGE else []
+
+
+def _record(catalog: Catalog, obj: Model, found: dict[str, str], private: set[str]) -> ItemRecord:
+    object_id = str(obj.pk)
+    key = storable(catalog.one(obj, catalog.key), MAX_KEY_LENGTH) if catalog.key else object_id
+    if not key or found.setdefault(key, object_id) != object_id:
+        key = f"pk:{object_id}"  # it has no stable key, or shares one with an older object
+        found[key] = object_id
+    attributes: list[Value] = []
+    secret = [*catalog.private, *setting("PRIVATE_ATTRIBUTES")]
+    for name, lookup in catalog.named_attributes.items():
+        values = [v for raw in catalog.read(obj, lookup, labels=True) for v in _values(name, raw)]
+        attributes += values
+        if name in secret or lookup in secret:
+            private.update(value.name for value in values)
+    texts = (to_text(storable(text)) for name in catalog.text for text in catalog.read(obj, name))
+    return ItemRecord(
+        key=key,
+        catalog=catalog.label,
+        object_id=object_id,
+        title=storable(catalog.one(obj, catalog.title)),
+        description="\n".join(filter(None, texts)),
+        attributes=attributes,
+        scope=catalog.scope_of(obj),
+        created_at=bulk.moment(catalog.one(obj, catalog.added)),
+    )
+
+
+def _values(name: str, raw: Any) -> Iterator[Value]:
+    if isinstance(raw, Mapping):
+        for inner, values in raw.items():
+            for value in lookups.follow(values, []):
+                yield from _values(storable(inner, MAX_KEY_LENGTH), value)
+    elif isinstance(raw, bool):
+        if raw:  # "Like Green Tea: organic" says more than "True"
+            yield Value(name, name.replace("_", " ").strip())
+    elif isinstance(raw, int | float | Decimal):
+        if isfinite(raw):
+            yield Value(name, str(raw), "number", float(raw))
+    elif text := storable(raw).strip():
+        yield Value(name, text)
+
+
+def _keep_private(names: set[str]) -> None:
+    known = Facet.objects.using(db.alias()).filter(name__in=names, private=True)
+    for name in names - set(known.values_list("name", flat=True)):
+        Facet.objects.update_or_create(name=name, defaults={"private": True})

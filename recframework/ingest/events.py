@@ -1,0 +1,163 @@
+"""The one writer of interactions in bulk, and what makes two reports the same event."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+from django.db import IntegrityError, connections
+from django.utils import timezone
+
+from recframework import db
+from recframework.core.keys import digest
+from recframework.hosts.identity import Person
+from recframework.ingest import bulk
+from recframework.ingest.bulk import Counts
+from recframework.models import Erasure, Interaction, Visitor
+
+EVENTS_PER_TRANSACTION = 5000
+COLUMNS = "digest visitor_id item_id kind at value amount query basket origin load_id"
+_LOW_BITS = 2**40 - 1
+
+
+class Event(NamedTuple):
+    """One interaction, already validated."""
+
+    person: Person | None
+    item_id: int | None  # in a dry run, give an item that is not stored yet a negative number
+    kind: str = "purchase"
+    at: datetime | None = None
+    value: float | None = None
+    amount: float | None = None
+    query: str = ""
+    basket: str = ""
+
+
+def identity(event: Event, who: int | None) -> int:
+    """`Interaction.digest`, given the person's. A product is bought once in a basket, whenever."""
+    timed = event.at and not (event.basket and event.kind == "purchase")
+    instant = timed and event.at and event.at.timestamp()
+    whole = digest(who, event.item_id, event.kind, event.query, event.basket, instant or None)
+    # One person's events sit together in the index, so a large load rewrites fewer of its pages.
+    return (who or digest(event.basket)) & ~_LOW_BITS | whole & _LOW_BITS
+
+
+class EventWriter:
+    """Stores each event once, in short transactions. Of two reports, its first counts.
+
+    With a `load` id, new rows carry it and changes to stored rows wait for `apply_changes`, so
+    that an import which fails has altered nothing. A dry run only counts.
+    """
+
+    def __init__(self, *, load: int | None = None, dry_run: bool = False) -> None:
+        self.load = load
+        self.dry_run = dry_run
+        self.counts = Counts()
+        self._seen = np.empty(0, np.int64)  # sorted; a set would take ten times the memory
+        self._changes: list[tuple[int, bool, tuple[Any, ...]]] = []
+
+    def write(self, events: Iterable[Event], origin: str = Interaction.IMPORTED) -> Counts:
+        for chunk in db.chunks(events, EVENTS_PER_TRANSACTION):
+            self._write(chunk, origin)
+            if self.load is None:
+                self.apply_changes()
+        return self.counts
+
+    def has_seen(self, digests: list[int]) -> np.ndarray:
+        if not len(self._seen):
+            return np.zeros(len(digests), bool)
+        return self._seen.take(self._seen.searchsorted(digests), mode="clip") == digests
+
+    def apply_changes(self) -> None:
+        for chunk in db.chunks(self._changes):
+            with db.atomic():
+                # A new rating gets a new row, which is how serving tells that it is fresh.
+                Interaction.objects.filter(pk__in=[pk for pk, new, _ in chunk if new]).delete()
+                bulk.insert(Interaction, COLUMNS, [row for _, new, row in chunk if new])
+                with connections[db.alias()].cursor() as cursor:
+                    cursor.executemany(
+                        f"UPDATE {Interaction._meta.db_table} SET at = %s, amount = %s,"
+                        " origin = %s, load_id = %s WHERE id = %s",
+                        [(r[4], r[6], r[9], r[10], pk) for pk, new, r in chunk if not new],
+                    )
+        self._changes.clear()
+
+    def _write(self, events: list[Event], origin: str) -> None:
+        people = {person: person.digest for person in {e.person for e in events} if person}
+        erased = erasures(people.values())
+        given: dict[int, Event] = {}
+        for event in events:
+            if (at := bulk.moment(event.at)) is not event.at:
+                event = event._replace(at=at)
+            who = people[event.person] if event.person else None
+            if who in erased and not (at and erased[who] < at <= timezone.now()):
+                self.counts.erased += 1
+            else:
+                given.setdefault(identity(event, who), event)
+                self.counts.unchanged += 1  # until found to be otherwise
+        for key, seen in zip(list(given), self.has_seen(list(given)), strict=True):
+            if seen:
+                del given[key]
+        keys = np.array(sorted(given), np.int64)
+        self._seen = np.insert(self._seen, self._seen.searchsorted(keys), keys)
+
+        stored = bulk.find(Interaction, "id, value, amount, at, origin", given)
+        due = {k: e for k, e in given.items() if k not in stored or _differs(e, origin, stored[k])}
+        changed = len(due.keys() & stored.keys())
+        self.counts.added += len(due) - changed
+        self.counts.changed += changed
+        self.counts.unchanged -= len(due)
+        if self.dry_run or not due:
+            return
+        try:
+            self._store(due, stored, people, origin)
+        except IntegrityError:  # a person or an item was deleted this instant
+            self._store(due, stored, people, origin)
+        # Someone who was forgotten while we wrote stays forgotten.
+        if late := [who for who, _ in erasures(people.values()).items() - erased.items()]:
+            Visitor.objects.filter(digest__in=late).delete()
+
+    def _store(
+        self, due: dict[int, Event], stored: dict[int, Any], people: dict[Person, int], origin: str
+    ) -> None:
+        ids = visitor_ids({people[e.person]: e.person for e in due.values() if e.person})
+        adapt = connections[db.alias()].ops.adapt_datetimefield_value
+        rows = []
+        for key, (person, item_id, kind, at, value, *rest) in due.items():
+            visitor = ids[people[person]] if person else None
+            row = (key, visitor, item_id, kind, adapt(at), value, *rest, origin, self.load)
+            if key in stored:
+                self._changes.append((stored[key][0], stored[key][1] != value, row))
+            else:
+                rows.append(row)
+        with db.atomic():
+            bulk.insert(Interaction, COLUMNS, rows)
+
+
+def _differs(event: Event, origin: str, stored: Any) -> bool:
+    _, value, amount, at, stored_origin = stored
+    if origin != stored_origin:  # the site's own tables outrank what was tracked or imported
+        return origin not in (Interaction.TRACKED, Interaction.IMPORTED)
+    return (value, amount, _loaded(at)) != (event.value, event.amount, event.at)
+
+
+def _loaded(at: datetime | None) -> datetime | None:
+    """A time from plain SQL, which some databases give without its zone."""
+    if at is None or at.tzinfo:
+        return at
+    return at.replace(tzinfo=connections[db.alias()].timezone)
+
+
+def erasures(digests: Iterable[int]) -> dict[Any, Any]:
+    """When each of these people was last forgotten."""
+    return {who: _loaded(at) for who, (at,) in bulk.find(Erasure, "at", digests).items()}
+
+
+def visitor_ids(people: dict[int, Person]) -> dict[int, int]:
+    """The ids of these people by digest; those who are new get a row."""
+    found = bulk.find(Visitor, "id", people)
+    if new := [(who, *person, False) for who, person in people.items() if who not in found]:
+        with db.atomic():
+            bulk.insert(Visitor, "digest kind key opted_out", new)
+            found |= bulk.find(Visitor, "id", [row[0] for row in new])
+    return {who: pk for who, (pk,) in found.items()}

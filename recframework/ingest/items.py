@@ -1,0 +1,126 @@
+"""The one writer of items and their attributes: for catalogues, files and the API."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from recframework import db
+from recframework.core.keys import digest, make_ref
+from recframework.hosts import registry
+from recframework.ingest import bulk
+from recframework.ingest.bulk import Counts
+from recframework.models import Attribute, Item
+
+ITEMS_PER_TRANSACTION = 300
+_COPIED = ("object_id", "scope", "title", "description", "url", "image", "available")
+
+
+class Value(NamedTuple):
+    """One value of an attribute; `kind` is an `Attribute.Kind`."""
+
+    name: str
+    value: str
+    kind: str = "category"
+    number: float | None = None
+
+
+@dataclass
+class ItemRecord:
+    """All that is known of one item, already validated. It replaces what was stored."""
+
+    key: str
+    title: str = ""
+    description: str = ""
+    url: str = ""
+    image: str = ""
+    available: bool = True
+    attributes: Sequence[Value] = ()
+    scope: str = ""
+    catalog: str = ""
+    object_id: str = ""  # the key, unless given
+    created_at: datetime | None = None  # now, unless given
+
+    def __post_init__(self) -> None:
+        self.object_id = self.object_id or self.key
+        self.created_at = bulk.moment(self.created_at)
+
+    @property
+    def digest(self) -> int:
+        return digest(self.catalog, self.key)
+
+    @property
+    def content_hash(self) -> int:
+        values = sorted({f"{v.name}\0{v.kind}\0{v.value}" for v in self.attributes})
+        created = self.created_at and self.created_at.timestamp()
+        return digest(*(getattr(self, name) for name in _COPIED), created, *values)
+
+
+def write_items(
+    records: Iterable[ItemRecord], *, load: int | None = None, dry_run: bool = False
+) -> Counts:
+    """Add, change or bring back items in short transactions. New ones carry the `load` id."""
+    counts = Counts()
+    now = timezone.now()  # one time for all: items that came together are equally new
+    for chunk in db.chunks(records, ITEMS_PER_TRANSACTION):
+        given = {record.digest: record for record in chunk}
+        stored = bulk.find(Item, "content_hash, retired", given)
+        due = {d: r for d, r in given.items() if stored.get(d) != (r.content_hash, False)}
+        counts.added += len(due.keys() - stored.keys())
+        counts.changed += len(due.keys() & stored.keys())
+        counts.unchanged += len(chunk) - len(due)
+        if due and not dry_run:
+            _store(due, set(stored), load, now)
+    return counts
+
+
+def _store(due: dict[int, ItemRecord], stored: set[int], load: int | None, now: datetime) -> None:
+    fields = {
+        key: {name: getattr(record, name) for name in _COPIED}
+        | {"ref_digest": digest(make_ref(record.catalog, record.object_id))}
+        | {"content_hash": record.content_hash, "retired": False, "changed_at": timezone.now()}
+        | ({"created_at": record.created_at} if record.created_at else {})
+        for key, record in due.items()
+    }
+    new = [
+        Item(
+            digest=d, catalog=r.catalog, key=r.key, load_id=load, **{"created_at": now} | fields[d]
+        )
+        for d, r in due.items()
+        if d not in stored
+    ]
+    with db.atomic():
+        Item.objects.bulk_create(new, ignore_conflicts=True)
+        for key in due.keys() & stored:
+            Item.objects.filter(digest=key).update(**fields[key])
+        ids = {key: pk for key, (pk,) in bulk.find(Item, "id", due).items()}
+        Attribute.objects.filter(item__in=ids.values()).delete()
+        rows = [
+            (ids[key], value.name, value.value, str(value.kind), value.number)
+            for key, record in due.items()
+            for value in dict.fromkeys(record.attributes)
+        ]
+        bulk.insert(Attribute, "item_id name value kind number", rows)
+
+
+def ids_by_key(keys: Iterable[str]) -> dict[str, int]:
+    """The Items that keys from outside name: by a Catalog's stable key, or else imported."""
+    keys = set(keys)
+    ids = {}
+    for label in ["", *(c.label for c in registry.catalogs.values() if c.key)]:
+        wanted = {digest(label, key): key for key in keys}
+        ids |= {wanted[d]: pk for d, (pk,) in bulk.find(Item, "id", wanted).items()}
+    return ids
+
+
+def ids_by_ref(refs: Iterable[str]) -> dict[str, int]:
+    """The Items that refs name. An object id may have passed from a retired Item to another."""
+    wanted = {digest(ref): ref for ref in refs}
+    ids = {}
+    for chunk in db.chunks(wanted):
+        found = Item.objects.using(db.alias()).filter(ref_digest__in=chunk)
+        rows = found.order_by("-retired", "changed_at").values_list("ref_digest", "pk")
+        ids |= {wanted[key]: pk for key, pk in rows}
+    return ids
