@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.apps import AppConfig
+from django.core.checks import register
 from django.db.models.signals import post_delete, post_migrate, post_save
 from django.utils.module_loading import autodiscover_modules
 from django.utils.translation import gettext_lazy as _
@@ -16,8 +17,10 @@ class RecframeworkConfig(AppConfig):
 
     def ready(self) -> None:
         from recframework.defaults import create_defaults
+        from recframework.plugin_checks import check_plugins
 
         autodiscover_modules("recommendations")
+        register(check_plugins, "recframework")
         post_migrate.connect(create_defaults, sender=self)
         for name in SERVED_CONFIGURATION:
             post_save.connect(configuration_changed, sender=self.get_model(name))

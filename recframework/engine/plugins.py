@@ -1,0 +1,149 @@
+"""The installed plugins. Each is loaded alone, so that a bad one hurts only itself."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cache, partial
+from importlib import import_module
+from importlib.metadata import entry_points
+from typing import Any
+
+import pluggy
+
+from recframework.conf import setting
+from recframework.sdk import Extractor, Recommender, hooks
+from recframework.sdk.declarations import Refused, vet
+from recframework.sdk.plugin import Plugin
+
+logger = logging.getLogger("recframework")
+
+DISTRIBUTION = "django-recframework"
+HOOKS: dict[str, type[Plugin]] = {"recommenders": Recommender, "extractors": Extractor}
+
+
+class Stage(StrEnum):
+    """How far a plugin got."""
+
+    IMPORT = "import"
+    HOOK = "hook"
+    DECLARATION = "declaration"
+    NAME = "name"
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where plugins come from: an entry point, or a module in the PLUGINS setting."""
+
+    name: str
+    load: Callable[[], Any] = field(repr=False, compare=False)
+    distribution: str = ""
+    version: str = ""
+
+    def __str__(self) -> str:
+        origin = f"{self.distribution} {self.version}" if self.distribution else "PLUGINS setting"
+        return f"{self.name} ({origin})"
+
+
+@dataclass(frozen=True)
+class Failure:
+    source: Source
+    stage: Stage
+    message: str
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.message}"
+
+
+class Registry:
+    """The plugins that these sources offer, by name. The first to take a name keeps it."""
+
+    def __init__(self, sources: list[Source]) -> None:
+        self.plugins: dict[str, type[Plugin]] = {}
+        self.sources: dict[str, Source] = {}
+        self.failures: list[Failure] = []
+        for source in sources:
+            self._load(source)
+
+    def of(self, base: type[Plugin]) -> dict[str, Any]:
+        return {name: cls for name, cls in self.plugins.items() if issubclass(cls, base)}
+
+    def _load(self, source: Source) -> None:
+        offered = []
+        with self._noting(source, Stage.IMPORT):
+            module = source.load()
+            with self._noting(source, Stage.HOOK):
+                offered = _offered(module)
+        for plugin, base in offered:
+            with self._noting(source, Stage.DECLARATION):
+                vet(plugin, base)
+                if self.plugins.setdefault(plugin.name, plugin) is plugin:
+                    self.sources.setdefault(plugin.name, source)
+                else:
+                    taken = f"the name {plugin.name!r} is taken by {self.sources[plugin.name]}"
+                    self.failures.append(Failure(source, Stage.NAME, taken))
+
+    @contextmanager
+    def _noting(self, source: Source, stage: Stage) -> Iterator[None]:
+        try:
+            yield
+        except Refused as refusal:
+            self.failures.append(Failure(source, stage, str(refusal)))
+        except (Exception, SystemExit) as error:
+            logger.info("The plugin %s did not load", source, exc_info=True)
+            self.failures.append(Failure(source, stage, f"{type(error).__name__}: {error}"))
+
+
+def recommenders() -> dict[str, type[Recommender]]:
+    return registry().of(Recommender)
+
+
+def extractors() -> dict[str, type[Extractor]]:
+    return registry().of(Extractor)
+
+
+def failures() -> list[Failure]:
+    return list(registry().failures)
+
+
+def registry() -> Registry:
+    modules = setting("PLUGINS") or ()
+    listed = modules if isinstance(modules, list | tuple) else [modules]
+    return _registry(tuple(map(str, listed)))
+
+
+@cache
+def _registry(modules: tuple[str, ...]) -> Registry:
+    packaged = [
+        Source(point.name, point.load, point.dist.name, point.dist.version)
+        for point in entry_points(group=hooks.PROJECT)
+        if point.dist
+    ]
+    # Ours first: installing a package must not change what a site's strategies already mean.
+    packaged.sort(key=lambda s: (s.distribution != DISTRIBUTION, s.distribution, s.name))
+    return Registry(packaged + [Source(path, partial(import_module, path)) for path in modules])
+
+
+def _offered(module: Any) -> list[tuple[Any, type[Plugin]]]:
+    """What a module's hooks return, each with the class that it should be a subclass of."""
+    manager = pluggy.PluginManager(hooks.PROJECT)  # its own: pluggy stops at the first error
+    manager.add_hookspecs(hooks)
+    manager.register(module)
+    used = [hook.name for hook in manager.get_hookcallers(module) or []]
+    known = " or ".join(HOOKS)
+    if not used:
+        raise Refused(f"it has no hook; put @sdk.hookimpl on a function named {known}")
+    if misspelt := [name for name in used if name not in HOOKS]:
+        raise Refused(f"there is no hook named {misspelt[0]!r}; it must be {known}")
+    offered = []
+    for name in used:
+        [classes] = getattr(manager.hook, name)() or [None]
+        if not isinstance(classes, list | tuple):
+            raise Refused(f"{name}() returned {classes!r:.80}; it must return a list of classes")
+        offered += [(plugin, HOOKS[name]) for plugin in classes]
+    return offered
