@@ -15,6 +15,7 @@ from recframework.sdk.matrices import (
     keep_top,
     product,
     scaled,
+    spans,
     sparse,
     unit_rows,
 )
@@ -59,6 +60,7 @@ __all__ = [
     "keep_top",
     "product",
     "scaled",
+    "spans",
     "sparse",
     "unit_rows",
     "words",
