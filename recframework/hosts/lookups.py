@@ -9,7 +9,7 @@ from django.db.models import ForeignObjectRel, Manager, Model, QuerySet
 
 
 def accessor(field: Any) -> str:
-    """The attribute that holds a field: `review_set` for the relation that queries call `review`."""
+    """The attribute that holds a field: `review_set` for what queries call `review`."""
     return (field.get_accessor_name() if isinstance(field, ForeignObjectRel) else field.name) or ""
 
 

@@ -42,13 +42,11 @@ def register(model: str | type[Model]) -> Callable[[Described], Described]:
 def catalog_of(model: type[Model]) -> Catalog | None:
     """The Catalog of a model, or of one that it extends or shares a table with."""
     for ancestor in model.__mro__:
-        if meta := getattr(ancestor, "_meta", None):
-            if meta.label_lower in catalogs:
-                return catalogs[meta.label_lower]
-            for catalog in catalogs.values():
-                if catalog.model._meta.concrete_model is ancestor:
-                    return catalog
-    return None
+        for catalog in catalogs.values():
+            if catalog.model is ancestor:
+                return catalog
+    sharing = (c for c in catalogs.values() if c.model._meta.concrete_model in model.__mro__)
+    return next(sharing, None)
 
 
 def catalog_of_variant(model: type[Model]) -> Catalog | None:

@@ -4,6 +4,8 @@ from typing import Any
 
 from django.db.models import Model, QuerySet
 
+OPTIONS = ("item", "user", "guest", "basket", "timestamp", "value", "amount", "query")
+
 
 class Source:
     """Subclass it and decorate it with `recs.register`. Options are lookups, as in `values()`."""

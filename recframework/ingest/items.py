@@ -121,6 +121,6 @@ def ids_by_ref(refs: Iterable[str]) -> dict[str, int]:
     ids = {}
     for chunk in db.chunks(wanted):
         found = Item.objects.using(db.alias()).filter(ref_digest__in=chunk)
-        rows = found.order_by("-retired", "changed_at").values_list("ref_digest", "pk")
+        rows = found.order_by("-retired", "pk").values_list("ref_digest", "pk")
         ids |= {wanted[key]: pk for key, pk in rows}
     return ids

@@ -11,15 +11,23 @@ from recframework import db
 from recframework.core.keys import MAX_KEY_LENGTH, make_ref, split_ref, storable
 from recframework.hosts import identity, lookups, registry
 from recframework.hosts.identity import Person
-from recframework.hosts.source import Source
+from recframework.hosts.source import OPTIONS, Source
 from recframework.ingest import items
 from recframework.ingest.catalogs import sync_objects
-from recframework.ingest.events import EVENTS_PER_TRANSACTION, Event
+from recframework.ingest.events import EVENTS_PER_TRANSACTION, Event, EventWriter
 from recframework.models import Interaction
 
 Row = dict[str, Any]
-OPTIONS = ("item", "user", "guest", "basket", "timestamp", "value", "amount", "query")
 ECHO = timedelta(hours=1)  # how far apart a tracked and a synced report of one event may be
+
+
+def sync_rows(source: Source, rows: QuerySet[Any]) -> None:
+    """Store the events among a few rows that were just saved."""
+    events = list(read_events(source, rows))
+    counts = EventWriter().write(events, source.label)
+    if counts.added or counts.changed:
+        for people in db.chunks({event.person.digest for event in events if event.person}):
+            drop_echoes(Interaction.objects.filter(visitor__digest__in=people))
 
 
 def read_events(source: Source, rows: QuerySet[Any]) -> Iterator[Event]:
@@ -38,7 +46,7 @@ def read_events(source: Source, rows: QuerySet[Any]) -> Iterator[Event]:
         yield from (event._replace(amount=amount) for event, amount in events.items())
 
 
-def drop_echoes(interactions: QuerySet[Interaction]) -> None:
+def drop_echoes(interactions: QuerySet[Interaction]) -> int:
     """Delete the tracked ones among these that a Source reports too, with other details."""
     synced = Interaction.objects.exclude(origin__in=[Interaction.TRACKED, Interaction.IMPORTED])
     synced = synced.filter(item=OuterRef("item"), kind=OuterRef("kind"))
@@ -50,7 +58,10 @@ def drop_echoes(interactions: QuerySet[Interaction]) -> None:
     unrated = Q(value=None) | Q(value=OuterRef("value"))
     same_person = Exists(synced.filter(near, unrated, visitor=OuterRef("visitor")))
     same_order = ~Q(basket="") & Exists(synced.filter(basket=OuterRef("basket")))
-    db.delete_in_pieces(tracked.filter(same_order | same_person))
+    echoes = list(tracked.filter(same_order | same_person).values_list("pk", flat=True))
+    for chunk in db.chunks(echoes):
+        Interaction.objects.filter(pk__in=chunk).delete()
+    return len(echoes)
 
 
 def _pages(source: Source, rows: QuerySet[Any]) -> Iterator[list[Row]]:

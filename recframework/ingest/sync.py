@@ -1,4 +1,4 @@
-"""The scan that makes our tables agree with the site's. Signals are only hints; this is the truth."""
+"""The scan that makes our tables agree with the site's, whatever the signals missed."""
 
 from dataclasses import asdict
 from typing import Any
@@ -10,13 +10,18 @@ from recframework.conf import setting
 from recframework.hosts import registry
 from recframework.ingest.catalogs import retire, scan_catalog
 from recframework.ingest.events import EventWriter
+from recframework.ingest.privacy import erase_deleted_users
 from recframework.ingest.sources import drop_echoes, read_events
 from recframework.models import Interaction, Item
 
 
 def sync_all() -> dict[str, Any]:
     """Sync every Catalog and Source. Raises `CatalogShrank` before any history is touched."""
-    return {"items": sync_catalogs(), "interactions": sync_sources()}
+    return {
+        "items": sync_catalogs(),
+        "erased_users": erase_deleted_users(),
+        "interactions": sync_sources(),
+    }
 
 
 def sync_catalogs() -> dict[str, dict[str, int]]:

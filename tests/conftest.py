@@ -1,0 +1,39 @@
+"""Fixtures for every test folder."""
+
+from functools import partial
+
+import pytest
+
+import recframework as recs
+from recframework import failsoft
+from recframework.hosts import registry
+from recframework.ingest import live
+from tests.host import shop as host
+
+
+@pytest.fixture
+def register():
+    """`register("host.Product", Products, key="sku")`: for this test, with options changed."""
+
+    def add(model, described, **options):
+        recs.register(model)(type(described.__name__, (described,), options))
+        live.connect()
+
+    yield add
+    for registered in (registry.catalogs, registry.sources, registry.refused, live._due):
+        registered.clear()
+    failsoft._reported.clear()
+
+
+@pytest.fixture
+def shop(db, register):
+    """Registers the products and orders of `tests.host`; has `product`, `user` and `order`."""
+    register("host.Product", host.Products)
+    register("host.OrderLine", host.Purchases)
+    return host
+
+
+@pytest.fixture
+def commit(django_capture_on_commit_callbacks):
+    """`with commit():` runs what waits for a commit, which a test's transaction never makes."""
+    return partial(django_capture_on_commit_callbacks, execute=True)
