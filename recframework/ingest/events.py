@@ -1,6 +1,6 @@
 """The one writer of interactions in bulk, and what makes two reports the same event."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -45,12 +45,19 @@ def identity(event: Event, who: int | None) -> int:
 class EventWriter:
     """Stores each event once, in short transactions. Of two reports, its first counts.
 
-    With a `load` id, new rows carry it and changes to stored rows wait for `apply_changes`, so
-    that an import which fails has altered nothing. A dry run only counts.
+    New rows carry the `load` id. With `defer`, changes to stored rows go to it instead, so that
+    an import which fails has altered nothing. A dry run only counts.
     """
 
-    def __init__(self, *, load: int | None = None, dry_run: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        load: int | None = None,
+        defer: Callable[[list[Event]], None] | None = None,
+        dry_run: bool = False,
+    ) -> None:
         self.load = load
+        self.defer = defer
         self.dry_run = dry_run
         self.counts = Counts()
         self._seen = np.empty(0, np.int64)  # sorted; a set would take ten times the memory
@@ -59,8 +66,7 @@ class EventWriter:
     def write(self, events: Iterable[Event], origin: str = Interaction.IMPORTED) -> Counts:
         for chunk in db.chunks(events, EVENTS_PER_TRANSACTION):
             self._write(chunk, origin)
-            if self.load is None:
-                self.apply_changes()
+            self.apply_changes()
         return self.counts
 
     def has_seen(self, digests: list[int]) -> np.ndarray:
@@ -107,6 +113,8 @@ class EventWriter:
         self.counts.added += len(due) - changed
         self.counts.changed += changed
         self.counts.unchanged -= len(due)
+        if self.defer and changed:
+            self.defer([due.pop(key) for key in list(due) if key in stored])
         if self.dry_run or not due:
             return
         try:

@@ -1,6 +1,6 @@
 """The one writer of items and their attributes: for catalogues, files and the API."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -42,6 +42,7 @@ class ItemRecord:
     catalog: str = ""
     object_id: str = ""  # the key, unless given
     created_at: datetime | None = None  # now, unless given
+    retired: bool = False
 
     def __post_init__(self) -> None:
         self.object_id = self.object_id or self.key
@@ -59,18 +60,27 @@ class ItemRecord:
 
 
 def write_items(
-    records: Iterable[ItemRecord], *, load: int | None = None, dry_run: bool = False
+    records: Iterable[ItemRecord],
+    *,
+    load: int | None = None,
+    defer: Callable[[list[ItemRecord]], None] | None = None,
+    dry_run: bool = False,
 ) -> Counts:
-    """Add, change or bring back items in short transactions. New ones carry the `load` id."""
+    """Add, change or bring back items in short transactions.
+
+    New ones carry the `load` id. With `defer`, changes to stored ones go to it instead.
+    """
     counts = Counts()
     now = timezone.now()  # one time for all: items that came together are equally new
     for chunk in db.chunks(records, ITEMS_PER_TRANSACTION):
         given = {record.digest: record for record in chunk}
         stored = bulk.find(Item, "content_hash, retired", given)
-        due = {d: r for d, r in given.items() if stored.get(d) != (r.content_hash, False)}
+        due = {d: r for d, r in given.items() if stored.get(d) != (r.content_hash, r.retired)}
         counts.added += len(due.keys() - stored.keys())
         counts.changed += len(due.keys() & stored.keys())
         counts.unchanged += len(chunk) - len(due)
+        if defer and (changes := [due.pop(d) for d in list(due) if d in stored]):
+            defer(changes)
         if due and not dry_run:
             _store(due, set(stored), load, now)
     return counts
@@ -80,7 +90,8 @@ def _store(due: dict[int, ItemRecord], stored: set[int], load: int | None, now: 
     fields = {
         key: {name: getattr(record, name) for name in _COPIED}
         | {"ref_digest": digest(make_ref(record.catalog, record.object_id))}
-        | {"content_hash": record.content_hash, "retired": False, "changed_at": timezone.now()}
+        | {"content_hash": record.content_hash, "retired": record.retired}
+        | {"changed_at": timezone.now()}
         | ({"created_at": record.created_at} if record.created_at else {})
         for key, record in due.items()
     }

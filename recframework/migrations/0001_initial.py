@@ -67,6 +67,7 @@ class Migration(migrations.Migration):
                 ('name', models.CharField(max_length=255, verbose_name='file')),
                 ('started_at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='started')),
                 ('complete', models.BooleanField(default=False, verbose_name='complete')),
+                ('heartbeat_at', models.DateTimeField(default=django.utils.timezone.now, null=True)),
             ],
             options={
                 'verbose_name': 'import',
@@ -198,6 +199,14 @@ class Migration(migrations.Migration):
                 'verbose_name_plural': 'what sells',
                 'constraints': [models.UniqueConstraint(models.F('day'), models.F('placement'), models.F('strategy'), name='recs_daily_count_once')],
             },
+        ),
+        migrations.CreateModel(
+            name='Amendment',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('data', models.BinaryField()),
+                ('load', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='amendments', to='recframework.import')),
+            ],
         ),
         migrations.CreateModel(
             name='Item',

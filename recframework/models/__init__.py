@@ -1,12 +1,13 @@
 from recframework.models.builds import Blob, Learning, ListSet, Recommendation, Run, Task
 from recframework.models.control import Control, Problem, Retention
 from recframework.models.history import Erasure, Interaction, Visitor
-from recframework.models.items import Attribute, Census, Facet, Import, Item
+from recframework.models.items import Amendment, Attribute, Census, Facet, Import, Item
 from recframework.models.placements import Fallback, Placement, Rule
 from recframework.models.sales import Click, DailyCount, Receipt
 from recframework.models.strategies import Extractor, Part, Strategy
 
 __all__ = [
+    "Amendment",
     "Attribute",
     "Blob",
     "Click",

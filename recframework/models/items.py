@@ -16,6 +16,7 @@ class Import(models.Model):
     name = models.CharField(_("file"), max_length=255)
     started_at = models.DateTimeField(_("started"), default=timezone.now)
     complete = models.BooleanField(_("complete"), default=False)
+    heartbeat_at = models.DateTimeField(null=True, default=timezone.now)  # None: given up
 
     class Meta:
         verbose_name = _("import")
@@ -23,6 +24,16 @@ class Import(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Amendment(models.Model):
+    """A batch of an import's changes to stored rows, which waits until the import is complete."""
+
+    load = models.ForeignKey(Import, models.CASCADE, related_name="amendments")
+    data = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"amendment {self.pk}"
 
 
 class Loadable(models.QuerySet):

@@ -1,0 +1,146 @@
+"""All or nothing for a large load, without a long transaction.
+
+New rows carry their Import's id, and count only once it is complete. Changes to stored rows wait
+as Amendments. Completing is one UPDATE: whoever finds a load cut short before it undoes the load,
+and after it, finishes the load.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from typing import Any
+
+import orjson
+from django.db import DatabaseError
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from recframework import db
+from recframework.hosts.identity import IMPORTED, Person
+from recframework.ingest.events import Event, EventWriter
+from recframework.ingest.items import ItemRecord, Value, write_items
+from recframework.models import Amendment, Control, Import, Interaction, Item, Visitor
+
+SECONDS_BETWEEN_BEATS = 2
+LEASE = timedelta(seconds=20)  # how long a silent import keeps the next one waiting
+PATIENCE = timedelta(minutes=10)  # a build is in less of a hurry to give up on it
+FEW_AMENDMENTS = 3
+
+
+class Superseded(Exception):
+    def __str__(self) -> str:
+        return "This import stalled for so long that it was given up. Run it again."
+
+
+class Load:
+    def __init__(self, name: str) -> None:
+        Control.get()
+        with db.atomic():  # in turn, so that each import sees all those with a lower id
+            Control.objects.filter(pk=1).update(id=1)
+            self.id = Import.objects.create(name=name).pk
+        self._next_beat = 0.0
+
+    def beat(self) -> None:
+        """Say that we are alive. Call it often."""
+        if time.monotonic() >= self._next_beat:
+            self._update(heartbeat_at=timezone.now())
+            self._next_beat = time.monotonic() + SECONDS_BETWEEN_BEATS
+
+    def defer_items(self, records: list[ItemRecord]) -> None:
+        self._defer("items", [vars(record) for record in records])
+
+    def defer_events(self, events: list[Event]) -> None:
+        self._defer("events", [event._asdict() for event in events])
+
+    def _defer(self, what: str, rows: list[dict[str, Any]]) -> None:
+        Amendment.objects.create(load_id=self.id, data=orjson.dumps({what: rows}, default=list))
+
+    def _update(self, **fields: Any) -> None:
+        if not Import.objects.filter(pk=self.id, heartbeat_at__isnull=False).update(**fields):
+            raise Superseded
+
+
+@contextmanager
+def loading(name: str, waiting: Callable[[Import], None]) -> Iterator[Load]:
+    """Loads take turns: one would take another's unfinished rows for stored."""
+    load = Load(name)
+    try:
+        while True:
+            recover(LEASE, load.beat)
+            if not (ahead := _stored(Import).filter(complete=False, pk__lt=load.id).first()):
+                break
+            waiting(ahead)
+            load.beat()
+            time.sleep(0.5)
+        recover(LEASE, load.beat)
+        yield load
+        with db.atomic():
+            load._update(complete=True)
+            if _stored(Amendment).count() <= FEW_AMENDMENTS:
+                _amend()
+    except BaseException:
+        with suppress(DatabaseError):  # then it is left to the next import
+            if not _stored(Import).filter(pk=load.id, complete=True).exists():
+                _undo(load.id, lambda: None)
+        raise
+    _amend()
+
+
+def recover(silence: timedelta = PATIENCE, beat: Callable[[], None] = lambda: None) -> None:
+    """Undo or finish the loads that were cut short."""
+    unfinished = _stored(Import).filter(complete=False)
+    unfinished.filter(heartbeat_at__lt=timezone.now() - silence).update(heartbeat_at=None)
+    for load_id in unfinished.filter(heartbeat_at=None).values_list("pk", flat=True):
+        _undo(load_id, beat)
+    _amend(beat)
+
+
+def _stored(model: Any) -> QuerySet[Any]:
+    return model.objects.using(db.alias())
+
+
+def _undo(load_id: int, beat: Callable[[], None]) -> None:
+    Import.objects.filter(pk=load_id).update(heartbeat_at=None)
+    for rows in (
+        _stored(Amendment).filter(load=load_id),
+        _stored(Interaction).filter(load=load_id),
+        _stored(Item).filter(load=load_id),
+        _stored(Visitor).filter(kind=IMPORTED, opted_out=False, interactions=None),
+    ):
+        for page in db.pages(rows):
+            for chunk in db.chunks(pk for (pk,) in page):
+                beat()
+                rows.filter(pk__in=chunk).delete()
+    Import.objects.filter(pk=load_id).delete()
+
+
+def _amend(beat: Callable[[], None] = lambda: None) -> None:
+    due = _stored(Amendment).filter(load__complete=True).order_by("pk")
+    while amendment := due.first():
+        beat()
+        data = orjson.loads(bytes(amendment.data))
+        with db.atomic():
+            if Amendment.objects.filter(pk=amendment.pk).delete()[0]:  # or someone else has it
+                write_items(map(_item, data.get("items", ())))
+                events = [_event(fields) for fields in data.get("events", ())]
+                EventWriter().write(_of_stored_items(events))
+
+
+def _of_stored_items(events: list[Event]) -> list[Event]:
+    stored: set[int | None] = {None}
+    for chunk in db.chunks({event.item_id for event in events} - stored):
+        stored.update(_stored(Item).filter(pk__in=chunk).values_list("pk", flat=True))
+    return [event for event in events if event.item_id in stored]
+
+
+def _item(fields: dict[str, Any]) -> ItemRecord:
+    fields["attributes"] = [Value(*value) for value in fields["attributes"]]
+    fields["created_at"] = fields["created_at"] and datetime.fromisoformat(fields["created_at"])
+    return ItemRecord(**fields)
+
+
+def _event(fields: dict[str, Any]) -> Event:
+    fields["person"] = fields["person"] and Person(*fields["person"])
+    fields["at"] = fields["at"] and datetime.fromisoformat(fields["at"])
+    return Event(**fields)
