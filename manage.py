@@ -1,0 +1,11 @@
+#!/usr/bin/env python
+"""Runs commands in the demo shop."""
+
+import os
+import sys
+
+from django.core.management import execute_from_command_line
+
+if __name__ == "__main__":
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "shop_demo.settings")
+    execute_from_command_line(sys.argv)

@@ -1,0 +1,58 @@
+"""The cart lives in the session, as quantities by product id."""
+
+from decimal import Decimal
+from functools import cached_property
+
+from django.db import transaction
+from django.db.models import F
+from django.http import HttpRequest
+
+from shop_demo.shop.models import Order, OrderLine, Product
+
+
+class SoldOut(Exception):
+    pass
+
+
+class Cart:
+    def __init__(self, request: HttpRequest) -> None:
+        self.session = request.session
+        self.quantities: dict[str, int] = self.session.setdefault("cart", {})
+
+    def count(self) -> int:
+        return sum(self.quantities.values())
+
+    def quantity(self, product: Product) -> int:
+        return self.quantities.get(str(product.pk), 0)
+
+    def set(self, product: Product, quantity: int) -> None:
+        self.quantities[str(product.pk)] = quantity
+        if not quantity:
+            del self.quantities[str(product.pk)]
+        self.session.modified = True
+
+    @cached_property
+    def products(self) -> list[Product]:
+        return list(Product.objects.filter(pk__in=self.quantities).order_by("name"))
+
+    @cached_property
+    def lines(self) -> list[OrderLine]:
+        return [
+            OrderLine(product=product, quantity=quantity, total=quantity * product.price)
+            for product in self.products
+            if (quantity := self.quantity(product))
+        ]
+
+    def total(self) -> Decimal:
+        return sum((line.total for line in self.lines), Decimal(0))
+
+    @transaction.atomic
+    def check_out(self, order: Order) -> None:
+        order.save()
+        for line in self.lines:
+            enough = Product.objects.filter(pk=line.product_id, stock__gte=line.quantity)
+            if not enough.update(stock=F("stock") - line.quantity):
+                raise SoldOut(f"We have only {line.product.stock} of {line.product} left.")
+            line.order = order
+            line.save()
+        self.session["cart"] = {}
