@@ -10,6 +10,7 @@ from recframework.conf import setting
 from recframework.hosts import registry
 from recframework.ingest.catalogs import retire, scan_catalog
 from recframework.ingest.events import EventWriter
+from recframework.ingest.loads import recover
 from recframework.ingest.privacy import erase_deleted_users
 from recframework.ingest.sources import drop_echoes, read_events
 from recframework.models import Interaction, Item
@@ -17,6 +18,7 @@ from recframework.models import Interaction, Item
 
 def sync_all() -> dict[str, Any]:
     """Sync every Catalog and Source. Raises `CatalogShrank` before any history is touched."""
+    recover()
     return {
         "items": sync_catalogs(),
         "erased_users": erase_deleted_users(),

@@ -1,0 +1,84 @@
+"""One column of a file as an attribute: a number, categories or text."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from statistics import median_low
+
+from recframework.core.keys import MAX_KEY_LENGTH
+from recframework.files.formats import Several
+from recframework.files.layout import Layout
+from recframework.files.numbers import all_numbers
+from recframework.files.tables import plain
+from recframework.ingest.html import to_text
+from recframework.ingest.items import Value
+
+TYPES = ("number", "category", "list", "text")
+# Elsewhere a comma is part of the value, as in "Smith, Jones & Co".
+LISTS = ("tags", "categories", "keywords", "genres")
+WORDS_OF_PROSE = 8
+
+_MARKUP = re.compile(r"</\w+\s*>|<(?:br|p|hr|img|li|div)\b[^<]*>|&#?\w+;", re.IGNORECASE)
+_COMMA = re.compile(r"(?<!\\)[,;]")
+
+
+def readable(text: str) -> str:
+    """HTML becomes text; `Mug <large>` is text already."""
+    return to_text(text) if _MARKUP.search(text) else " ".join(text.split())
+
+
+class Column:
+    def __init__(self, layout: Layout, name: str, index: int, given: str | None) -> None:
+        self.name, self.index = name, index
+        self.type = given or ("number" if plain(name) == "price" else "")
+        self.number = layout.numbers(index)
+
+    def check(self, cell: str) -> None:
+        if self.type == "number":
+            self.number(cell)
+
+    def settle(self, cells: Collection[str]) -> None:
+        """Choose the type, unless it was given, from all the column's cells."""
+        if self.type:
+            return
+        listed = any(isinstance(cell, Several) or "|" in cell for cell in cells)
+        if plain(self.name) in LISTS:
+            self.type = "category" if listed else "list"
+        elif not listed and self._all_numbers(cells):
+            self.type = "number"
+        else:
+            parts = [part for cell in cells for part in self._parts(cell)]
+            wordy = sum(part.count(" ") + 1 for part in parts) > WORDS_OF_PROSE * len(parts)
+            long = any(len(part) > MAX_KEY_LENGTH for part in parts)
+            self.type = "text" if wordy or long else "category"
+
+    def values(self, cells: Counter[str]) -> list[Value]:
+        """What one item's rows come to: the middle number, every category, the usual text."""
+        if self.type == "number":
+            numbers = Counter[float]()
+            for cell, count in cells.items():
+                if (number := self.number(cell)) is not None:
+                    numbers[number] += count
+            middle = [median_low(numbers.elements())] if numbers else []
+            return [Value(self.name, f"{number:.15g}", "number", number) for number in middle]
+        if self.type == "text":
+            return [Value(self.name, text, "text")] if (text := usual(cells)) else []
+        parts = dict.fromkeys(part for cell in cells for part in self._parts(cell))
+        return [Value(self.name, part) for part in parts]
+
+    def _all_numbers(self, cells: Collection[str]) -> bool:
+        try:
+            return all_numbers(cells) and bool(list(map(self.number, cells)))
+        except ValueError:
+            return False
+
+    def _parts(self, cell: str) -> list[str]:
+        parts = cell.parts if isinstance(cell, Several) else readable(cell).split("|")
+        if self.type == "list":
+            parts = [piece.replace("\\,", ",") for part in parts for piece in _COMMA.split(part)]
+        return list(filter(None, map(str.strip, parts)))
+
+
+def usual(cells: Counter[str]) -> str:
+    """The most frequent text, or the first of those that tie."""
+    return readable(max(cells, key=cells.__getitem__, default=""))

@@ -1,0 +1,10 @@
+"""A ValueError refuses one row, which can be skipped. This one refuses the whole file."""
+
+
+class Refused(Exception):
+    """The message names the cause and, where there is one, the option that settles it."""
+
+
+def quote(text: str) -> str:
+    """A cell as a message shows it: short, and with control characters spelt out."""
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")

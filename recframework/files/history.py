@@ -1,0 +1,122 @@
+"""A file's rows as events."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.contrib.auth import get_user_model
+from django.core.exceptions import FieldDoesNotExist
+from django.db.models import EmailField
+
+from recframework import db
+from recframework.conf import kind_weights, setting
+from recframework.files.errors import Refused, quote
+from recframework.files.layout import Cells, Layout
+from recframework.files.tables import plain
+from recframework.hosts import identity
+from recframework.hosts.identity import Person
+
+# How databases and statistics programs write an empty cell. It must not make all guests one person.
+NOBODY = {"NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None"}
+
+
+class Line(NamedTuple):
+    """An Event that still names its person and its item by the file's keys."""
+
+    user: str
+    item: str
+    kind: str
+    at: datetime | None
+    value: float | None
+    amount: float | None
+    query: str
+    basket: str
+
+
+class History:
+    def __init__(self, layout: Layout) -> None:
+        fields, options = layout.fields, layout.options
+        if "user" not in fields and "basket" not in fields:
+            raise Refused(
+                "No column is named 'user' or 'basket'. Say which holds the person or the order, "
+                "with --column user=NAME or --column basket=NAME. "
+                f"Found: {', '.join(map(quote, layout.table.header[:60]))}."
+            )
+        self.kinds = {name.casefold(): name for name in kind_weights()}
+        self.kinds |= {name: name for name in kind_weights()}
+        stars = [layout.table.header[index] for index in fields.get("value", ())]
+        rated = "rating" in fields or "rating" in map(plain, stars)
+        self.default = options.kind or ("rating" if rated else "purchase")
+        if self.default not in self.kinds:
+            raise Refused(f"--kind {self._unknown(self.default)}.")
+        fields["value"] = fields.get("value", []) + fields.get("rating", [])
+        self.top = setting("TOP_RATING")
+        self.nobody = set() if layout.table.exact else NOBODY
+        self.guests = self.nobody | set(options.guests)
+        self.item = layout.key()
+        self.user, self.basket, self.query = map(layout.text, ("user", "basket", "query"))
+        self.kind = layout.reader("kind", lambda index: self._kind, "")
+        self.at = layout.reader("timestamp", layout.dates, None)
+        self.value = layout.reader("value", layout.numbers, None)
+        self.amount = layout.reader("amount", layout.numbers, None)
+        self.quantity = layout.reader("quantity", layout.numbers, None)
+        self.exact = layout.table.exact
+
+    def read(self, cells: Cells) -> Line | None:
+        """The row's event, or None for a return or a cancellation."""
+        quantity, amount = self.quantity(cells), self.amount(cells)
+        if (quantity is not None and quantity <= 0) or (amount and amount < 0 and not self.exact):
+            return None
+        item, query = self.item(cells), self.query(cells)
+        user, basket = self.user(cells), self.basket(cells)
+        user = "" if user in self.guests else user
+        basket = "" if basket in self.nobody else basket
+        kind = self.kind(cells) or (self.kinds[self.default] if item or not query else "search")
+        value = self.value(cells)
+        if not (query if kind == "search" else item):
+            raise ValueError("a search needs a query" if kind == "search" else "the item is empty")
+        if not user and not basket:
+            raise ValueError("it names neither a user nor a basket")
+        if kind == "rating" and value is None:
+            raise ValueError("a rating needs a value")
+        if kind == "rating" and not 0 <= (value or 0) <= self.top:
+            raise ValueError(f"the rating {value:g} is not from 0 to {self.top} (TOP_RATING)")
+        return Line(user, item, kind, self.at(cells), value, amount, query, basket)
+
+    def _kind(self, cell: str) -> str:
+        if kind := self.kinds.get(cell) or self.kinds.get(cell.casefold()):
+            return kind
+        raise ValueError(self._unknown(cell))
+
+    def _unknown(self, kind: str) -> str:
+        return f"{quote(kind)} is not one of {', '.join(kind_weights())} (the KINDS setting)"
+
+
+class People:
+    """Who a file's user keys are: people of their own or, by an option, the site's accounts."""
+
+    def __init__(self, field_name: str | None) -> None:
+        self.accounts: dict[str, Any] | None = None
+        if field_name is None:
+            return
+        model = get_user_model()
+        try:
+            field: Any = model._meta.pk if field_name == "pk" else model._meta.get_field(field_name)
+        except FieldDoesNotExist:
+            raise Refused(f"--accounts: {model._meta.label} has no field {field_name!r}.") from None
+        self.by_email = isinstance(field, EmailField)
+        self.accounts = {}
+        for page in db.pages(model._base_manager.all(), field.name):
+            for pk, value in page:
+                key = self._compared(str(value))
+                self.accounts[key] = None if key in self.accounts else pk  # shared: nobody's
+
+    def find(self, key: str) -> Person | None:
+        """A key that fits no account is nobody's: it may be that of someone who was erased."""
+        if self.accounts is None:
+            return Person(identity.IMPORTED, key)
+        if (pk := self.accounts.get(self._compared(key))) is not None:
+            return Person(identity.USER, str(pk))
+        return identity.guest(key) if self.by_email else None
+
+    def _compared(self, key: str) -> str:
+        return key.casefold() if self.by_email else key

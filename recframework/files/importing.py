@@ -1,0 +1,204 @@
+"""An import from end to end. The file is checked whole before anything is written."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import compress, count
+from pathlib import Path
+
+from recframework import db
+from recframework.core.keys import MAX_KEY_LENGTH, digest, storable
+from recframework.files.catalogue import Catalogue, stored_records
+from recframework.files.errors import Refused
+from recframework.files.exact import ExactCatalogue
+from recframework.files.history import History, People
+from recframework.files.layout import EVENT_FIELDS, ITEM_FIELDS, REJECTS, Cells, Layout
+from recframework.files.options import Options
+from recframework.files.writers import csv_lines, replacing
+from recframework.hosts import registry
+from recframework.ingest import bulk
+from recframework.ingest.bulk import Counts
+from recframework.ingest.events import EVENTS_PER_TRANSACTION, Event, EventWriter
+from recframework.ingest.items import ItemRecord, ids_by_key, write_items
+from recframework.ingest.loads import Load, loading
+from recframework.ingest.sync import sync_catalogs
+from recframework.models import Facet, Item
+
+Advance = Callable[[str, int, int], None]
+EXAMPLES = 20
+
+
+@dataclass
+class Report:
+    rows: int = 0
+    refused: int = 0
+    problems: list[str] = field(default_factory=list)  # the first few
+    left_out: Counter[str] = field(default_factory=Counter)  # rows, by the cause
+    kinds: Counter[str] = field(default_factory=Counter)
+    items: Counts = field(default_factory=Counts)
+    hosted: int = 0  # items that a Catalog describes, which no file changes
+    strangers: list[str] = field(default_factory=list)  # keys that the catalogue lacks
+    events: Counts | None = None
+
+
+class Importer:
+    """`check` reads the file and fills the report; `load` writes it, or counts in a dry run."""
+
+    def __init__(
+        self, what: str, path: Path, options: Options, progress: Callable[[str], None]
+    ) -> None:
+        self.path, self.options, self.progress = path, options, progress
+        if options.skip_bad and options.skip_bad.resolve() == path.resolve():
+            raise Refused("--skip-bad would overwrite it. Name another file.")
+        self.layout = Layout(path, ITEM_FIELDS if what == "items" else EVENT_FIELDS, options)
+        self.history = History(self.layout) if what == "interactions" else None
+        self.people = People(options.accounts)
+        exact = self.layout.table.exact and not self.history
+        self.catalogue = ExactCatalogue(self.layout) if exact else Catalogue(self.layout)
+        self.report = Report()
+        self._unchanged = 0
+        self._stamp = self._file_stamp()
+        self._wanted = bytearray()  # for each row, whether it is to be loaded
+
+    def check(self) -> None:
+        self.layout.table.on_progress = lambda line: self.progress(f"Checking line {line:,}")
+        rejects = self._check_rows()
+        if self.options.skip_bad and not self.options.dry_run:
+            with replacing(self.options.skip_bad) as file:
+                file.writelines(csv_lines([*REJECTS, *self.layout.table.header], rejects))
+        else:
+            for _ in rejects:
+                pass
+        self.catalogue.settle()
+
+    def load(self) -> None:
+        if self.options.dry_run:
+            return self._write(None)
+        if any(catalog.key for catalog in registry.catalogs.values()):
+            self.progress("Syncing the catalogue, whose keys the file may name")
+            sync_catalogs()
+        name = storable(self.path.name, MAX_KEY_LENGTH)
+        with loading(name, lambda ahead: self.progress(f"Waiting for {ahead.name}")) as load:
+            for attribute in self.catalogue.private:  # before any value of it can be seen
+                Facet.objects.update_or_create(name=attribute, defaults={"private": True})
+            self._write(load)
+
+    def _check_rows(self) -> Iterator[list[object]]:
+        report = self.report
+        for line, cells, fault in self.layout.table.rows():
+            report.rows += 1
+            try:
+                if fault:
+                    raise ValueError(fault)
+                self._wanted.append(self._accept(cells))
+            except Refused as error:
+                raise Refused(f"Line {line:,}: {error}") from None
+            except ValueError as error:
+                self._wanted.append(False)
+                report.refused += 1
+                if len(report.problems) < EXAMPLES:
+                    report.problems.append(f"line {line}: {error}")
+                yield [line, str(error), *map(storable, cells)]
+
+    def _accept(self, cells: Cells) -> bool:
+        for holds in self.layout.conditions:
+            if not holds(cells):
+                self.report.left_out["left out by --where"] += 1
+                return False
+        if not self.history:
+            self.catalogue.add(cells)
+        elif line := self.history.read(cells):
+            if line.user and not self.people.find(line.user):
+                self.report.left_out["of people with no account"] += 1
+                return False
+            if line.item:
+                self.catalogue.add(cells)
+            self.report.kinds[line.kind] += 1
+        else:
+            self.report.left_out["returns or cancellations"] += 1
+            return False
+        return True
+
+    def _write(self, load: Load | None) -> None:
+        def advance(doing: str, done: int, total: int) -> None:
+            self.progress(f"{doing}: {done:,} of {total:,}")
+            if load:
+                load.beat()
+
+        self.layout.table.on_progress = lambda line: load.beat() if load else None
+        self.report.items = write_items(
+            self._records(advance),
+            load=load.id if load else None,
+            defer=load.defer_items if load else None,
+            dry_run=not load,
+        )
+        self.report.items.unchanged += self._unchanged
+        if self.history:
+            writer = EventWriter(
+                load=load.id if load else None,
+                defer=load.defer_events if load else None,
+                dry_run=not load,
+            )
+            self.report.events = writer.write(self._events(self.history, advance))
+
+    def _records(self, advance: Advance) -> Iterator[ItemRecord]:
+        """The items that the file adds or changes. Only a file of items overwrites anything."""
+        overwrite = not self.history
+        trusted = overwrite or self._may_introduce_items()
+        keys = self.catalogue.keys()
+        for start in range(0, len(keys), db.IN_LIMIT):
+            advance("Items", start, len(keys))
+            chunk = keys[start : start + db.IN_LIMIT]
+            stored, hosted = stored_records(chunk), _hosted(chunk)
+            self.report.hosted += len(hosted)
+            for key in (key for key in chunk if key not in hosted):
+                before = stored.get(key)
+                record = self.catalogue.record(before or ItemRecord(key), overwrite=overwrite)
+                if not before and not trusted:
+                    record.retired = True
+                    self.report.strangers.append(key)
+                elif before and trusted and not overwrite and record.title != before.title:
+                    record.retired = False
+                if record == before:
+                    self._unchanged += 1
+                else:
+                    yield record
+
+    def _may_introduce_items(self) -> bool:
+        """A key that the catalogue lacks is a typo or is discontinued, if there is a catalogue."""
+        if "title" in self.layout.fields:
+            return not any(catalog.key for catalog in registry.catalogs.values())
+        titled = Item.objects.using(db.alias()).counted().exclude(title="")
+        return not registry.catalogs and not titled.exists()
+
+    def _events(self, history: History, advance: Advance) -> Iterator[Event]:
+        ids: dict[str, int | None] = {"": None}
+        unsaved = count(-1, -1)
+        keys = self.catalogue.keys()
+        for chunk in db.chunks(keys):
+            advance("Finding items", len(ids), len(keys))
+            found = ids_by_key(chunk)
+            ids |= {key: found.get(key) or next(unsaved) for key in chunk}
+        total = sum(self._wanted)
+        rows = compress(self.layout.table.rows(), self._wanted)
+        try:
+            for done, (_, cells, _) in enumerate(rows):
+                if not done % EVENTS_PER_TRANSACTION:
+                    advance("Interactions", done, total)
+                if line := history.read(cells):
+                    person = self.people.find(line.user) if line.user else None
+                    yield Event(person, ids[line.item], *line[2:])
+        finally:
+            if self._file_stamp() != self._stamp:
+                raise Refused("It changed while it was being read.")
+
+    def _file_stamp(self) -> tuple[int, int]:
+        status = self.path.stat()
+        return status.st_size, status.st_mtime_ns
+
+
+def _hosted(keys: list[str]) -> set[str]:
+    """The keys that name a host object, by its Catalog's stable key."""
+    labels = [catalog.label for catalog in registry.catalogs.values() if catalog.key]
+    wanted = {digest(label, key): key for label in labels for key in keys}
+    return {wanted[found] for found in bulk.find(Item, "id", wanted)}

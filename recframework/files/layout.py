@@ -1,0 +1,186 @@
+"""What each column of a table means."""
+
+import difflib
+import operator
+import re
+from collections.abc import Callable
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from django.utils import timezone
+
+from recframework.core.keys import MAX_KEY_LENGTH, clean_text
+from recframework.files.dates import Dates
+from recframework.files.errors import Refused, quote
+from recframework.files.numbers import Numbers
+from recframework.files.options import Options
+from recframework.files.tables import Table, plain
+
+T = TypeVar("T")
+Cells = list[str]
+
+DESCRIBING = ("title", "description", "url", "image")
+ITEM_FIELDS = ("item", *DESCRIBING, "available")
+EVENT_FIELDS = (
+    *("item", "query", "user", "basket", "kind", "timestamp"),
+    *("value", "rating", "amount", "quantity", *DESCRIBING),
+)
+# A product that its own file calls unpublished must not be recommended for want of an option.
+AVAILABILITY = ("available", "published", "active", "in stock")
+_YES = "true,t,yes,y,1,1.0,active,published,publish,available,in stock,instock,in_stock"
+_NO = "false,f,no,n,0,0.0,-1,inactive,draft,archived,private,unpublished,unavailable,sold out"
+_NONE_LEFT = "out of stock,outofstock,out_of_stock,backorder,onbackorder,discontinued"
+FLAGS = dict.fromkeys(_YES.split(","), True) | dict.fromkeys(
+    f"{_NO},{_NONE_LEFT}".split(","), False
+)
+REJECTS = ["#line", "#problem"]  # what a file of skipped rows adds; it loads again once mended
+
+_CONDITION = re.compile(r"(.+?)\s*(!=|!~|>=|<=|=|~|>|<)\s*(.*)", re.DOTALL)
+_COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+
+
+class Layout:
+    def __init__(self, path: Path, fields: tuple[str, ...], options: Options) -> None:
+        self.options = options
+        mapped = [(plain(name), name, column) for name, column in options.columns]
+        needed = [column for name, _, column in mapped if name in ("item", "query")]
+        needed += [name for name in ("item", "query") if name in fields]
+        known = [*fields, *(column for *_, column in mapped), *(options.attributes or ())]
+        self.table = Table(path, needed, known, options.encoding, options.sheet)
+        self.notes: dict[int, list[str]] = {}  # how each column was understood
+        self.fields: dict[str, list[int]] = {}
+        self.attributes: dict[str, int] = {}
+        for folded, name, column in mapped:
+            if folded in fields:
+                self.fields.setdefault(folded, []).append(self.index(column))
+            elif close := difflib.get_close_matches(folded, [*ITEM_FIELDS, *EVENT_FIELDS], 1, 0.8):
+                meant = "does not apply to this kind of file" if close == [folded] else "is unknown"
+                raise Refused(f"--column {name} {meant}. The fields: {', '.join(fields)}.")
+            else:
+                self.attributes[name] = self.index(column)
+        self._take_own_names(fields)
+        self._take_attributes(everything=fields is ITEM_FIELDS and not self.table.exact)
+        for name, indexes in self.fields.items():
+            for index in indexes:
+                self.note(index, name)
+        self.conditions = [self._condition(text) for text in options.where]
+
+    def index(self, name: str) -> int:
+        header = self.table.header
+        found = [i for i, known in enumerate(header) if known == name] or self._like(name)
+        if len(found) > 1:
+            raise Refused(f"{len(found)} columns are named {name!r}. Rename all but one.")
+        if not found:
+            columns = ", ".join(map(quote, filter(None, header[:60])))
+            raise Refused(f"No column is named {name!r}. Found: {columns}.")
+        return found[0]
+
+    def note(self, index: int, meaning: str) -> None:
+        self.notes.setdefault(index, []).append(meaning)
+
+    def text(self, field: str, limit: int | None = MAX_KEY_LENGTH) -> Callable[[Cells], str]:
+        return self.reader(field, lambda index: partial(clean_text, limit=limit), "")
+
+    def key(self) -> Callable[[Cells], str]:
+        read = self.text("item")
+        return (lambda cells: read(cells).upper()) if self.options.upper_keys else read
+
+    def reader(
+        self, field: str, parser: Callable[[int], Callable[[str], T]], empty: T
+    ) -> Callable[[Cells], T]:
+        """Reads a field from a row. Of several columns, the first that is filled counts."""
+        parsers = [(index, parser(index)) for index in self.fields.get(field, ())]
+
+        def read(cells: Cells) -> T:
+            for index, parse in parsers:
+                if cell := cells[index]:
+                    try:
+                        return parse(cell)
+                    except ValueError as error:
+                        raise self.fault(index, error) from None
+            return empty
+
+        return read
+
+    def fault(self, index: int, error: Exception | str) -> ValueError:
+        return ValueError(f"{self.table.header[index]}: {error}")
+
+    def numbers(self, index: int) -> Callable[[str], float | None]:
+        cells = partial(self.table.column, index)
+        return _remembering(Numbers(self.table.header[index], cells, self.options.decimal))
+
+    def dates(self, index: int) -> Callable[[str], Any]:
+        zone = self.options.timezone or timezone.get_default_timezone()
+        self.note(index, f"in {zone} where no zone is given")
+        cells = partial(self.table.column, index)
+        return _remembering(Dates(self.table.header[index], cells, self.options.dates, zone))
+
+    def _like(self, name: str) -> list[int]:
+        return [i for i, known in enumerate(self.table.header) if plain(known) == plain(name)]
+
+    def _taken(self) -> set[int]:
+        return set(self.attributes.values()).union(*self.fields.values())
+
+    def _take_own_names(self, fields: tuple[str, ...]) -> None:
+        taken = self._taken()
+        for field in fields:
+            if field not in self.fields:
+                names = AVAILABILITY if field == "available" else [field]
+                found = [self.index(name) for name in names if self._like(name)]
+                if free := [i for i in found if i not in taken and self._holds_flags(i)]:
+                    self.fields[field] = free
+
+    def _holds_flags(self, index: int) -> bool:
+        """`published` may as well hold a year."""
+        vague = plain(self.table.header[index]) in ("published", "active")
+        return not vague or all(cell.casefold() in FLAGS for cell in self.table.column(index))
+
+    def _take_attributes(self, everything: bool) -> None:
+        names, renamed = self.options.attributes, set(map(plain, self.attributes))
+        if names is None:
+            taken = self._taken()
+            rest = (name for i, name in enumerate(self.table.header) if i not in taken)
+            names = [name for name in rest if everything and name and name not in REJECTS]
+        for name in names:
+            if plain(name) not in renamed:
+                index = self.index(name)
+                self.attributes[self.table.header[index]] = index
+        for name in self.attributes:
+            try:
+                clean_text(name, MAX_KEY_LENGTH)
+            except ValueError as error:
+                raise Refused(f"The column name {quote(name)} {error}.") from None
+
+    def _condition(self, text: str) -> Callable[[Cells], bool]:
+        if not (parts := _CONDITION.fullmatch(text.strip())):
+            raise Refused(f"--where {text!r} needs a column, one of = != ~ !~ > >= < <=, a value.")
+        name, sign, value = parts.groups()
+        index = self.index(name)
+        self.note(index, f"only where {sign} {value}")
+        wanted = not sign.startswith("!")
+        if sign in ("=", "!="):
+            values = {part.strip().casefold() for part in value.split(",")}
+            return lambda cells: (cells[index].casefold() in values) is wanted
+        try:
+            if sign in ("~", "!~"):
+                search = re.compile(value).search
+                return lambda cells: bool(search(cells[index])) is wanted
+            bound = float(value)
+        except (re.error, ValueError) as error:
+            raise Refused(f"--where {text!r}: {error}.") from None
+        parse, compare = self.numbers(index), _COMPARISONS[sign]
+
+        def holds(cells: Cells) -> bool:
+            try:
+                number = parse(cells[index])
+            except ValueError as error:
+                raise self.fault(index, error) from None
+            return number is not None and compare(number, bound)
+
+        return holds
+
+
+def _remembering(parse: Callable[[str], T]) -> Callable[[str], T]:
+    """Prices, quantities and times repeat from row to row."""
+    return lru_cache(maxsize=10_000, typed=True)(parse)
