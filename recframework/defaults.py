@@ -101,11 +101,12 @@ def create_defaults(using: str, **kwargs: Any) -> None:
         return
     if Control._meta.db_table not in connections[using].introspection.table_names():
         return  # migrated backwards
+    extractors, strategies = _for_other_plugins()
     with db.atomic():
         seeded = Control.get().seeded
         for model, defaults, create in (
-            (Extractor, EXTRACTORS, _create_extractor),
-            (Strategy, STRATEGIES, _create_strategy),
+            (Extractor, EXTRACTORS | extractors, _create_extractor),
+            (Strategy, STRATEGIES | strategies, _create_strategy),
             (Placement, PLACEMENTS, _create_placement),
         ):
             for name, fields in defaults.items():
@@ -114,6 +115,21 @@ def create_defaults(using: str, **kwargs: Any) -> None:
                     if not model.objects.filter(name=name).exists():
                         create(name, **fields)
         Control.change(seeded=seeded)
+
+
+def _for_other_plugins() -> tuple[dict[str, dict[str, Any]], dict[str, dict[str, Any]]]:
+    """An extractor, switched off, or an unused strategy for each installed plugin without one."""
+    from recframework.engine import plugins  # here: a process that only serves never loads them
+    from recframework.sdk import Combiner
+
+    return (
+        {name: {"enabled": False} for name in plugins.extractors() if name not in EXTRACTORS},
+        {
+            name: {}
+            for name, plugin in plugins.recommenders().items()
+            if name not in STRATEGIES and not issubclass(plugin, Combiner)
+        },
+    )
 
 
 def _create_extractor(name: str, **fields: Any) -> None:
