@@ -20,7 +20,7 @@ class Encoder:
         try:  # here, so that the plugin loads and is listed without its libraries
             from huggingface_hub import hf_hub_download
             from onnxruntime import InferenceSession
-            from tokenizers import Tokenizer
+            from tokenizers import Tokenizer, Truncation
         except ImportError as error:
             hint = 'embeddings needs: pip install "django-recframework[embeddings]"'
             raise ImportError(hint) from error
@@ -32,9 +32,9 @@ class Encoder:
                 raise FileNotFoundError(f"the model folder {model} has no {name}")
             return str(Path(model, name))
 
-        self.tokenizer = Tokenizer.from_file(find("tokenizer.json"))
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(MAX_TOKENS)
+        tokenizer = Tokenizer.from_file(find("tokenizer.json"))
+        tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MAX_TOKENS)
+        self.tokenizer = tokenizer.compile()
         self.session = InferenceSession(find(weights), providers=["CPUExecutionProvider"])
 
     def encode(self, texts: list[str]) -> list[np.ndarray]:

@@ -111,6 +111,13 @@ def failures() -> list[Failure]:
     return list(registry().failures)
 
 
+def why_missing(name: str, kind: str = "plugin") -> str:
+    """A message for whoever asked for a plugin that is not there, with any load errors."""
+    known = registry().of(HOOKS.get(f"{kind}s", Plugin))
+    errors = "".join(f"\nNot loaded: {failure}" for failure in failures())
+    return f"No {kind} named {name!r} is installed. There are: {', '.join(sorted(known))}.{errors}"
+
+
 def registry() -> Registry:
     modules = setting("PLUGINS") or ()
     listed = modules if isinstance(modules, list | tuple) else [modules]

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import PydanticUserError, ValidationError
 
 from recframework.core.goals import Goal
 from recframework.sdk.plugin import VERSION, Combiner, Extractor, Params, Plugin, Recommender
@@ -37,6 +37,10 @@ def _fault(plugin: type[Plugin]) -> str | None:
         return "has a Params class that is not a subclass of sdk.Params"
     if required := [name for name, f in plugin.Params.model_fields.items() if f.is_required()]:
         return f"needs a default for the parameter {required[0]!r}"
+    try:
+        plugin.Params.model_json_schema()
+    except PydanticUserError:
+        return "has a parameter that JSON cannot hold; use numbers, strings, booleans and choices"
     for base, methods in (
         (Combiner, ["fixed"]),
         (Recommender, ["score"]),

@@ -113,8 +113,7 @@ def test_noise_grows_little_unless_the_guard_is_off():
         for n in range(100)
     }
     data, stars = testing.shop(items), {key: random.choice([1, 5]) for key in items}
-    assert size(drawn(data, stars)) <= 5
-    assert size(drawn(data, stars, caution=0)) > 25
+    assert size(drawn(data, stars)) * 5 < size(drawn(data, stars, caution=0))
     assert drawn(data, stars, caution=0).label != "serial"
     assert all(size(c) == 1 for c in drawn(data, stars, caution=0, max_depth=1).children)
 

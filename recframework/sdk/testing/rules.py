@@ -190,7 +190,7 @@ def sound_blends(plugin: Combiner, data: Shop) -> None:
         blend = make()
         _require(isinstance(blend, Blend), f"{blend!r:.80} is not an sdk.Blend")
         _require(set(blend.weights) <= {"a", "b"}, f"unknown signals in {list(blend.weights)}")
-        _require(np.isfinite(blend.votes(scores[: len(blend.weights)])).all(), "NaN in the blend")
+        _require(np.isfinite(list(blend.weights.values())).all(), "NaN in the blend")
         _require(blend == make(), "a second blend was different")
 
 

@@ -130,8 +130,8 @@ def sample_shop(**options: Any) -> Shop:
         for n in range(18)
     }
     orders = [pick(n, 2 + n % 3) for n in range(13)]
-    own = {"items": items, "people": people, "orders": orders, "private": ["supplier"]}
-    return shop(**(own | options))
+    own: dict[str, Any] = {"items": items, "people": people, "orders": orders}
+    return shop(**(own | {"private": ["supplier"]} | options))
 
 
 def item_numbers(items: Items, keys: Iterable[str]) -> list[int]:
