@@ -50,7 +50,7 @@ class Cart:
     def check_out(self, order: Order) -> None:
         order.save()
         for line in self.lines:
-            enough = Product.objects.filter(pk=line.product_id, stock__gte=line.quantity)
+            enough = Product.objects.filter(pk=line.product.pk, stock__gte=line.quantity)
             if not enough.update(stock=F("stock") - line.quantity):
                 raise SoldOut(f"We have only {line.product.stock} of {line.product} left.")
             line.order = order

@@ -55,7 +55,8 @@ def wares(random: Random) -> Iterator[Good]:
         for name, shelf in shelves.items():
             shelved = category(department, name)
             for drawing, kind in shelf["kinds"].items():
-                colours = random.sample(list(COLOURS), len(COLOURS))
+                colours = list(kind.get("colours", COLOURS))
+                random.shuffle(colours)
                 for model, price in kind["models"].items():
                     brand = random.choice(shelf["brands"])
                     for colour in (colours.pop() for _ in range(COLOURS_EACH)):

@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
-from itertools import islice
 from pathlib import Path
 from statistics import median_low
 from string import capwords
@@ -17,6 +16,7 @@ from typing import NamedTuple
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
 from django.core.management import CommandError
+from django.db import connection
 from django.db.models import Count
 
 from shop_demo.shop.models import Order, OrderLine, Product
@@ -55,17 +55,16 @@ def load(path: Path) -> None:
         for invoice, sale in {sale.invoice: sale for sale in sales}.items()
     }
     Order.objects.bulk_create(orders.values())
-    lines = (
-        OrderLine(
-            order_id=orders[sale.invoice].pk,
-            product_id=products[sale.code].pk,
-            quantity=sale.quantity,
-            total=sale.quantity * sale.price,
-        )
+    lines = [
+        (orders[sale.invoice].pk, products[sale.code].pk, sale.quantity, sale.quantity * sale.price)
         for sale in sales
-    )
-    while batch := list(islice(lines, 10_000)):
-        OrderLine.objects.bulk_create(batch)
+    ]
+    with connection.cursor() as cursor:  # bulk_create is several times slower on half a million
+        cursor.executemany(
+            "INSERT INTO shop_orderline (order_id, product_id, quantity, total)"
+            " VALUES (%s, %s, %s, %s)",
+            lines,
+        )
     create_personas()
 
 
@@ -138,7 +137,7 @@ def create_personas() -> None:
         bought[customer][department] = count
     for department in read("retail"):
         share = {key: each[department] / (each.total() + 20) for key, each in bought.items()}
-        keenest = max(share, key=lambda key: share[key], default=None)
+        keenest = max(share, key=lambda key: share[key], default=0)
         if line := known.filter(
             order__customer=keenest, product__category__department__name=department
         ).last():

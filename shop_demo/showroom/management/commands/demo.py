@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandError, call_command
 from django.core.servers.basehttp import run
@@ -14,6 +13,7 @@ from django.core.wsgi import get_wsgi_application
 from django.db import transaction
 
 from recframework.models import Run
+from shop_demo.settings import DEMO_DIR
 from shop_demo.showroom.comparison import create_placements
 from shop_demo.showroom.models import Persona, Showroom
 from shop_demo.showroom.seed import retail, simulation
@@ -33,7 +33,7 @@ class Command(BaseCommand):
         showroom = Showroom.objects.first() or self.fill(options["data"], options["shoppers"])
         if options["data"] and showroom.simulated:
             raise CommandError(
-                f"{settings.DEMO_DIR} holds the simulated shop. Set another DEMO_DIR."
+                f"{DEMO_DIR} holds the simulated shop. Set another DEMO_DIR."
             )
         if not Run.objects.exclude(published_at=None).exists():
             call_command("recs_build")
@@ -57,7 +57,7 @@ class Command(BaseCommand):
         return Showroom.objects.create(simulated=not data, password=password)
 
     def serve(self, port: int, showroom: Showroom) -> None:
-        def announce(port: int) -> None:
+        def announce(port: object) -> None:
             address = f"http://127.0.0.1:{port}"
             shopper = User.objects.filter(pk__in=Persona.objects.values("accounts")).first()
             self.stdout.write(
@@ -65,7 +65,7 @@ class Command(BaseCommand):
                 f"One click  {address}/demo/shoppers/\n"
                 f"The admin  {address}/admin/\n"
                 f"Logins     admin or {shopper}, with the password {showroom.password}\n"
-                f"Data       {settings.DEMO_DIR} (delete it to start again)\n\n"
+                f"Data       {DEMO_DIR} (delete it to start again)\n\n"
                 "Ctrl-C stops the server."
             )
             self.stdout.flush()

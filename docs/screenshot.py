@@ -1,0 +1,34 @@
+"""Photograph the demo for the README: `python -m docs.screenshot`, in the dev environment."""
+
+import io
+import shutil
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+from tests.browser import FLAGS, USER_AGENT
+from tests.demo.server import Demo
+
+TARGET = Path(__file__).parent / "images" / "shop.png"
+
+
+def main() -> None:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Demo(folder).serving() as demo,
+        sync_playwright() as driver,
+    ):
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+        page = browser.new_page(viewport={"width": 1280, "height": 960}, user_agent=USER_AGENT)
+        page.goto(f"{demo.url}/demo/shoppers/")
+        page.get_by_role("button", name="The home baker").click()
+        page.wait_for_url(f"{demo.url}/", wait_until="networkidle")
+        picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+    # A palette makes the file a third of the size, and flat artwork hardly shows it.
+    picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=3).save(TARGET, optimize=True)
+
+
+if __name__ == "__main__":
+    main()
