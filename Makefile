@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PORT ?= 8000
 
-.PHONY: demo test lint
+.PHONY: schema demo test lint
 
 $(VENV)/.dev: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -29,3 +29,20 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+
+# Oscar and Wagtail get an environment of their own, and each site a process.
+RECIPES ?= $(VENV)/recipes
+
+.PHONY: test-recipes
+
+$(RECIPES)/.ready: pyproject.toml
+	test -x $(RECIPES)/bin/python || $(PYTHON) -m venv $(RECIPES)
+	$(RECIPES)/bin/python -m pip install --quiet --editable ".[recipes]"
+	touch $@
+
+test-recipes: $(RECIPES)/.ready
+	$(RECIPES)/bin/pytest --noconftest --no-migrations --ds tests.recipes.oscar_site.settings tests/recipes/oscar_site/recipe.py
+	$(RECIPES)/bin/pytest --noconftest --ds tests.recipes.wagtail_site.settings tests/recipes/wagtail_site/recipe.py
+
+schema: $(VENV)/.dev
+	$(BIN)/python -m django shell --settings tests.settings -v0 -c "from recframework.api import schema; schema.write()"

@@ -7,6 +7,7 @@ from recframework.sales import tokens
 
 # http(s), or no scheme at all: nothing that a browser could read as `javascript:`.
 _LINK = re.compile(r"https?:|[^:/?#]*([/?#]|\Z)", re.IGNORECASE)
+IMAGE_DATA = ("data:image/",)
 
 
 def safe_link(address: object, also: tuple[str, ...] = ()) -> str:
@@ -21,7 +22,7 @@ class Card:
         self.result = result
         self.title = result.title or result.key
         self.url = safe_link(result.url)
-        self.image = safe_link(result.image, also=("data:image/",))
+        self.image = safe_link(result.image, also=IMAGE_DATA)
         self.price = result.price
         self.reason = result.reason
         self.token = tokens.issue(placement, result.strategy, result.ref)

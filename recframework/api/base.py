@@ -1,0 +1,113 @@
+"""The one base view. It pins every policy, so that the host's DRF settings change nothing."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+from django.http import HttpResponse
+from django.utils.module_loading import import_string
+from django.utils.translation import gettext as _
+from rest_framework import exceptions
+from rest_framework.authentication import BaseAuthentication, SessionAuthentication
+from rest_framework.request import Request
+from rest_framework.settings import api_settings
+from rest_framework.views import APIView, set_rollback
+
+from recframework.api import callers
+from recframework.conf import setting
+
+MAX_BODY = 2_500_000  # bytes; Django's own default limit is a little above
+
+
+class TooLarge(exceptions.APIException):
+    status_code = 413
+
+
+class View(APIView):
+    # Bodies are read by `body` and written by `answer`, so there is nothing to negotiate.
+    parser_classes = renderer_classes = ()
+    schema = None
+    permission = ""  # what lifts the limits on visitors
+
+    def get_authenticators(self) -> list[BaseAuthentication]:
+        chosen = [import_string(path)() for path in setting("API_AUTHENTICATION")]
+        return [*chosen, callers.SiteUser()]
+
+    def initialize_request(self, request: Any, *args: Any, **kwargs: Any) -> Request:
+        return Request(request, authenticators=self.get_authenticators())
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        self.http = request._request  # what the host's hooks expect
+        # Otherwise the user is read only when needed: it makes an answer vary by cookie.
+        if "Authorization" in request.headers:
+            self.perform_authentication(request)
+        if request.method == "POST" and callers.from_another_site(self.http):
+            raise exceptions.PermissionDenied(_("This origin is not in CSRF_TRUSTED_ORIGINS."))
+        self.charge(1)
+
+    def options(self, request: Request, *args: Any, **kwargs: Any) -> Any:
+        return HttpResponse(status=204)
+
+    def charge(self, cost: int) -> None:
+        wait = callers.wait(self.http, type(self).__name__, cost)
+        if wait and not self.has(self.permission):
+            raise exceptions.Throttled(wait)
+
+    def has(self, permission: str) -> bool:
+        user = self.request.user
+        return bool(permission) and hasattr(user, "has_perm") and user.has_perm(permission)
+
+    def require(self, permission: str, field: str | None = None) -> None:
+        if not self.has(permission):
+            message = _("This needs the permission %(name)s.") % {"name": permission}
+            raise exceptions.PermissionDenied({field: message} if field else message)
+        if isinstance(self.request.successful_authenticator, callers.SiteUser):
+            SessionAuthentication().enforce_csrf(self.http)  # type: ignore[arg-type]
+
+    def body(self) -> Any:
+        if self.http.content_type != "application/json":
+            raise exceptions.UnsupportedMediaType("", _("Send the body as application/json."))
+        if len(raw := self.http.read(MAX_BODY + 1)) > MAX_BODY:
+            raise TooLarge(_("The body is larger than %(limit)d bytes.") % {"limit": MAX_BODY})
+        try:
+            return orjson.loads(raw)
+        except orjson.JSONDecodeError as error:
+            raise exceptions.ParseError(
+                _("The body is not JSON: %(cause)s") % {"cause": error}
+            ) from None
+
+    def handle_exception(self, exc: Exception) -> Any:
+        if not isinstance(exc, exceptions.APIException):
+            raise exc
+        set_rollback()
+        response = answer({"errors": list(_errors(exc.detail))}, exc.status_code)
+        if isinstance(exc, exceptions.Throttled):
+            response["Retry-After"] = str(exc.wait)  # type: ignore[attr-defined]
+        if isinstance(exc, exceptions.AuthenticationFailed):
+            if challenge := self.get_authenticate_header(self.request):
+                response["WWW-Authenticate"] = challenge
+            else:
+                response.status_code = 403
+        return response
+
+
+def answer(data: Any, status: int = 200) -> HttpResponse:
+    return HttpResponse(
+        orjson.dumps(data),
+        content_type="application/json",
+        status=status,
+        headers={"Cache-Control": "private, no-store"},
+    )
+
+
+def _errors(detail: Any, field: tuple[str, ...] = ()) -> Iterator[dict[str, Any]]:
+    """DRF's nested errors as a flat list, each with its path: `2.kind`."""
+    if isinstance(detail, dict):
+        for name, inner in detail.items():
+            whole = name == api_settings.NON_FIELD_ERRORS_KEY
+            yield from _errors(inner, field if whole else (*field, str(name)))
+    elif isinstance(detail, list):
+        for position, inner in enumerate(detail):
+            yield from _errors(inner, field if isinstance(inner, str) else (*field, str(position)))
+    else:
+        yield {"field": ".".join(field) or None, "message": str(detail)}

@@ -1,0 +1,67 @@
+"""Who is calling, from where, and how often."""
+
+import time
+from ipaddress import IPv6Address, ip_network
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.contrib.auth.models import AnonymousUser
+from django.core.cache.backends.locmem import LocMemCache
+from django.http import HttpRequest
+from django.utils.http import is_same_domain
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.request import Request
+
+from recframework.conf import setting
+from recframework.core.keys import digest
+
+# In the process, so that a cache server that is down or hung cannot hold up a request.
+usage = LocMemCache(__name__, {"TIMEOUT": 60, "OPTIONS": {"MAX_ENTRIES": 10_000}})
+
+
+class SiteUser(BaseAuthentication):
+    """Whoever the site's middleware says. It always answers, so DRF's settings have no say."""
+
+    def authenticate(self, request: Request) -> tuple[Any, None]:
+        user = getattr(request._request, "user", None)
+        return (user if user is not None and user.is_active else AnonymousUser()), None
+
+
+def address(request: HttpRequest) -> str:
+    """The caller's address. Only the site's own proxies are believed about it."""
+    forwarded = request.headers.get("X-Forwarded-For")
+    hops = [*(forwarded.split(",") if forwarded else []), request.META.get("REMOTE_ADDR", "")]
+    hop = hops[-min(setting("PROXIES") + 1, len(hops))].strip()
+    if ":" not in hop:
+        return hop
+    try:
+        ipv6 = IPv6Address(hop)
+    except ValueError:
+        return hop.rpartition(":")[0]  # some proxies add the port
+    # One household holds a whole /64.
+    return str(ipv6.ipv4_mapped or ip_network((int(ipv6), 64), strict=False))
+
+
+def wait(request: HttpRequest, endpoint: str, cost: int) -> int:
+    """Charge the caller for this minute. Returns the seconds to wait, or 0 within the rate."""
+    if (rate := setting("API_RATE")) is None:
+        return 0
+    minute, second = divmod(int(time.time()), 60)
+    key = str(digest(endpoint, minute, address(request)))
+    usage.set(key, used := usage.get(key, 0) + cost)
+    return 60 - second if used > rate else 0
+
+
+def from_another_site(request: HttpRequest) -> bool:
+    """Browsers say which page sent a POST. Cached pages hold no CSRF token, so this is the test."""
+    origin, site = request.headers.get("Origin"), request.headers.get("Sec-Fetch-Site")
+    if site == "same-origin" or origin is None:
+        return site not in (None, "same-origin")
+    scheme, _, host = origin.partition("://")
+    if site is None and host == request.get_host():
+        return False
+    return not any(
+        scheme == trusted.scheme and is_same_domain(host, trusted.netloc.removeprefix("*"))
+        for trusted in map(urlsplit, settings.CSRF_TRUSTED_ORIGINS)
+    )

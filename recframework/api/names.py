@@ -1,0 +1,39 @@
+"""From the keys in a request to items and people."""
+
+from typing import Any
+
+from django.contrib.auth import get_user_model
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest
+
+from recframework import db
+from recframework.core.keys import digest
+from recframework.failsoft import failsoft
+from recframework.hosts import registry
+from recframework.models import Item
+
+
+def visible(catalog: str, keys: list[str], request: HttpRequest) -> dict[str, Any]:
+    """The objects that this caller may see. The hidden and the unknown are absent alike."""
+    with failsoft("checking which products are visible"):
+        if catalog:
+            return registry.catalogs[catalog].fetch(keys, request)
+        items = Item.objects.counted().filter(available=True, retired=False)
+        return {item.key: item for item in items.filter(digest__in=[digest("", k) for k in keys])}
+    return {}
+
+
+def accounts(keys: set[str]) -> dict[str, Any]:
+    """The site's users that these keys name."""
+    model = get_user_model()
+    pks = {}
+    for key in keys:
+        try:
+            pks[key] = model._meta.pk.to_python(key)
+            model._meta.pk.run_validators(pks[key])  # too large a number fails in the query
+        except ValidationError:
+            pks.pop(key, None)
+    users = {}
+    for chunk in db.chunks(pks.values()):
+        users |= model._default_manager.in_bulk(chunk)
+    return {key: users[pk] for key, pk in pks.items() if pk in users}

@@ -1,0 +1,109 @@
+"""Lists, audiences and the schema."""
+
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import orjson
+from django.http import HttpResponse
+from django.utils.encoding import escape_uri_path
+from django.utils.translation import gettext as _
+from rest_framework.exceptions import NotFound, ValidationError
+from rest_framework.request import Request
+
+import recframework as recs
+from recframework.api import inputs, names
+from recframework.api.base import View, answer
+from recframework.core.keys import make_ref, split_ref
+from recframework.hosts import registry
+from recframework.ingest.items import ids_by_ref
+from recframework.widgets.card import Card
+
+SCHEMA = Path(__file__).with_name("openapi.json")
+
+
+class ListView(View):
+    permission = "recframework.view_visitor"
+
+    def get(self, request: Request, placement: str) -> HttpResponse:
+        query = inputs.ListQuery.read(request.query_params)
+        question = {name: query[name] for name in ("n", "offset") if name in query}
+        if keys := query.get("item"):
+            shown = names.visible(query["catalog"], keys, self.http)
+            # A key that names nothing stands in for hidden and unknown products alike.
+            question["items"] = [shown.get(key, _named(query["catalog"], "")) for key in keys]
+        if keys := query.get("exclude"):
+            question["exclude"] = [_named(query["catalog"], key) for key in keys]
+        # Where the site tells the scope from the request, a caller cannot choose another.
+        if "scope" in query and all(
+            catalog.scope_for(self.http) is None for catalog in registry.catalogs.values()
+        ):
+            question["scope"] = query["scope"]
+        try:
+            results = recs.recommend(
+                placement, request=self.http, user=self.person(query), **question
+            )
+        except recs.UnknownPlacement as error:
+            raise NotFound({"placement": str(error)}) from None
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+        cards = [_card(Card(result, placement), query.get("tokens")) for result in results]
+        return answer({"placement": placement, "heading": str(results.heading), "results": cards})
+
+    def person(self, query: dict[str, Any]) -> Any:
+        """Whose list a back end asks for. None leaves it to the request."""
+        for field in query.keys() & {"user", "account"}:
+            self.require(self.permission, field)
+        if "account" not in query:
+            return query.get("user")
+        # Nobody has the empty key, so an unknown account gets the fallback and not the caller's.
+        return names.accounts({query["account"]}).get(query["account"], "")
+
+
+class AudienceView(View):
+    permission = "recframework.view_audience"
+
+    def get(self, request: Request) -> HttpResponse:
+        self.require(self.permission)
+        query = inputs.AudienceQuery.read(request.query_params)
+        # Not through `visible`: audiences are wanted before a launch.
+        item = _named(query["catalog"], query["item"])
+        host = registry.catalogs.get(query["catalog"])
+        if host:
+            item = host.objects().filter(pk__in=host.pks([query["item"]])).first()
+        if not (item if host else ids_by_ref([item.ref])):
+            raise NotFound({"item": _("No item has this key.")})
+        people = [
+            {
+                "user": None if member.user else member.key,
+                "account": member.key if member.user else None,
+                "score": float(member.score),
+                "reason": str(member.reason),
+            }
+            for member in recs.audience(item, query.get("m", 100))
+        ]
+        return answer({"results": people})
+
+
+class SchemaView(View):
+    def get(self, request: Request) -> HttpResponse:
+        mount = escape_uri_path(request.path.rpartition("/")[0]) or "/"
+        return answer(orjson.loads(SCHEMA.read_bytes()) | {"servers": [{"url": mount}]})
+
+
+def _named(catalog: str, key: str) -> Any:
+    return SimpleNamespace(ref=make_ref(catalog, key))
+
+
+def _card(card: Card, with_token: bool | None) -> dict[str, Any]:
+    """No score: it can be a sales figure."""
+    return {
+        "key": card.result.key,
+        "catalog": split_ref(card.result.ref)[0],
+        "title": card.title,
+        "url": card.url,
+        "image": card.image,
+        "price": None if card.price is None else str(card.price),
+        "reason": str(card.reason),
+        "strategy": card.result.strategy,
+    } | ({"token": card.token} if with_token else {})

@@ -1,0 +1,137 @@
+"""Events, item upserts, and the counts of what was seen and clicked."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.http import HttpResponse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from rest_framework.exceptions import ValidationError
+from rest_framework.request import Request
+
+import recframework as recs
+from recframework import db
+from recframework.api import callers, inputs, names
+from recframework.api.base import View, answer
+from recframework.core.keys import make_ref
+from recframework.failsoft import failsoft
+from recframework.hosts import identity
+from recframework.ingest import bulk, items
+from recframework.ingest.events import Event, EventWriter
+from recframework.ingest.html import to_text
+from recframework.ingest.sources import drop_echoes, synced_ids
+from recframework.ingest.tracking import PASSIVE
+from recframework.models import Interaction, Item, Visitor
+from recframework.sales import counting
+from recframework.serving import config
+
+Batch = dict[str, dict[str, Any]]  # by the prefix that names each entry in an error
+
+MAX_OWN_EVENTS = 50
+OWN_FIELDS = {"kind", "item", "catalog", "query"}
+TOKENS_PER_REQUEST = 10  # what a larger report is charged by
+
+
+class EventsView(View):
+    permission = "recframework.add_interaction"
+
+    def post(self, request: Request) -> HttpResponse:
+        body = self.body()
+        if isinstance(body, list):
+            if len(body) > MAX_OWN_EVENTS and not self.has(self.permission):
+                raise ValidationError(_("A batch holds at most %d entries.") % MAX_OWN_EVENTS)
+            self.charge(len(body[1:]))
+        batch = inputs.Event.read_batch(body)
+        beyond_own = (
+            prefix + field
+            for prefix, event in batch.items()
+            for field in event
+            if field not in OWN_FIELDS or (field == "kind" and event[field] not in PASSIVE)
+        )
+        if field := next(beyond_own, None):
+            self.require(self.permission, field)
+            _store(_events(batch))
+        else:
+            for event in batch.values():
+                self.track(event)
+        return HttpResponse(status=204)
+
+    def track(self, event: dict[str, Any]) -> None:
+        """The caller's own. The answer never says what was dropped: that would tell what exists."""
+        item = None
+        if key := event.get("item"):
+            item = names.visible(event["catalog"], [key], self.http).get(key)
+            if item is None:
+                return
+        recs.track(self.http, item, event["kind"], query=event.get("query", ""))
+
+
+class ItemsView(View):
+    permission = "recframework.change_item"
+
+    def post(self, request: Request) -> HttpResponse:
+        self.require("recframework.add_item")
+        self.require(self.permission)
+        batch = inputs.Item.read_batch(self.body())
+        ids = items.ids_by_key(entry["item"] for entry in batch.values())
+        hosted = Item.objects.exclude(catalog="").in_bulk(list(ids.values()))
+        records = []
+        for prefix, entry in batch.items():
+            key = entry.pop("item")
+            if ids.get(key) in hosted:
+                message = _("One of the site's own products has this key; edit it there.")
+                raise ValidationError({f"{prefix}item": message})
+            entry["description"] = to_text(entry.get("description", ""))
+            records.append(items.ItemRecord(key, **entry))
+        with db.atomic():
+            counts = asdict(items.write_items(records))
+        return answer({name: counts[name] for name in ("added", "changed", "unchanged")})
+
+
+class CountsView(View):
+    def post(self, request: Request) -> HttpResponse:
+        report = inputs.Counts.read(self.body())
+        seen, clicked = report.get("seen", []), report.get("clicked", [])
+        self.charge(len(seen + clicked) // TOKENS_PER_REQUEST)
+        self.perform_authentication(request)
+        with failsoft("counting impressions and clicks"):
+            counting.count(self.http, callers.address(self.http), seen, clicked)
+        return HttpResponse(status=204)
+
+
+def _events(batch: Batch) -> list[Event]:
+    """A back end's events, or an error for each that names something unknown."""
+    named = {(e["catalog"], e["item"]) for e in batch.values() if "item" in e}
+    ids = synced_ids({make_ref(catalog, key) for catalog, key in named if catalog})
+    imported = items.ids_by_key(key for catalog, key in named if not catalog)
+    ids |= {make_ref("", key): pk for key, pk in imported.items()}
+    accounts = names.accounts({e["account"] for e in batch.values() if "account" in e})
+    now = timezone.now()
+    events, errors = [], {}
+    for prefix, entry in batch.items():
+        item_id = ids.get(make_ref(entry["catalog"], entry["item"])) if "item" in entry else None
+        person = identity.identify(entry.get("user") or accounts.get(entry.get("account", "")))
+        if "item" in entry and not item_id:
+            errors[f"{prefix}item"] = _("No item has this key.")
+        if "account" in entry and not person:
+            errors[f"{prefix}account"] = _("No user has this key.")
+        elif not (person or "basket" in entry):
+            errors[f"{prefix}user"] = _("Give user, account or basket.")
+        details = {n: entry[n] for n in ("value", "amount", "query", "basket") if n in entry}
+        events.append(Event(person, item_id, entry["kind"], entry.get("timestamp", now), **details))
+    if errors:
+        raise ValidationError(errors)
+    return events
+
+
+def _store(events: list[Event]) -> None:
+    """Unlike `recs.track`, a failure raises: the caller must know to send them again."""
+    if not config.current().tracking:
+        return
+    people = bulk.find(Visitor, "opted_out", {e.person.digest for e in events if e.person})
+    refusing = {who for who, (opted_out,) in people.items() if opted_out}
+    events = [e for e in events if not (e.person and e.person.digest in refusing)]
+    with db.atomic():
+        EventWriter().write(events, Interaction.TRACKED)
+        for chunk in db.chunks(people):
+            drop_echoes(Interaction.objects.filter(visitor__digest__in=chunk))

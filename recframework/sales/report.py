@@ -1,0 +1,153 @@
+"""Totals by day, placement and strategy.
+
+Credit is worked out from the purchases as they stand, and never stored. So a purchase counts once
+however it arrived, and stops counting when its order is cancelled or its buyer is erased.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db.models import Exists, F, OuterRef, QuerySet
+from django.utils import timezone
+
+from recframework import db
+from recframework.conf import setting
+from recframework.hosts import registry
+from recframework.models import Click, DailyCount, Interaction, Receipt
+from recframework.sales import tokens
+
+LATE_PURCHASES = timedelta(days=30)  # how long a click waits for a purchase to be synced
+
+
+@dataclass
+class Total:
+    """`day`, `placement` and `strategy` are None where the totals were not split by them."""
+
+    day: date | None = None
+    placement: str | None = None
+    strategy: str | None = None
+    impressions: int = 0
+    clicks: int = 0
+    orders: int = 0
+    revenue: float = 0
+
+    @property
+    def click_rate(self) -> float:
+        return self.clicks / self.impressions if self.impressions else 0
+
+
+class Sale(NamedTuple):
+    """A purchase, and where the click that earned it was made."""
+
+    at: datetime
+    visitor: int
+    item: int
+    basket: str
+    amount: float | None
+    origin: str
+    placement: str
+    strategy: str
+
+    @property
+    def order(self) -> tuple[int, object]:
+        return self.visitor, self.basket or self.at
+
+
+def totals(
+    first: date, last: date, by: tuple[str, ...] = ("day", "placement", "strategy")
+) -> list[Total]:
+    """The figures from `first` to `last`, both included, sorted by the names in `by`."""
+    if unknown := set(by) - {"day", "placement", "strategy"}:
+        raise ValueError(f"Totals are by day, placement or strategy, not by {unknown.pop()!r}.")
+    rows: dict[tuple, Total] = {}
+    orders: dict[int, set[object]] = defaultdict(set)
+
+    def row(day: date, placement: str, strategy: str) -> Total:
+        names: dict = {"day": day, "placement": placement, "strategy": strategy}
+        key = tuple(names[name] for name in by)
+        return rows.setdefault(key, Total(**dict(zip(by, key, strict=True))))
+
+    for count in DailyCount.objects.filter(day__range=(first, last)):
+        total = row(count.day, count.placement, count.strategy)
+        total.impressions += count.impressions
+        total.clicks += count.clicks
+    for sale in _credited(first, last):
+        total = row(day_of(sale.at), sale.placement, sale.strategy)
+        orders[id(total)].add(sale.order)
+        total.orders = len(orders[id(total)])
+        total.revenue += sale.amount or 0
+    return [rows[key] for key in sorted(rows)]
+
+
+def prune() -> None:
+    """Delete what can no longer change a figure. Idempotent."""
+    now = timezone.now()
+    db.delete_in_pieces(Receipt.objects.filter(at__lt=now - tokens.LIFETIME))
+    bought = _purchases().filter(
+        visitor=OuterRef("visitor"),
+        item=OuterRef("item"),
+        at__range=(OuterRef("at"), OuterRef("at") + _window()),
+    )
+    old = Click.objects.filter(at__lt=now - _window() - LATE_PURCHASES)
+    db.delete_in_pieces(old.exclude(Exists(bought)))
+
+
+def day_of(at: datetime) -> date:
+    """In the site's time zone, whichever one a visitor has activated."""
+    return timezone.localdate(at, timezone.get_default_timezone()) if settings.USE_TZ else at.date()
+
+
+def _credited(first: date, last: date) -> list[Sale]:
+    """Each purchase of those days that followed a click, with the last such click."""
+    zone = timezone.get_default_timezone() if settings.USE_TZ else None
+    start, end = datetime.combine(first, time.min, zone), datetime.combine(last, time.max, zone)
+    pairs = (
+        _purchases()
+        .filter(
+            at__range=(start, end),
+            # Implied by the join, but it makes the database start from the few who clicked.
+            visitor__in=Click.objects.filter(at__range=(start - _window(), end)).values("visitor"),
+            visitor__clicks__item=F("item"),
+            visitor__clicks__at__range=(F("at") - _window(), F("at")),
+        )
+        .order_by("visitor__clicks__at", "visitor__clicks__pk")
+        .values_list(
+            *("at", "visitor", "item", "basket", "amount", "origin"),
+            *("visitor__clicks__placement", "visitor__clicks__strategy"),
+        )
+    )
+    return _confirmed(list({(s.order, s.item): s for s in map(Sale._make, pairs)}.values()))
+
+
+def _confirmed(sales: list[Sale]) -> list[Sale]:
+    """Where the site has a Source of purchases, it has the last word on a tracked order.
+
+    That is how a guest's order, which only `recs.track` can tie to the browser that clicked,
+    gets its revenue and is retracted.
+    """
+    labels = [source.label for source in registry.sources.values() if source.kind == "purchase"]
+    doubtful = {s for s in sales if labels and s.basket and s.origin == Interaction.TRACKED}
+    amounts = {}
+    for chunk in db.chunks(doubtful, db.IN_LIMIT // 3):
+        synced = _purchases().filter(
+            origin__in=labels,
+            item__in={s.item for s in chunk},
+            basket__in={s.basket for s in chunk},
+        )
+        amounts |= {row[:2]: row[2] for row in synced.values_list("basket", "item", "amount")}
+    return [sale for sale in sales if sale not in doubtful] + [
+        sale._replace(amount=amounts[sale.basket, sale.item] or sale.amount)
+        for sale in doubtful
+        if (sale.basket, sale.item) in amounts
+    ]
+
+
+def _purchases() -> QuerySet[Interaction]:
+    return Interaction.objects.counted().filter(kind="purchase")
+
+
+def _window() -> timedelta:
+    return timedelta(days=setting("CREDIT_DAYS"))
