@@ -61,11 +61,7 @@ def _apps() -> Errors:
 
 
 def _settings() -> Errors:
-    given = getattr(settings, "RECFRAMEWORK", {})
-    if not isinstance(given, dict):
-        yield _error(3, "RECFRAMEWORK must be a dict.", "Write RECFRAMEWORK = {...}.")
-        return
-    for name, value in given.items():
+    for name, value in getattr(settings, "RECFRAMEWORK", {}).items():
         if name not in DEFAULTS:
             hint = _suggest(str(name).upper(), DEFAULTS)
             yield _error(2, f"RECFRAMEWORK has no setting {name!r}.", hint)
@@ -85,7 +81,7 @@ def _wanted(name: str, value: Any) -> str | None:
         return None if sound else "a dict from names of up to 32 characters to numbers"
     if isinstance(default, list):
         return None if isinstance(value, list | tuple) else "a list"
-    if isinstance(default, int | float):
+    if isinstance(default, int | float) and (name, value) != ("API_RATE", None):
         return None if isinstance(value, int | float) and value >= 0 else "a number, 0 or more"
     if default is None and not (isinstance(value, str | None) or callable(value)):
         return "a string"

@@ -1,7 +1,5 @@
 """Fixtures for every test folder."""
 
-from functools import partial
-
 import pytest
 
 import recframework as recs
@@ -36,4 +34,9 @@ def shop(db, register):
 @pytest.fixture
 def commit(django_capture_on_commit_callbacks):
     """`with commit():` runs what waits for a commit, which a test's transaction never makes."""
-    return partial(django_capture_on_commit_callbacks, execute=True)
+
+    def block(execute=True):
+        live._due.clear()  # what was saved before the block is not part of it
+        return django_capture_on_commit_callbacks(execute=execute)
+
+    return block

@@ -61,8 +61,9 @@ class Catalog:
         return None
 
     def fetch(self, object_ids: list[str], request: Any) -> dict[str, Model]:
-        """The visible ones among these objects, in one query."""
-        wanted = self.objects().prefetch_related(None).filter(pk__in=self.pks(object_ids))
+        """The visible ones among these objects, in one query and one for each gallery or the like."""
+        wanted = self.objects().filter(pk__in=self.pks(object_ids))
+        wanted = wanted.prefetch_related(None).prefetch_related(*self._prefetches)
         return {str(obj.pk): obj for obj in self.visible(wanted, request).order_by()}
 
     def card(self, obj: Model) -> Card:
@@ -135,7 +136,16 @@ class Catalog:
         return self.scope
 
     @cached_property
-    def _joins(self) -> list[str]:
+    def _shown(self) -> list[str]:
         shown = (self.title, self.url, self.image, self.price, self._scope_column)
-        found = (lookups.joins(self.model, option) for option in shown if isinstance(option, str))
+        return [option for option in shown if isinstance(option, str)]
+
+    @cached_property
+    def _joins(self) -> list[str]:
+        found = (lookups.joins(self.model, lookup) for lookup in self._shown)
         return [*self.select_related, *filter(None, found)]
+
+    @cached_property
+    def _prefetches(self) -> list[str]:
+        found = (lookups.relations(self.model, lookup) for lookup in self._shown)
+        return [path for path in found if path and path not in self._joins]

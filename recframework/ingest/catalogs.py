@@ -22,7 +22,7 @@ from recframework.ingest.html import to_text
 from recframework.ingest.items import ItemRecord, Value, write_items
 from recframework.models import Census, Facet, Item
 
-PAGE = 500
+PAGE = 400
 PATIENCE = timedelta(hours=1)  # a catalogue that stays small this long is meant to be
 FEW = 3  # so few objects may vanish from the smallest catalogue without suspicion
 
@@ -47,17 +47,30 @@ def scan_catalog(catalog: Catalog) -> dict[str, int]:
 
 
 def sync_objects(
-    catalog: Catalog, object_ids: list[str], found: dict[str, str] | None = None
+    catalog: Catalog, object_ids: list[str], scanned: dict[str, str] | None = None
 ) -> None:
     """Bring these objects' Items up to date from the database that the site writes to."""
-    found = {} if found is None else found
+    found = scanned or {}
     objects = catalog.objects().using(router.db_for_write(catalog.model))
     for chunk in db.chunks(object_ids, PAGE):
+        if catalog.key and not scanned:
+            chunk += _key_holders(catalog, objects, chunk)
         write_items(_records(catalog, objects.filter(pk__in=catalog.pks(chunk)), found))
         refs = [digest(make_ref(catalog.label, object_id)) for object_id in chunk]
         live = Item.objects.using(db.alias()).filter(ref_digest__in=refs, retired=False)
         rows = live.values_list("pk", "key", "object_id")
         retire(live.filter(pk__in=[pk for pk, key, known in rows if found.get(key) != known]))
+
+
+def _key_holders(catalog: Catalog, objects: QuerySet[Any], object_ids: list[str]) -> list[str]:
+    """Who has these objects' keys now. Read beside them, a copy cannot take the original's Item."""
+    saved = objects.prefetch_related(None).filter(pk__in=catalog.pks(object_ids))
+    digests = (digest(catalog.label, _key(catalog, obj)) for obj in saved)
+    return [held for (held,) in bulk.find(Item, "object_id", digests).values()]
+
+
+def _key(catalog: Catalog, obj: Model) -> str:
+    return storable(catalog.one(obj, catalog.key or "pk"), MAX_KEY_LENGTH)
 
 
 def retire(items: QuerySet[Item]) -> None:
@@ -85,7 +98,13 @@ def _records(
     catalog: Catalog, objects: QuerySet[Any], found: dict[str, str]
 ) -> Iterator[ItemRecord]:
     """A record for each object. `found` collects the object id that holds each key."""
-    options = [catalog.key, catalog.added, *catalog.text, *catalog.named_attributes.values()]
+    options = [
+        catalog.key,
+        catalog.title,
+        catalog.added,
+        *catalog.text,
+        *catalog.named_attributes.values(),
+    ]
     related = {lookups.relations(catalog.model, o) for o in options if isinstance(o, str)}
     objects = objects.prefetch_related(*sorted(related - {""})).order_by("pk")
     page = list(objects[:PAGE])
@@ -100,8 +119,7 @@ def _records(
 
 
 def _record(catalog: Catalog, obj: Model, found: dict[str, str], private: set[str]) -> ItemRecord:
-    object_id = str(obj.pk)
-    key = storable(catalog.one(obj, catalog.key), MAX_KEY_LENGTH) if catalog.key else object_id
+    object_id, key = str(obj.pk), _key(catalog, obj)
     if not key or found.setdefault(key, object_id) != object_id:
         key = f"pk:{object_id}"  # it has no stable key, or shares one with an older object
         found[key] = object_id
@@ -121,7 +139,7 @@ def _record(catalog: Catalog, obj: Model, found: dict[str, str], private: set[st
         description="\n".join(filter(None, texts)),
         attributes=attributes,
         scope=catalog.scope_of(obj),
-        created_at=bulk.moment(catalog.one(obj, catalog.added)),
+        created_at=catalog.one(obj, catalog.added),
     )
 
 

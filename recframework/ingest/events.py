@@ -17,6 +17,7 @@ from recframework.models import Erasure, Interaction, Visitor
 
 EVENTS_PER_TRANSACTION = 5000
 COLUMNS = "digest visitor_id item_id kind at value amount query basket origin load_id"
+OWN_ORIGINS = (Interaction.TRACKED, Interaction.IMPORTED)  # any other is a Source
 _LOW_BITS = 2**40 - 1
 
 
@@ -61,12 +62,10 @@ class EventWriter:
         self.dry_run = dry_run
         self.counts = Counts()
         self._seen = np.empty(0, np.int64)  # sorted; a set would take ten times the memory
-        self._changes: list[tuple[int, bool, tuple[Any, ...]]] = []
 
     def write(self, events: Iterable[Event], origin: str = Interaction.IMPORTED) -> Counts:
         for chunk in db.chunks(events, EVENTS_PER_TRANSACTION):
             self._write(chunk, origin)
-            self.apply_changes()
         return self.counts
 
     def has_seen(self, digests: list[int]) -> np.ndarray:
@@ -74,29 +73,18 @@ class EventWriter:
             return np.zeros(len(digests), bool)
         return self._seen.take(self._seen.searchsorted(digests), mode="clip") == digests
 
-    def apply_changes(self) -> None:
-        for chunk in db.chunks(self._changes):
-            with db.atomic():
-                # A new rating gets a new row, which is how serving tells that it is fresh.
-                Interaction.objects.filter(pk__in=[pk for pk, new, _ in chunk if new]).delete()
-                bulk.insert(Interaction, COLUMNS, [row for _, new, row in chunk if new])
-                with connections[db.alias()].cursor() as cursor:
-                    cursor.executemany(
-                        f"UPDATE {Interaction._meta.db_table} SET at = %s, amount = %s,"
-                        " origin = %s, load_id = %s WHERE id = %s",
-                        [(r[4], r[6], r[9], r[10], pk) for pk, new, r in chunk if not new],
-                    )
-        self._changes.clear()
-
     def _write(self, events: list[Event], origin: str) -> None:
         people = {person: person.digest for person in {e.person for e in events} if person}
         erased = erasures(people.values())
+        baskets = {e.basket for e in events} - {""} if origin not in OWN_ORIGINS else set()
+        orders = erasures(order_digest(origin, basket) for basket in baskets)
         given: dict[int, Event] = {}
         for event in events:
             if (at := bulk.moment(event.at)) is not event.at:
                 event = event._replace(at=at)
             who = people[event.person] if event.person else None
-            if who in erased and not (at and erased[who] < at <= timezone.now()):
+            since = erased.get(who) or (orders and orders.get(order_digest(origin, event.basket)))
+            if since and not (at and since < at <= timezone.now()):
                 self.counts.erased += 1
             else:
                 given.setdefault(identity(event, who), event)
@@ -129,23 +117,39 @@ class EventWriter:
         self, due: dict[int, Event], stored: dict[int, Any], people: dict[Person, int], origin: str
     ) -> None:
         ids = visitor_ids({people[e.person]: e.person for e in due.values() if e.person})
-        adapt = connections[db.alias()].ops.adapt_datetimefield_value
-        rows = []
-        for key, (person, item_id, kind, at, value, *rest) in due.items():
-            visitor = ids[people[person]] if person else None
-            row = (key, visitor, item_id, kind, adapt(at), value, *rest, origin, self.load)
+        connection = connections[db.alias()]
+        rows, replaced, updates = [], [], []
+        for key, (person, item_id, kind, at, value, amount, *rest) in due.items():
+            when = connection.ops.adapt_datetimefield_value(at)
             if key in stored:
-                self._changes.append((stored[key][0], stored[key][1] != value, row))
-            else:
-                rows.append(row)
-        with db.atomic():
+                pk, stored_value, *_ = stored[key]
+                if stored_value == value:
+                    updates.append((when, amount, origin, self.load, pk))
+                    continue
+                replaced.append(pk)  # a new rating gets a new row, so that serving sees it as fresh
+            visitor = ids[people[person]] if person else None
+            rows.append(
+                (key, visitor, item_id, kind, when, value, amount, *rest, origin, self.load)
+            )
+        with db.atomic(), connection.cursor() as cursor:
+            for chunk in db.chunks(replaced):
+                Interaction.objects.filter(pk__in=chunk).delete()
             bulk.insert(Interaction, COLUMNS, rows)
+            if updates:
+                changes = "at = %s, amount = %s, origin = %s, load_id = %s"
+                table = Interaction._meta.db_table
+                cursor.executemany(f"UPDATE {table} SET {changes} WHERE id = %s", updates)
+
+
+def order_digest(origin: str, basket: str) -> int:
+    """How an Erasure names an order, which outlives its deleted user as a guest's would."""
+    return digest("order", origin, basket)
 
 
 def _differs(event: Event, origin: str, stored: Any) -> bool:
     _, value, amount, at, stored_origin = stored
     if origin != stored_origin:  # the site's own tables outrank what was tracked or imported
-        return origin not in (Interaction.TRACKED, Interaction.IMPORTED)
+        return origin not in OWN_ORIGINS
     return (value, amount, _loaded(at)) != (event.value, event.amount, event.at)
 
 

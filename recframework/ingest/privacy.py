@@ -11,7 +11,7 @@ from recframework import db
 from recframework.failsoft import logger
 from recframework.hosts import identity
 from recframework.hosts.identity import ANONYMOUS, IMPORTED, USER, Person
-from recframework.ingest.events import visitor_ids
+from recframework.ingest.events import OWN_ORIGINS, order_digest, visitor_ids
 from recframework.models import Click, Erasure, Interaction, Recommendation, Visitor
 
 FEW = 10  # so few users may vanish from the smallest site without suspicion
@@ -31,14 +31,20 @@ def forget(who: Any = None, *, email: str | None = None) -> None:
 
 
 def erase(people: list[Person]) -> None:
-    """Leave nothing of these people but a digest and a date."""
+    """Leave nothing of these people and their orders but digests and a date."""
+    visitors, now = _visitors(people), timezone.now()
+    synced = Interaction.objects.using(db.alias()).exclude(origin__in=OWN_ORIGINS)
+    orders = synced.filter(visitor__in=visitors).exclude(basket="").values_list("origin", "basket")
+    # Nothing could load a browser's past again, so it needs no mark.
+    marks = {person.digest for person in people if person.kind != ANONYMOUS}
+    marks |= {order_digest(*order) for order in orders}
     with db.atomic():
-        for person in people:
-            if person.kind != ANONYMOUS:  # nothing could load a browser's past again
-                Erasure.objects.update_or_create(
-                    digest=person.digest, defaults={"at": timezone.now()}
-                )
-        remove(_visitors(people))
+        for chunk in db.chunks(marks):
+            Erasure.objects.filter(digest__in=chunk).update(at=now)
+        Erasure.objects.bulk_create(
+            [Erasure(digest=d, at=now) for d in marks], ignore_conflicts=True
+        )
+        remove(visitors)
 
 
 def remove(visitors: QuerySet[Visitor]) -> None:

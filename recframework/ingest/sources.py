@@ -14,7 +14,7 @@ from recframework.hosts.identity import Person
 from recframework.hosts.source import OPTIONS, Source
 from recframework.ingest import items
 from recframework.ingest.catalogs import sync_objects
-from recframework.ingest.events import EVENTS_PER_TRANSACTION, Event, EventWriter
+from recframework.ingest.events import EVENTS_PER_TRANSACTION, OWN_ORIGINS, Event, EventWriter
 from recframework.models import Interaction
 
 Row = dict[str, Any]
@@ -48,7 +48,7 @@ def read_events(source: Source, rows: QuerySet[Any]) -> Iterator[Event]:
 
 def drop_echoes(interactions: QuerySet[Interaction]) -> int:
     """Delete the tracked ones among these that a Source reports too, with other details."""
-    synced = Interaction.objects.exclude(origin__in=[Interaction.TRACKED, Interaction.IMPORTED])
+    synced = Interaction.objects.exclude(origin__in=OWN_ORIGINS)
     synced = synced.filter(item=OuterRef("item"), kind=OuterRef("kind"))
     near = Q(at__range=(OuterRef("at") - ECHO, OuterRef("at") + ECHO)) | Q(at=None)
     kinds = {source.kind for source in registry.sources.values()}

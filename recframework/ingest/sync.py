@@ -9,7 +9,7 @@ from recframework import db
 from recframework.conf import setting
 from recframework.hosts import registry
 from recframework.ingest.catalogs import retire, scan_catalog
-from recframework.ingest.events import EventWriter
+from recframework.ingest.events import OWN_ORIGINS, EventWriter
 from recframework.ingest.loads import recover
 from recframework.ingest.privacy import erase_deleted_users
 from recframework.ingest.sources import drop_echoes, read_events
@@ -40,7 +40,7 @@ def sync_sources() -> dict[str, int]:
     for source in registry.sources.values():
         rows = source.queryset().using(setting("SYNC_DATABASE"))
         writer.write(read_events(source, rows), source.label)
-    synced = stored.exclude(origin__in=[Interaction.TRACKED, Interaction.IMPORTED])
+    synced = stored.exclude(origin__in=OWN_ORIGINS)
     retracted = 0
     for page in db.pages(synced.filter(pk__lte=newest), "digest"):
         seen = writer.has_seen([digest for _, digest in page])

@@ -57,7 +57,10 @@ class Course(Named):
 
 
 class Order(models.Model):
-    customer = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+    # No constraint: this app has no migrations, so its tables are made before the users'.
+    customer = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, db_constraint=False
+    )
     email = models.EmailField(blank=True)
     status = models.CharField(max_length=20, default="paid")
     placed_at = models.DateTimeField(default=timezone.now)
@@ -79,7 +82,7 @@ class OrderLine(models.Model):
 
 class Review(models.Model):
     product = models.ForeignKey(Product, models.CASCADE)
-    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE)
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, db_constraint=False)
     stars = models.IntegerField(null=True)
 
     def __str__(self):

@@ -1,0 +1,44 @@
+from django.contrib.auth.models import AnonymousUser
+from django.contrib.sessions.backends.db import SessionStore
+from django.test import RequestFactory
+
+import recframework as recs
+from recframework.models import Interaction, Item
+
+
+class Everything(recs.Catalog):
+    def visible(self, queryset, request):
+        return queryset
+
+
+class Reviews(recs.Source):
+    kind = "rating"
+    item, user, value = "product", "author", "stars"
+
+
+def visit(user=None, session=None, method="get", **headers):
+    """A request from a browser to which the site has given a session."""
+    request = getattr(RequestFactory(), method)("/", headers=headers)
+    request.user = user or AnonymousUser()
+    request.session = SessionStore(session)
+    if session is None:
+        request.session.create()
+    request.COOKIES["sessionid"] = request.session.session_key
+    return request
+
+
+def history(*names):
+    """Each stored event's item title, or its named fields."""
+    return list(
+        Interaction.objects.order_by("pk").values_list(
+            *names or ["item__title"], flat=not names[1:]
+        )
+    )
+
+
+def attributes(title):
+    return sorted(Item.objects.get(title=title).attributes.values_list("name", "value"))
+
+
+def titles(results):
+    return [result.title for result in results]

@@ -1,0 +1,3 @@
+from tests.manual import examples
+
+exec(examples("wagtail.md")[0])
