@@ -1,7 +1,6 @@
 """One column of a file as an attribute: a number, categories or text."""
 
 import re
-from collections import Counter
 from collections.abc import Collection
 from statistics import median_low
 
@@ -12,6 +11,8 @@ from recframework.files.numbers import all_numbers
 from recframework.files.tables import plain
 from recframework.ingest.html import to_text
 from recframework.ingest.items import Value
+
+Tally = dict[str, int]  # one item's cells in one column, and how often each came
 
 TYPES = ("number", "category", "list", "text")
 # Elsewhere a comma is part of the value, as in "Smith, Jones & Co".
@@ -34,8 +35,11 @@ class Column:
         self.number = layout.numbers(index)
 
     def check(self, cell: str) -> None:
-        if self.type == "number":
-            self.number(cell)
+        try:
+            if self.type == "number":
+                self.number(cell)
+        except ValueError as error:
+            raise ValueError(f"{error} (--type {self.name}=category would allow it)") from None
 
     def settle(self, cells: Collection[str]) -> None:
         """Choose the type, unless it was given, from all the column's cells."""
@@ -52,14 +56,12 @@ class Column:
             long = any(len(part) > MAX_KEY_LENGTH for part in parts)
             self.type = "text" if wordy or long else "category"
 
-    def values(self, cells: Counter[str]) -> list[Value]:
+    def values(self, cells: Tally) -> list[Value]:
         """What one item's rows come to: the middle number, every category, the usual text."""
         if self.type == "number":
-            numbers = Counter[float]()
-            for cell, count in cells.items():
-                if (number := self.number(cell)) is not None:
-                    numbers[number] += count
-            middle = [median_low(numbers.elements())] if numbers else []
+            numbers = (self.number(cell) for cell, count in cells.items() for _ in range(count))
+            known = [number for number in numbers if number is not None]
+            middle = [median_low(known)] if known else []
             return [Value(self.name, f"{number:.15g}", "number", number) for number in middle]
         if self.type == "text":
             return [Value(self.name, text, "text")] if (text := usual(cells)) else []
@@ -79,6 +81,6 @@ class Column:
         return list(filter(None, map(str.strip, parts)))
 
 
-def usual(cells: Counter[str]) -> str:
+def usual(cells: Tally) -> str:
     """The most frequent text, or the first of those that tie."""
     return readable(max(cells, key=cells.__getitem__, default=""))

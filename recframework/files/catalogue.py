@@ -1,13 +1,12 @@
 """A file's rows folded into one record for each item."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from recframework import db
 from recframework.core.keys import clean_text, digest
-from recframework.files.attributes import Column, usual
+from recframework.files.attributes import Column, Tally, usual
 from recframework.files.errors import Refused, quote
 from recframework.files.layout import DESCRIBING, FLAGS, Cells, Layout
 from recframework.files.tables import plain
@@ -23,36 +22,24 @@ class Catalogue:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.key = layout.key()
-        self.texts = {name: layout.text(name, None) for name in DESCRIBING if name in layout.fields}
-        self.flags = [(i, layout.numbers(i)) for i in layout.fields.get("available", ())]
+        self.texts = {name: layout.fields[name] for name in DESCRIBING if name in layout.fields}
+        self.flags = {index: layout.numbers(index) for index in layout.fields.get("available", ())}
         types = {self._attribute(name): given for name, given in layout.options.types.items()}
         self.columns = [Column(layout, n, i, types.get(n)) for n, i in layout.attributes.items()]
         self.private = {self._attribute(name) for name in layout.options.private}
-        # For each key, its distinct rows and how often each came.
+        self.indexes = list({*self.flags, *layout.attributes.values()}.union(*self.texts.values()))
+        # For each key, its distinct rows (the cells at `indexes`) and how often each came.
         self.rows: dict[str, dict[tuple[str, ...], int]] = {}
 
     def add(self, cells: Cells) -> None:
         if not (key := self.key(cells)):
-            raise self.layout.fault(self.layout.fields["item"][0], "is empty")
-        row = [read(cells) for read in self.texts.values()]
-        index = 0
-        try:
-            for column in self.columns:
-                index = column.index
-                clean_text(cells[index])
-                column.check(cells[index])
-                row.append(cells[index])
-            for index, number in self.flags:
-                flag = FLAGS.get(cells[index].casefold())
-                if flag is None and (stock := number(cells[index])) is not None:
-                    flag = stock > 0
-                row.append("" if flag is None else str(flag))
-        except ValueError:
-            if index in self.layout.fields.get("available", ()):
-                error = ValueError(f"{quote(cells[index])} is not yes, no or a number in stock")
-            raise self.layout.fault(index, error) from None
-        seen = self.rows.setdefault(key, {})
-        seen[tuple(row)] = seen.get(tuple(row), 0) + 1
+            raise self.layout.fault(self.layout.fields["item"][-1], "is empty")
+        row = tuple(map(cells.__getitem__, self.indexes))
+        seen = self.rows.get(key, {})
+        if row not in seen:
+            self._check(cells)
+            self.rows[key] = seen
+        seen[row] = seen.get(row, 0) + 1
 
     def keys(self) -> list[str]:
         return list(self.rows)
@@ -60,7 +47,8 @@ class Catalogue:
     def settle(self) -> None:
         stored = Attribute.objects.using(db.alias()).filter(item__catalog="")
         spelt = {plain(name): name for name in stored.values_list("name", flat=True).distinct()}
-        for place, column in enumerate(self.columns, len(self.texts)):
+        for column in self.columns:
+            place = self.indexes.index(column.index)
             column.settle({row[place] for rows in self.rows.values() for row in rows} - {""})
             private = column.name in self.private
             column.name = spelt.get(plain(column.name), column.name)  # `TAGS` is `Tags` still
@@ -72,20 +60,43 @@ class Catalogue:
     def record(self, stored: ItemRecord, *, overwrite: bool) -> ItemRecord:
         """What was stored, with the file's columns laid over it, or only filling its gaps."""
         rows = self.rows[stored.key]
-        tallies = (_tally(cells, rows.values()) for cells in zip(*rows, strict=True))
+        columns = zip(self.indexes, zip(*rows, strict=True), strict=True)
+        tallies = {index: _tally(cells, rows.values()) for index, cells in columns}
         record = replace(stored)
-        for name, cells in zip(self.texts, tallies, strict=False):
+        for name, indexes in self.texts.items():
             if overwrite or not getattr(stored, name):
+                cells = next(filter(None, map(tallies.get, indexes)), {})
                 setattr(record, name, _address(cells) if name in ("url", "image") else usual(cells))
-        for column, cells in zip(self.columns, tallies, strict=False):
+        for column in self.columns:
             others = [value for value in record.attributes if value.name != column.name]
             if overwrite or len(others) == len(record.attributes):
-                record.attributes = others + column.values(cells)
+                record.attributes = others + column.values(tallies[column.index])
         if self.flags:  # one variant in stock is enough, but every column must agree
-            record.available = all("True" in cells or not cells for cells in tallies)
+            said = ({self._flag(i, cell) for cell in tallies[i]} - {None} for i in self.flags)
+            record.available = {False} not in said
         if overwrite:
             record.retired = False
         return record
+
+    def _check(self, cells: Cells) -> None:
+        try:
+            for index in self.indexes:
+                clean_text(cells[index])
+            for index in self.flags:
+                self._flag(index, cells[index])
+            for column in self.columns:
+                column.check(cells[index := column.index])
+        except ValueError as error:
+            raise self.layout.fault(index, error) from None
+
+    def _flag(self, index: int, cell: str) -> bool | None:
+        if cell.casefold() in FLAGS:
+            return FLAGS[cell.casefold()]
+        try:
+            stock = self.flags[index](cell)
+        except ValueError:
+            raise ValueError(f"{quote(cell)} is not yes, no or a number in stock") from None
+        return None if stock is None else stock > 0
 
     def _attribute(self, name: str) -> str:
         header = self.layout.table.header
@@ -96,15 +107,15 @@ class Catalogue:
         raise Refused(f"{name!r} is not among the attributes: {known}.")
 
 
-def _tally(cells: Iterable[str], counts: Iterable[int]) -> Counter[str]:
-    tally = Counter[str]()
+def _tally(cells: Iterable[str], counts: Iterable[int]) -> Tally:
+    tally: Tally = {}
     for cell, count in zip(cells, counts, strict=True):
         if cell:
-            tally[cell] += count
+            tally[cell] = tally.get(cell, 0) + count
     return tally
 
 
-def _address(cells: Counter[str]) -> str:
+def _address(cells: Tally) -> str:
     """Shops list the main picture first."""
     return _NEXT_ADDRESS.split(next(iter(cells), ""))[0]
 

@@ -51,7 +51,8 @@ class ExactCatalogue:
             if private == "True":
                 self.private.add(name)
         texts: dict[str, Any] = {name: clean_text(row[name]) for name in DESCRIBING}
-        self.records[key := clean_key(row["item"])] = ItemRecord(
+        key = clean_key(row["item"])
+        self.records[key] = ItemRecord(
             key,
             **texts,
             available=row["available"] != "False",

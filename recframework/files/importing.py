@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import compress, count
+from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 from recframework import db
@@ -11,14 +12,14 @@ from recframework.core.keys import MAX_KEY_LENGTH, digest, storable
 from recframework.files.catalogue import Catalogue, stored_records
 from recframework.files.errors import Refused
 from recframework.files.exact import ExactCatalogue
-from recframework.files.history import History, People
+from recframework.files.history import History, People, Spool
 from recframework.files.layout import EVENT_FIELDS, ITEM_FIELDS, REJECTS, Cells, Layout
 from recframework.files.options import Options
 from recframework.files.writers import csv_lines, replacing
 from recframework.hosts import registry
 from recframework.ingest import bulk
 from recframework.ingest.bulk import Counts
-from recframework.ingest.events import EVENTS_PER_TRANSACTION, Event, EventWriter
+from recframework.ingest.events import Event, EventWriter
 from recframework.ingest.items import ItemRecord, ids_by_key, write_items
 from recframework.ingest.loads import Load, loading
 from recframework.ingest.sync import sync_catalogs
@@ -57,8 +58,7 @@ class Importer:
         self.catalogue = ExactCatalogue(self.layout) if exact else Catalogue(self.layout)
         self.report = Report()
         self._unchanged = 0
-        self._stamp = self._file_stamp()
-        self._wanted = bytearray()  # for each row, whether it is to be loaded
+        self._spool = Spool()
 
     def check(self) -> None:
         self.layout.table.on_progress = lambda line: self.progress(f"Checking line {line:,}")
@@ -90,34 +90,31 @@ class Importer:
             try:
                 if fault:
                     raise ValueError(fault)
-                self._wanted.append(self._accept(cells))
+                self._take(cells)
             except Refused as error:
                 raise Refused(f"Line {line:,}: {error}") from None
             except ValueError as error:
-                self._wanted.append(False)
                 report.refused += 1
                 if len(report.problems) < EXAMPLES:
                     report.problems.append(f"line {line}: {error}")
                 yield [line, str(error), *map(storable, cells)]
 
-    def _accept(self, cells: Cells) -> bool:
+    def _take(self, cells: Cells) -> None:
         for holds in self.layout.conditions:
             if not holds(cells):
                 self.report.left_out["left out by --where"] += 1
-                return False
+                return
         if not self.history:
             self.catalogue.add(cells)
-        elif line := self.history.read(cells):
-            if line.user and not self.people.find(line.user):
-                self.report.left_out["of people with no account"] += 1
-                return False
+        elif not (line := self.history.read(cells)):
+            self.report.left_out["returns or cancellations"] += 1
+        elif self.options.accounts and line.user and not self.people.find(line.user):
+            self.report.left_out["of people with no account"] += 1
+        else:
             if line.item:
                 self.catalogue.add(cells)
             self.report.kinds[line.kind] += 1
-        else:
-            self.report.left_out["returns or cancellations"] += 1
-            return False
-        return True
+            self._spool.add(line)
 
     def _write(self, load: Load | None) -> None:
         def advance(doing: str, done: int, total: int) -> None:
@@ -125,7 +122,6 @@ class Importer:
             if load:
                 load.beat()
 
-        self.layout.table.on_progress = lambda line: load.beat() if load else None
         self.report.items = write_items(
             self._records(advance),
             load=load.id if load else None,
@@ -139,7 +135,7 @@ class Importer:
                 defer=load.defer_events if load else None,
                 dry_run=not load,
             )
-            self.report.events = writer.write(self._events(self.history, advance))
+            self.report.events = writer.write(self._events(advance))
 
     def _records(self, advance: Advance) -> Iterator[ItemRecord]:
         """The items that the file adds or changes. Only a file of items overwrites anything."""
@@ -171,7 +167,7 @@ class Importer:
         titled = Item.objects.using(db.alias()).counted().exclude(title="")
         return not registry.catalogs and not titled.exists()
 
-    def _events(self, history: History, advance: Advance) -> Iterator[Event]:
+    def _events(self, advance: Advance) -> Iterator[Event]:
         ids: dict[str, int | None] = {"": None}
         unsaved = count(-1, -1)
         keys = self.catalogue.keys()
@@ -179,22 +175,14 @@ class Importer:
             advance("Finding items", len(ids), len(keys))
             found = ids_by_key(chunk)
             ids |= {key: found.get(key) or next(unsaved) for key in chunk}
-        total = sum(self._wanted)
-        rows = compress(self.layout.table.rows(), self._wanted)
-        try:
-            for done, (_, cells, _) in enumerate(rows):
-                if not done % EVENTS_PER_TRANSACTION:
-                    advance("Interactions", done, total)
-                if line := history.read(cells):
-                    person = self.people.find(line.user) if line.user else None
-                    yield Event(person, ids[line.item], *line[2:])
-        finally:
-            if self._file_stamp() != self._stamp:
-                raise Refused("It changed while it was being read.")
-
-    def _file_stamp(self) -> tuple[int, int]:
-        status = self.path.stat()
-        return status.st_size, status.st_mtime_ns
+        done = 0
+        for batch in self._spool.batches():
+            advance("Interactions", done, self.report.kinds.total())
+            people = {user: self.people.find(user) for user in {line[0] for line in batch} if user}
+            for user, item, kind, at, *rest in batch:
+                at = at and datetime.fromisoformat(at)
+                yield Event(people.get(user), ids[item], kind, at, *rest)
+            done += len(batch)
 
 
 def _hosted(keys: list[str]) -> set[str]:

@@ -79,8 +79,17 @@ class Layout:
     def note(self, index: int, meaning: str) -> None:
         self.notes.setdefault(index, []).append(meaning)
 
-    def text(self, field: str, limit: int | None = MAX_KEY_LENGTH) -> Callable[[Cells], str]:
-        return self.reader(field, lambda index: partial(clean_text, limit=limit), "")
+    def text(self, field: str) -> Callable[[Cells], str]:
+        checked = self.reader(field, lambda index: partial(clean_text, limit=MAX_KEY_LENGTH), "")
+        if len(self.fields.get(field, ())) != 1:
+            return checked
+        (index,) = self.fields[field]
+
+        def read(cells: Cells) -> str:  # nearly every cell is plainly fine
+            cell = cells[index]
+            return cell if cell.isprintable() and len(cell) <= MAX_KEY_LENGTH else checked(cells)
+
+        return read
 
     def key(self) -> Callable[[Cells], str]:
         read = self.text("item")
@@ -101,7 +110,7 @@ class Layout:
                         raise self.fault(index, error) from None
             return empty
 
-        return read
+        return read if parsers else lambda cells: empty
 
     def fault(self, index: int, error: Exception | str) -> ValueError:
         return ValueError(f"{self.table.header[index]}: {error}")
