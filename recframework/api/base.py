@@ -45,7 +45,7 @@ class View(APIView):
             raise exceptions.PermissionDenied(_("This origin is not in CSRF_TRUSTED_ORIGINS."))
         self.charge(1)
 
-    def options(self, request: Request, *args: Any, **kwargs: Any) -> Any:
+    def options(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         return HttpResponse(status=204)
 
     def charge(self, cost: int) -> None:

@@ -14,11 +14,11 @@ from recframework.core.keys import MAX_KEY_LENGTH, clean_key, clean_number, clea
 from recframework.hosts import registry
 from recframework.ingest.items import Value
 from recframework.models.placements import MAX_LENGTH
+from recframework.serving.recommend import MAX_OFFSET
 from recframework.widgets.card import IMAGE_DATA, safe_link
 
 MAX_BATCH = 1000
 MAX_KEYS = 200
-MAX_OFFSET = 1000
 MAX_AUDIENCE = 10_000
 MAX_TEXT = 100_000
 MAX_VALUES = 500  # of all the attributes of one item

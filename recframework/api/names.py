@@ -16,8 +16,12 @@ from recframework.models import Item
 def visible(catalog: str, keys: list[str], request: HttpRequest) -> dict[str, Any]:
     """The objects that this caller may see. The hidden and the unknown are absent alike."""
     with failsoft("checking which products are visible"):
-        if catalog:
-            return registry.catalogs[catalog].fetch(keys, request)
+        if host := registry.catalogs.get(catalog):
+            found = host.fetch(keys, request)
+            if not host.scope or (scope := host.scope_for(request)) is None:
+                return found
+            own = str(getattr(scope, "pk", scope))
+            return {key: obj for key, obj in found.items() if host.scope_of(obj) == own}
         items = Item.objects.counted().filter(available=True, retired=False)
         return {item.key: item for item in items.filter(digest__in=[digest("", k) for k in keys])}
     return {}
@@ -33,7 +37,7 @@ def accounts(keys: set[str]) -> dict[str, Any]:
             model._meta.pk.run_validators(pks[key])  # too large a number fails in the query
         except ValidationError:
             pks.pop(key, None)
-    users = {}
+    users: dict[Any, Any] = {}
     for chunk in db.chunks(pks.values()):
         users |= model._default_manager.in_bulk(chunk)
     return {key: users[pk] for key, pk in pks.items() if pk in users}

@@ -8,7 +8,7 @@ import orjson
 from django.http import HttpResponse
 from django.utils.encoding import escape_uri_path
 from django.utils.translation import gettext as _
-from rest_framework.exceptions import NotFound, ValidationError
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 
 import recframework as recs
@@ -27,11 +27,10 @@ class ListView(View):
 
     def get(self, request: Request, placement: str) -> HttpResponse:
         query = inputs.ListQuery.read(request.query_params)
-        question = {name: query[name] for name in ("n", "offset") if name in query}
+        question: dict[str, Any] = {name: query[name] for name in ("n", "offset") if name in query}
         if keys := query.get("item"):
             shown = names.visible(query["catalog"], keys, self.http)
-            # A key that names nothing stands in for hidden and unknown products alike.
-            question["items"] = [shown.get(key, _named(query["catalog"], "")) for key in keys]
+            question["items"] = [shown[key] for key in keys if key in shown]
         if keys := query.get("exclude"):
             question["exclude"] = [_named(query["catalog"], key) for key in keys]
         # Where the site tells the scope from the request, a caller cannot choose another.
@@ -45,8 +44,6 @@ class ListView(View):
             )
         except recs.UnknownPlacement as error:
             raise NotFound({"placement": str(error)}) from None
-        except ValueError as error:
-            raise ValidationError(str(error)) from None
         cards = [_card(Card(result, placement), query.get("tokens")) for result in results]
         return answer({"placement": placement, "heading": str(results.heading), "results": cards})
 

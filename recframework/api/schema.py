@@ -163,8 +163,7 @@ def _view(operation: dict[str, Any]) -> Any:
         parser_classes = (JSONParser,)
         renderer_classes = (JSONRenderer,)
 
-    describe = extend_schema(**operation | {"responses": responses})
-    handler = describe(lambda self, request: None)
-    handler.kwargs["schema"] = type("Schema", (handler.kwargs["schema"], AutoSchema), {})
-    setattr(Described, method, handler)
+    handler: Any = lambda self, request: None  # noqa: E731
+    handler.kwargs = {"schema": AutoSchema}  # or it extends the site's DEFAULT_SCHEMA_CLASS
+    setattr(Described, method, extend_schema(**operation | {"responses": responses})(handler))
     return Described.as_view()

@@ -130,7 +130,7 @@ def _confirmed(sales: list[Sale]) -> list[Sale]:
     """
     labels = [source.label for source in registry.sources.values() if source.kind == "purchase"]
     doubtful = {s for s in sales if labels and s.basket and s.origin == Interaction.TRACKED}
-    amounts = {}
+    amounts: dict[tuple[str, int], float | None] = {}
     for chunk in db.chunks(doubtful, db.IN_LIMIT // 3):
         synced = _purchases().filter(
             origin__in=labels,

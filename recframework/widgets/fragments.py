@@ -15,14 +15,14 @@ def url(placement: str, options: dict[str, Any]) -> str:
     if refused := packed.keys() & {"within", "user"}:
         raise ValueError(
             f"A fragment's URL cannot carry {' or '.join(sorted(refused))}. Return "
-            "recframework.widgets.widget(...) from a view of your own, and pass its URL as fragment."
+            "recframework.widgets.widget(...) from your own view, and pass its URL as fragment."
         )
     if "item" in packed:
         packed["item"] = item_ref(packed["item"])
     for name in packed.keys() & {"items", "exclude"}:
         packed[name] = [item_ref(item) for item in packed[name]]
-    if "heading" in packed:
-        packed["heading"] = str(packed["heading"])  # it may be a lazy translation
+    for name in packed.keys() & {"heading", "scope"}:  # a lazy translation; a site or a tenant
+        packed[name] = str(getattr(packed[name], "pk", packed[name]))
     signed = _signer().sign_object([placement, get_language(), packed], compress=True)
     return f"{reverse('recframework:fragment')}?widget={signed}"
 
