@@ -1,13 +1,7 @@
 """A file's rows as events."""
 
-import tempfile
-import weakref
-import zlib
-from collections.abc import Iterator
-from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
-import orjson
 from django.contrib.auth import get_user_model
 from django.core.exceptions import FieldDoesNotExist
 from django.db.models import EmailField
@@ -16,52 +10,13 @@ from recframework import db
 from recframework.conf import kind_weights, setting
 from recframework.files.errors import Refused, quote
 from recframework.files.layout import Cells, Layout
+from recframework.files.spool import Line
 from recframework.files.tables import plain
 from recframework.hosts import identity
 from recframework.hosts.identity import Person
-from recframework.ingest.events import EVENTS_PER_TRANSACTION
 
 # How databases and statistics programs write an empty cell. It must not make all guests one person.
 NOBODY = {"NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None"}
-
-
-class Line(NamedTuple):
-    """An Event that still names its person and its item by the file's keys."""
-
-    user: str
-    item: str
-    kind: str
-    at: datetime | None
-    value: float | None
-    amount: float | None
-    query: str
-    basket: str
-
-
-class Spool:
-    """Checked lines wait in a nameless file, which is quicker than reading them twice."""
-
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._held: list[tuple[Any, ...]] = []
-        weakref.finalize(self, self._file.close)
-
-    def add(self, line: Line) -> None:
-        self._held.append(line[:])
-        if len(self._held) == EVENTS_PER_TRANSACTION:
-            self._flush()
-
-    def batches(self) -> Iterator[list[list[Any]]]:
-        """Each line as a list, with its time as text."""
-        self._flush()
-        self._file.seek(0)
-        while size := int.from_bytes(self._file.read(4)):
-            yield orjson.loads(zlib.decompress(self._file.read(size)))
-
-    def _flush(self) -> None:
-        packed = zlib.compress(orjson.dumps(self._held, default=str), 1)
-        self._file.write(len(packed).to_bytes(4) + packed)
-        self._held.clear()
 
 
 class History:

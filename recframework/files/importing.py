@@ -12,9 +12,10 @@ from recframework.core.keys import MAX_KEY_LENGTH, digest, storable
 from recframework.files.catalogue import Catalogue, stored_records
 from recframework.files.errors import Refused
 from recframework.files.exact import ExactCatalogue
-from recframework.files.history import History, People, Spool
+from recframework.files.history import History, People
 from recframework.files.layout import EVENT_FIELDS, ITEM_FIELDS, REJECTS, Cells, Layout
 from recframework.files.options import Options
+from recframework.files.spool import Spool
 from recframework.files.writers import csv_lines, replacing
 from recframework.hosts import registry
 from recframework.ingest import bulk
@@ -58,7 +59,7 @@ class Importer:
         self.catalogue = ExactCatalogue(self.layout) if exact else Catalogue(self.layout)
         self.report = Report()
         self._unchanged = 0
-        self._spool = Spool()
+        self._spool = Spool(self.people.find)
 
     def check(self) -> None:
         self.layout.table.on_progress = lambda line: self.progress(f"Checking line {line:,}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,17 +62,26 @@ class EventWriter:
         self.defer = defer
         self.dry_run = dry_run
         self.counts = Counts()
-        self._seen = np.empty(0, np.int64)  # sorted; a set would take ten times the memory
+        self._seen: list[np.ndarray] = []  # sorted runs; a set would take ten times the memory
 
     def write(self, events: Iterable[Event], origin: str = Interaction.IMPORTED) -> Counts:
         for chunk in db.chunks(events, EVENTS_PER_TRANSACTION):
-            self._write(chunk, origin)
+            with bulk.room_for(len(chunk)):
+                self._write(chunk, origin)
         return self.counts
 
     def has_seen(self, digests: list[int]) -> np.ndarray:
-        if not len(self._seen):
-            return np.zeros(len(digests), bool)
-        return self._seen.take(self._seen.searchsorted(digests), mode="clip") == digests
+        wanted, seen = np.array(digests, np.int64), np.zeros(len(digests), bool)
+        for run in self._seen:
+            seen |= run.take(run.searchsorted(wanted), mode="clip") == wanted
+        return seen
+
+    def _remember(self, digests: list[int]) -> None:
+        run = np.array(digests, np.int64)
+        while self._seen and len(self._seen[-1]) <= 2 * len(run):  # so that the runs stay few
+            run = np.concatenate([self._seen.pop(), run])
+        if len(run):
+            self._seen.append(np.sort(run))
 
     def _write(self, events: list[Event], origin: str) -> None:
         people = {person: person.digest for person in {e.person for e in events} if person}
@@ -92,8 +102,7 @@ class EventWriter:
         for key, seen in zip(list(given), self.has_seen(list(given)), strict=True):
             if seen:
                 del given[key]
-        keys = np.array(sorted(given), np.int64)
-        self._seen = np.insert(self._seen, self._seen.searchsorted(keys), keys)
+        self._remember(list(given))
 
         stored = bulk.find(Interaction, "id, value, amount, at, origin", given)
         due = {k: e for k, e in given.items() if k not in stored or _differs(e, origin, stored[k])}
@@ -118,9 +127,10 @@ class EventWriter:
     ) -> None:
         ids = visitor_ids({people[e.person]: e.person for e in due.values() if e.person})
         connection = connections[db.alias()]
+        adapted = lru_cache(1)(connection.ops.adapt_datetimefield_value)  # an order has one time
         rows, replaced, updates = [], [], []
         for key, (person, item_id, kind, at, value, amount, *rest) in due.items():
-            when = connection.ops.adapt_datetimefield_value(at)
+            when = adapted(at)
             if key in stored:
                 pk, stored_value, *_ = stored[key]
                 if stored_value == value:

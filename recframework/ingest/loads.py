@@ -12,7 +12,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import orjson
-from django.db import DatabaseError
+from django.db import DatabaseError, connections
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -64,6 +64,9 @@ class Load:
 @contextmanager
 def loading(name: str, waiting: Callable[[Import], None]) -> Iterator[Load]:
     """Loads take turns: one would take another's unfinished rows for stored."""
+    connection = connections[db.alias()]
+    if connection.vendor == "sqlite":  # a batch that outgrows the cache locks readers out early
+        connection.cursor().execute("PRAGMA cache_size = -100000")
     load = Load(name)
     try:
         while True:

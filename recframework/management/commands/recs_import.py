@@ -56,6 +56,7 @@ def zone(name: str) -> ZoneInfo:
 
 class Command(BaseCommand):
     help = "Load items or interactions from CSV, TSV, xlsx or JSON Lines, all or nothing."
+    requires_system_checks = []  # they load every plugin, which takes longer than most imports
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("what", choices=["items", "interactions"])

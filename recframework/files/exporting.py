@@ -1,0 +1,169 @@
+"""Items, interactions, lists and audiences as rows, read a page at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+
+import recframework as recs
+from recframework import db
+from recframework.core.goals import Goal
+from recframework.core.keys import digest, make_ref, split_ref
+from recframework.files import exact
+from recframework.files.catalogue import records_of
+from recframework.files.errors import Refused
+from recframework.files.formats import EXACT
+from recframework.files.layout import DESCRIBING, ITEM_FIELDS
+from recframework.files.tables import plain
+from recframework.files.writers import csv_lines, json_lines
+from recframework.hosts.identity import ANONYMOUS, IMPORTED, USER
+from recframework.ingest.items import ItemRecord, ids_by_key
+from recframework.ingest.privacy import email_of, reachable
+from recframework.models import Attribute, Interaction, Item, Visitor
+from recframework.serving import config as configuration
+from recframework.serving.question import Question
+from recframework.serving.ranking import rank
+from recframework.serving.results import Results
+from recframework.serving.store import DatabaseStore, read_person
+
+
+class Export(NamedTuple):
+    header: Sequence[str]
+    rows: Iterable[Sequence[Any]]
+    records: Iterable[dict[str, Any]] | None = None  # where JSON can say more than the rows
+
+    def as_csv(self, bom: bool = True) -> Iterator[str]:
+        return csv_lines(self.header, self.rows, bom=bom)
+
+    def as_json_lines(self) -> Iterator[str]:
+        flat = (dict(zip(self.header, row, strict=True)) for row in self.rows)
+        return json_lines(flat if self.records is None else self.records)
+
+
+def item_name(catalog: str, key: str) -> str:
+    """Keys of different namespaces must stay apart in one column: `shop.product:42`, but `42`."""
+    return make_ref(catalog, key) if catalog else key
+
+
+def person_name(kind: str, key: str) -> str:
+    return key if kind == IMPORTED else f"{kind}:{key}"
+
+
+def items() -> Export:
+    names = sorted(set(Attribute.objects.values_list("name", flat=True).distinct()))
+    private = configuration.private_attributes()
+
+    def row(record: ItemRecord) -> list[Any]:
+        cells: dict[str, list[Any]] = {name: [] for name in names}
+        for name, text, _, number in record.attributes:
+            cells.setdefault(name, []).append((text, text if number is None else number))
+        return [
+            item_name(record.catalog, record.key),
+            *(getattr(record, name) for name in DESCRIBING),
+            record.available and not record.retired,
+            *(
+                found[0][1] if len(found) == 1 else "|".join(text for text, _ in found)
+                for found in (cells[name] for name in names)
+            ),
+        ]
+
+    return Export(
+        [*ITEM_FIELDS, *(f"{n} (attribute)" if plain(n) in ITEM_FIELDS else n for n in names)],
+        map(row, _records()),
+        (exact.dump(item_name(r.catalog, r.key), r, private) for r in _records()),
+    )
+
+
+def _records() -> Iterator[ItemRecord]:
+    for page in db.pages(Item.objects.counted(), size=db.IN_LIMIT):
+        found = Item.objects.filter(pk__in=[pk for (pk,) in page]).order_by("pk")
+        for record in records_of(list(found)):
+            record.created_at = _zoned(record.created_at)
+            yield record
+
+
+def interactions() -> Export:
+    """The history that builds learn from: not anonymous browsers', nor that of who opted out."""
+    header = ["user", "item", "kind", "timestamp", "value", "amount", "query", "basket"]
+    events = Interaction.objects.counted()
+    events = events.exclude(visitor__kind=ANONYMOUS).exclude(visitor__opted_out=True)
+    names = ("visitor__kind", "visitor__key", "item__catalog", "item__key", "kind", "at")
+
+    def rows() -> Iterator[list[Any]]:
+        for page in db.pages(events, *names, *header[4:], size=10_000):
+            for _, namespace, user, catalog, item, kind, at, *rest in page:
+                user = person_name(namespace, user) if namespace else ""
+                yield [user, item_name(catalog, item or ""), kind, _zoned(at), *rest]
+
+    return Export(header, rows(), ({EXACT: 1} | dict(zip(header, r, strict=True)) for r in rows()))
+
+
+def lists(placements: Sequence[str] = (), n: int | None = None) -> Export:
+    """Lists as a visitor would be served them now, after rules, visibility and fallbacks."""
+    config = configuration.current()
+    known = {name: s for name, s in config.placements.items() if s.goal != Goal.AUDIENCE}
+    if unknown := [name for name in placements if name not in known]:
+        raise Refused(f"No placement is named {unknown[0]!r}. Known: {', '.join(known)}.")
+    if not config.manifest:
+        raise Refused("No lists are published yet. Run recs_build.")
+    live = db.pages(Item.objects.counted().filter(retired=False), "catalog", "object_id", "key")
+    names = {make_ref(c, pk): item_name(c, key) for page in live for _, c, pk, key in page}
+
+    def rows() -> Iterator[list[Any]]:
+        for placement in placements or known:
+            slot = known[placement]
+            for user, question in _questions(slot.goal, config.scopes):
+                store = DatabaseStore(None, question.scope)
+                ranking = rank(config, slot, question, store, n or slot.placement.length)
+                about = "".join(names.get(ref, ref) for ref in question.items)
+                for place, r in enumerate(Results.of(ranking, placement, ""), 1):
+                    result = [names.get(r.ref, r.ref), r.title, float(r.score), r.strategy]
+                    yield [placement, question.scope, about, user, place, *result, r.reason]
+
+    header = "placement scope for_item for_user rank item title score strategy reason"
+    return Export(header.split(), rows())
+
+
+def _questions(goal: Goal, scopes: list[str]) -> Iterator[tuple[str, Question]]:
+    if goal == Goal.POPULAR:
+        yield from (("", Question(scope=scope)) for scope in scopes)
+    elif goal == Goal.PERSONAL:
+        for page in db.pages(Visitor.objects.all(), "digest", "kind", "key", size=db.IN_LIMIT):
+            allowed = reachable([row[0] for row in page])
+            for pk, who, kind, key in page:
+                if pk in allowed and (person := read_person(who)):
+                    scope = scopes[0] if person.scope is None else person.scope
+                    question = Question(person=person, scope=scope)
+                    yield person_name(kind, key), question
+    else:
+        live = Item.objects.counted().filter(retired=False)
+        for page in db.pages(live, "catalog", "object_id", "scope"):
+            for _, catalog, object_id, scope in page:
+                refs = [make_ref(catalog, object_id)]
+                yield "", Question(items=refs, scope=scope, exclude=refs)
+
+
+def audiences(keys: Sequence[str], m: int = 100) -> Export:
+    found = {key: _find_item(key) for key in keys}
+
+    def rows() -> Iterator[list[Any]]:
+        for key, item in found.items():
+            for place, member in enumerate(recs.audience(item, m), 1):
+                user = person_name(IMPORTED if member.user is None else USER, member.key)
+                email = email_of(member.user) or ""
+                yield [key, place, user, email, float(member.score), member.reason]
+
+    return Export(["item", "rank", "user", "email", "score", "reason"], rows())
+
+
+def _find_item(name: str) -> Item:
+    items = Item.objects.counted()
+    item = items.filter(pk__in=ids_by_key([name]).values()).first()
+    if not (item := item or items.filter(digest=digest(*split_ref(name))).first()):
+        raise Refused(f"No item has the key {name!r}. Name a site's own like shop.product:42.")
+    return item
+
+
+def _zoned(at: datetime | None) -> datetime | None:
+    return at.replace(tzinfo=timezone.get_default_timezone()) if at and not at.tzinfo else at

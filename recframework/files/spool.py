@@ -1,0 +1,72 @@
+"""Where checked rows wait to be written: a nameless file, which is quicker than reading twice."""
+
+import tempfile
+import weakref
+import zlib
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import orjson
+
+from recframework.core.keys import digest
+from recframework.hosts.identity import Person
+
+SHELF_BITS = 7
+LINES_PER_BATCH = 500
+
+
+class Line(NamedTuple):
+    """An Event that still names its person and its item by the file's keys."""
+
+    user: str
+    item: str
+    kind: str
+    at: datetime | None
+    value: float | None
+    amount: float | None
+    query: str
+    basket: str
+
+
+class Spool:
+    """Gives dated lines back grouped as the database indexes them, each person's in their order.
+
+    A transaction then rewrites a few pages of an index, however large the table has grown.
+    """
+
+    def __init__(self, person: Callable[[str], Person | None]) -> None:
+        self._person = person
+        self._shelf = lru_cache(10_000)(self._find_shelf)
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._held: list[list[Any]] = [[] for _ in range(2**SHELF_BITS)]
+        self._places: list[list[tuple[int, int]]] = [[] for _ in self._held]
+
+    def add(self, line: Line) -> None:
+        # Undated lines stay in the file's order, which is all the time that they have.
+        shelf = self._shelf(line.user, "" if line.user else line.basket) if line.at else 0
+        held = self._held[shelf]
+        held.append(line[:])
+        if len(held) == LINES_PER_BATCH:
+            self._flush(shelf)
+
+    def batches(self) -> Iterator[list[list[Any]]]:
+        """Each line as a list, with its time as text."""
+        for shelf, held in enumerate(self._held):
+            if held:
+                self._flush(shelf)
+        for places in self._places:
+            for start, size in places:
+                self._file.seek(start)
+                yield orjson.loads(zlib.decompress(self._file.read(size)))
+
+    def _find_shelf(self, user: str, basket: str) -> int:
+        person = self._person(user) if user else None
+        return (person.digest if person else digest(basket)) >> (64 - SHELF_BITS)
+
+    def _flush(self, shelf: int) -> None:
+        packed = zlib.compress(orjson.dumps(self._held[shelf], default=str), 1)
+        self._places[shelf].append((self._file.tell(), self._file.write(packed)))
+        self._held[shelf].clear()
