@@ -5,9 +5,10 @@ from collections.abc import Collection
 from statistics import median_low
 
 from recframework.core.keys import MAX_KEY_LENGTH
+from recframework.files.errors import quote
 from recframework.files.formats import Several
 from recframework.files.layout import Layout
-from recframework.files.numbers import all_numbers
+from recframework.files.numbers import all_numbers, meanings
 from recframework.files.tables import plain
 from recframework.ingest.html import to_text
 from recframework.ingest.items import Value
@@ -41,13 +42,15 @@ class Column:
         except ValueError as error:
             raise ValueError(f"{error} (--type {self.name}=category would allow it)") from None
 
-    def settle(self, cells: Collection[str]) -> None:
-        """Choose the type, unless it was given, from all the column's cells."""
+    def settle(self, cells: Collection[str], stored: str | None) -> None:
+        """Choose the type, unless it was given, from all the cells and the kind stored so far."""
         if self.type:
             return
         listed = any(isinstance(cell, Several) or "|" in cell for cell in cells)
         if plain(self.name) in LISTS:
             self.type = "category" if listed else "list"
+        elif stored in ("category", "text"):  # today's sizes may happen to be all numbers
+            self.type = stored
         elif not listed and self._all_numbers(cells):
             self.type = "number"
         else:
@@ -55,6 +58,12 @@ class Column:
             wordy = sum(part.count(" ") + 1 for part in parts) > WORDS_OF_PROSE * len(parts)
             long = any(len(part) > MAX_KEY_LENGTH for part in parts)
             self.type = "text" if wordy or long else "category"
+
+    def oddity(self, cells: Collection[str]) -> str:
+        """Why a column of categories that are mostly numbers is not one of numbers."""
+        words = sorted(cell for cell in cells if not meanings(cell)[0])
+        mostly = self.type == "category" and 0 < len(words) < len(cells) / 2
+        return f" ({quote(words[0])} is not a number)" if mostly else ""
 
     def values(self, cells: Tally) -> list[Value]:
         """What one item's rows come to: the middle number, every category, the usual text."""

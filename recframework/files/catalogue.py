@@ -28,13 +28,17 @@ class Catalogue:
         self.columns = [Column(layout, n, i, types.get(n)) for n, i in layout.attributes.items()]
         self.private = {self._attribute(name) for name in layout.options.private}
         self.indexes = list({*self.flags, *layout.attributes.values()}.union(*self.texts.values()))
+        self.keys_at = layout.fields.get("item", [])
+        self.parents: dict[str, tuple[str, ...]] = {}
         # For each key, its distinct rows (the cells at `indexes`) and how often each came.
         self.rows: dict[str, dict[tuple[str, ...], int]] = {}
 
     def add(self, cells: Cells) -> None:
         if not (key := self.key(cells)):
-            raise self.layout.fault(self.layout.fields["item"][-1], "is empty")
+            raise self.layout.fault(self.keys_at[-1], "is empty")
         row = tuple(map(cells.__getitem__, self.indexes))
+        if self.keys_at[1:] and not cells[self.keys_at[0]]:  # a parent, among its variants' rows
+            self.parents.setdefault(key, row)
         seen = self.rows.get(key, {})
         if row not in seen:
             self._check(cells)
@@ -46,26 +50,30 @@ class Catalogue:
 
     def settle(self) -> None:
         stored = Attribute.objects.using(db.alias()).filter(item__catalog="")
-        spelt = {plain(name): name for name in stored.values_list("name", flat=True).distinct()}
+        known = {plain(n): (n, kind) for n, kind in stored.values_list("name", "kind").distinct()}
         for column in self.columns:
-            place = self.indexes.index(column.index)
-            column.settle({row[place] for rows in self.rows.values() for row in rows} - {""})
             private = column.name in self.private
-            column.name = spelt.get(plain(column.name), column.name)  # `TAGS` is `Tags` still
+            # `TAGS` is `Tags` still.
+            column.name, kind = known.get(plain(column.name), (column.name, None))
+            place = self.indexes.index(column.index)
+            cells = {row[place] for rows in self.rows.values() for row in rows} - {""}
+            column.settle(cells, kind)
             if private:
                 self.private.add(column.name)
             meaning = f"{'private ' * private}attribute {column.name!r}, {column.type}"
-            self.layout.note(column.index, meaning)
+            self.layout.note(column.index, meaning + column.oddity(cells))
 
     def record(self, stored: ItemRecord, *, overwrite: bool) -> ItemRecord:
         """What was stored, with the file's columns laid over it, or only filling its gaps."""
         rows = self.rows[stored.key]
         columns = zip(self.indexes, zip(*rows, strict=True), strict=True)
         tallies = {index: _tally(cells, rows.values()) for index, cells in columns}
+        parent = dict(zip(self.indexes, self.parents.get(stored.key, ()), strict=False))
         record = replace(stored)
         for name, indexes in self.texts.items():
             if overwrite or not getattr(stored, name):
-                cells = next(filter(None, map(tallies.get, indexes)), {})
+                own = (_tally([parent[i]], [1]) for i in indexes if parent)
+                cells = next(filter(None, [*own, *map(tallies.get, indexes)]), {})
                 setattr(record, name, _address(cells) if name in ("url", "image") else usual(cells))
         for column in self.columns:
             others = [value for value in record.attributes if value.name != column.name]

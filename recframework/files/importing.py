@@ -52,6 +52,9 @@ class Importer:
         self.path, self.options, self.progress = path, options, progress
         if options.skip_bad and options.skip_bad.resolve() == path.resolve():
             raise Refused("--skip-bad would overwrite it. Name another file.")
+        for name in ("kind", "guests", "accounts"):
+            if what == "items" and getattr(options, name):
+                raise Refused(f"--{name} applies to interactions only.")
         self.layout = Layout(path, ITEM_FIELDS if what == "items" else EVENT_FIELDS, options)
         self.history = History(self.layout) if what == "interactions" else None
         self.people = People(options.accounts)

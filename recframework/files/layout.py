@@ -13,6 +13,7 @@ from django.utils import timezone
 from recframework.core.keys import MAX_KEY_LENGTH, clean_text
 from recframework.files.dates import Dates
 from recframework.files.errors import Refused, quote
+from recframework.files.formats import Several
 from recframework.files.numbers import Numbers
 from recframework.files.options import Options
 from recframework.files.tables import Table, plain
@@ -80,14 +81,15 @@ class Layout:
         self.notes.setdefault(index, []).append(meaning)
 
     def text(self, field: str) -> Callable[[Cells], str]:
-        checked = self.reader(field, lambda index: partial(clean_text, limit=MAX_KEY_LENGTH), "")
+        checked = self.reader(field, lambda index: _one_text, "")
         if len(self.fields.get(field, ())) != 1:
             return checked
         (index,) = self.fields[field]
 
         def read(cells: Cells) -> str:  # nearly every cell is plainly fine
             cell = cells[index]
-            return cell if cell.isprintable() and len(cell) <= MAX_KEY_LENGTH else checked(cells)
+            fine = type(cell) is str and cell.isprintable() and len(cell) <= MAX_KEY_LENGTH
+            return cell if fine else checked(cells)
 
         return read
 
@@ -188,6 +190,12 @@ class Layout:
             return number is not None and compare(number, bound)
 
         return holds
+
+
+def _one_text(cell: str) -> str:
+    if isinstance(cell, Several) and len(cell.parts) > 1:
+        raise ValueError("is a list; give each of its values a line")
+    return clean_text(cell, MAX_KEY_LENGTH)
 
 
 def _remembering(parse: Callable[[str], T]) -> Callable[[str], T]:

@@ -70,13 +70,13 @@ def loading(name: str, waiting: Callable[[Import], None]) -> Iterator[Load]:
     load = Load(name)
     try:
         while True:
-            recover(LEASE, load.beat)
+            recover(load)
             if not (ahead := _stored(Import).filter(complete=False, pk__lt=load.id).first()):
                 break
             waiting(ahead)
             load.beat()
             time.sleep(0.5)
-        recover(LEASE, load.beat)
+        recover(load)
         yield load
         with db.atomic():
             load._update(complete=True)
@@ -90,10 +90,12 @@ def loading(name: str, waiting: Callable[[Import], None]) -> Iterator[Load]:
     _amend()
 
 
-def recover(silence: timedelta = PATIENCE, beat: Callable[[], None] = lambda: None) -> None:
+def recover(own: Load | None = None) -> None:
     """Undo or finish the loads that were cut short."""
-    unfinished = _stored(Import).filter(complete=False)
-    unfinished.filter(heartbeat_at__lt=timezone.now() - silence).update(heartbeat_at=None)
+    beat = own.beat if own else lambda: None
+    unfinished = _stored(Import).filter(complete=False).exclude(pk=own.id if own else 0)
+    cutoff = timezone.now() - (LEASE if own else PATIENCE)
+    unfinished.filter(heartbeat_at__lt=cutoff).update(heartbeat_at=None)
     for load_id in unfinished.filter(heartbeat_at=None).values_list("pk", flat=True):
         _undo(load_id, beat)
     _amend(beat)
