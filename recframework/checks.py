@@ -126,8 +126,8 @@ def _catalog(catalog: Catalog) -> Errors:
         if not isinstance(lookup, str):
             hint = "Give the name of a field or a method."
             yield _error(13, f"{name} has {lookup!r}, which is not a name.", hint, catalog)
-        elif hint := _typo(catalog, lookup):
-            yield _error(12, f"{name} has {lookup!r}, which leads nowhere.", hint, catalog)
+        elif fix := _typo(catalog, lookup):
+            yield _error(12, f"{name} has {lookup!r}, which leads nowhere.", fix, catalog)
     if catalog.variants and not getattr(catalog.parent_field, "many_to_one", False):
         reverse = (f.name for f in catalog.model._meta.get_fields() if f.one_to_many)
         message = "variants must name the reverse side of the variants' foreign key."

@@ -61,7 +61,7 @@ class Catalog:
         return None
 
     def fetch(self, object_ids: list[str], request: Any) -> dict[str, Model]:
-        """The visible ones among these objects, in one query and one for each gallery or the like."""
+        """The visible ones among these: one query, and one for each to-many lookup of a card."""
         wanted = self.objects().filter(pk__in=self.pks(object_ids))
         wanted = wanted.prefetch_related(None).prefetch_related(*self._prefetches)
         return {str(obj.pk): obj for obj in self.visible(wanted, request).order_by()}

@@ -10,8 +10,8 @@ from recframework.failsoft import failsoft
 from recframework.hosts import identity
 from recframework.hosts.identity import USER, Person
 from recframework.ingest import privacy
+from recframework.ingest.echoes import drop_echoes
 from recframework.ingest.events import Event, EventWriter, visitor_ids
-from recframework.ingest.sources import drop_echoes
 from recframework.models import Interaction, Visitor
 
 
@@ -52,5 +52,5 @@ def _join(browser: Person, account: Person, request: Any) -> None:
             past = guest.interactions.order_by("pk").values_list(*Event._fields[1:])
             EventWriter().write((Event(account, *row) for row in past), Interaction.TRACKED)
             guest.clicks.update(visitor=member)
-            drop_echoes(member.interactions.all())
+            drop_echoes(person=account.digest)
         privacy.remove(visitors.filter(pk=guest.pk))

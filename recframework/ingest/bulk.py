@@ -1,6 +1,7 @@
 """What the writers share. They use plain SQL, which takes a fifth of the ORM's time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Any
@@ -52,6 +53,20 @@ def insert(model: type[Model], columns: str, rows: Sequence[Sequence[Any]]) -> i
         else:
             cursor.executemany(sql, rows)
         return cursor.rowcount
+
+
+@contextmanager
+def room_for(rows: int) -> Iterator[None]:
+    """Give SQLite the cache for a transaction: spilling is slow, and locks readers out early."""
+    connection = connections[db.alias()]
+    if connection.vendor != "sqlite" or rows < db.IN_LIMIT:
+        yield
+        return
+    with connection.cursor() as cursor:
+        [usual] = cursor.execute("PRAGMA cache_size").fetchone()
+        cursor.execute(f"PRAGMA cache_size = {rows * 4}")  # a page of each index for each row
+        yield
+        cursor.execute(f"PRAGMA cache_size = {usual}")
 
 
 def moment(at: date | None) -> datetime | None:

@@ -119,7 +119,7 @@ def _store(due: dict[int, ItemRecord], stored: set[int], load: int | None, now: 
 def ids_by_key(keys: Iterable[str]) -> dict[str, int]:
     """The Items that keys from outside name: by a Catalog's stable key, or else imported."""
     keys = set(keys)
-    ids = {}
+    ids: dict[str, int] = {}
     for label in ["", *(c.label for c in registry.catalogs.values() if c.key)]:
         wanted = {digest(label, key): key for key in keys}
         ids |= {wanted[d]: pk for d, (pk,) in bulk.find(Item, "id", wanted).items()}
@@ -129,7 +129,7 @@ def ids_by_key(keys: Iterable[str]) -> dict[str, int]:
 def ids_by_ref(refs: Iterable[str]) -> dict[str, int]:
     """The Items that refs name. An object id may have passed from a retired Item to another."""
     wanted = {digest(ref): ref for ref in refs}
-    ids = {}
+    ids: dict[str, int] = {}
     for chunk in db.chunks(wanted):
         found = Item.objects.using(db.alias()).filter(ref_digest__in=chunk)
         rows = found.order_by("-retired", "pk").values_list("ref_digest", "pk")

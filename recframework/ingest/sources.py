@@ -1,11 +1,10 @@
 """A Source's rows into Interactions."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 from math import isfinite
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 
 from recframework import db
 from recframework.core.keys import MAX_KEY_LENGTH, make_ref, split_ref, storable
@@ -14,11 +13,10 @@ from recframework.hosts.identity import Person
 from recframework.hosts.source import OPTIONS, Source
 from recframework.ingest import items
 from recframework.ingest.catalogs import sync_objects
-from recframework.ingest.events import EVENTS_PER_TRANSACTION, OWN_ORIGINS, Event, EventWriter
-from recframework.models import Interaction
+from recframework.ingest.echoes import drop_echoes
+from recframework.ingest.events import EVENTS_PER_TRANSACTION, Event, EventWriter
 
 Row = dict[str, Any]
-ECHO = timedelta(hours=1)  # how far apart a tracked and a synced report of one event may be
 
 
 def sync_rows(source: Source, rows: QuerySet[Any]) -> None:
@@ -26,8 +24,8 @@ def sync_rows(source: Source, rows: QuerySet[Any]) -> None:
     events = list(read_events(source, rows))
     counts = EventWriter().write(events, source.label)
     if counts.added or counts.changed:
-        for people in db.chunks({event.person.digest for event in events if event.person}):
-            drop_echoes(Interaction.objects.filter(visitor__digest__in=people))
+        for person in {event.person for event in events if event.person}:
+            drop_echoes(person=person.digest)
 
 
 def read_events(source: Source, rows: QuerySet[Any]) -> Iterator[Event]:
@@ -44,24 +42,6 @@ def read_events(source: Source, rows: QuerySet[Any]) -> Iterator[Event]:
                 amounts = [a for a in (events.get(event), _number(row.get("amount"))) if a]
                 events[event] = sum(amounts) if amounts else None
         yield from (event._replace(amount=amount) for event, amount in events.items())
-
-
-def drop_echoes(interactions: QuerySet[Interaction]) -> int:
-    """Delete the tracked ones among these that a Source reports too, with other details."""
-    synced = Interaction.objects.exclude(origin__in=OWN_ORIGINS)
-    synced = synced.filter(item=OuterRef("item"), kind=OuterRef("kind"))
-    near = Q(at__range=(OuterRef("at") - ECHO, OuterRef("at") + ECHO)) | Q(at=None)
-    kinds = {source.kind for source in registry.sources.values()}
-    tracked = interactions.using(db.alias()).filter(origin=Interaction.TRACKED, kind__in=kinds)
-    # An anonymous event shapes only that browser's lists, which no Source can do.
-    tracked = tracked.exclude(visitor__kind=identity.ANONYMOUS)
-    unrated = Q(value=None) | Q(value=OuterRef("value"))
-    same_person = Exists(synced.filter(near, unrated, visitor=OuterRef("visitor")))
-    same_order = ~Q(basket="") & Exists(synced.filter(basket=OuterRef("basket")))
-    echoes = list(tracked.filter(same_order | same_person).values_list("pk", flat=True))
-    for chunk in db.chunks(echoes):
-        Interaction.objects.filter(pk__in=chunk).delete()
-    return len(echoes)
 
 
 def _pages(source: Source, rows: QuerySet[Any]) -> Iterator[list[Row]]:

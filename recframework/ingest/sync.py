@@ -9,10 +9,11 @@ from recframework import db
 from recframework.conf import setting
 from recframework.hosts import registry
 from recframework.ingest.catalogs import retire, scan_catalog
+from recframework.ingest.echoes import drop_echoed_orders, drop_echoes
 from recframework.ingest.events import OWN_ORIGINS, EventWriter
 from recframework.ingest.loads import recover
 from recframework.ingest.privacy import erase_deleted_users
-from recframework.ingest.sources import drop_echoes, read_events
+from recframework.ingest.sources import read_events
 from recframework.models import Interaction, Item
 
 
@@ -47,5 +48,6 @@ def sync_sources() -> dict[str, int]:
         for gone in db.chunks(pk for (pk, _), kept in zip(page, seen, strict=True) if not kept):
             stored.filter(pk__in=gone).delete()
             retracted += len(gone)
-    drop_echoes(stored)
+    drop_echoes()
+    drop_echoed_orders()
     return asdict(writer.counts) | {"retracted": retracted}

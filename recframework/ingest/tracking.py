@@ -12,11 +12,12 @@ from recframework import db
 from recframework.conf import kind_weights
 from recframework.core.keys import MAX_KEY_LENGTH, clean_key, clean_number, digest, storable
 from recframework.failsoft import failsoft, logger
-from recframework.hosts import identity, registry
+from recframework.hosts import identity
 from recframework.hosts.identity import Person
 from recframework.ingest import bulk, events, items
+from recframework.ingest.echoes import drop_echoes, synced_kinds
 from recframework.ingest.events import Event
-from recframework.ingest.sources import drop_echoes, synced_ids
+from recframework.ingest.sources import synced_ids
 from recframework.models import Control, Erasure, Interaction, Item, Visitor
 
 PASSIVE = ("view", "search")  # what merely loading a page reports
@@ -134,8 +135,8 @@ def _record(event: Event, ref: str | None, live: bool) -> bool:
     key = key or events.identity(event._replace(item_id=item_id), who)
     row = (key, visitor_id, item_id, event.kind, adapt(at), *event[4:], Interaction.TRACKED, None)
     stored = bulk.insert(Interaction, events.COLUMNS, [row])
-    if stored and any(source.kind == event.kind for source in registry.sources.values()):
-        stored -= drop_echoes(Interaction.objects.filter(digest=key))
+    if stored and event.kind in synced_kinds():
+        stored -= drop_echoes(event=key)
     return bool(stored)
 
 

@@ -109,7 +109,7 @@ def test_we_start_no_session_and_write_to_none(pot):
     assert not recs.track(made_up, pot, "view")
     assert not recs.track(RequestFactory().get("/"), pot, "view")
     assert recs.track(real, pot, "view")
-    assert not (made_up.session.modified or real.session.modified)
+    assert [made_up.session.modified, real.session.modified] == [False, False]
     assert Session.objects.count() == 1
     assert real.session.session_key not in Visitor.objects.get().key
 
@@ -174,7 +174,9 @@ def test_a_guest_purchase_is_not_doubled_by_logging_in(pot):
     request, placed = visit(), order(None, pot, email="a@example.com", placed_at=timezone.now())
     recs.track(request, pot, "purchase", basket=placed)
     sync_all()
+    assert history("visitor__kind") == ["anonymous", "guest"]
     login(request, user("a"))
+    sync_all()
     assert history("visitor__kind") == ["guest"]
 
 
