@@ -65,7 +65,10 @@ def entries(*things: Any) -> Iterator[str]:
         yield "\n".join(["```text", f"class {node.name}{bases}", *lines, "```"])
         yield prose(node)
         for member in node.body:
-            if isinstance(member, ast.FunctionDef) and not member.name.startswith("_"):
+            if not isinstance(member, ast.FunctionDef) or member.name.startswith("_"):
+                continue
+            overrides = any(hasattr(base, member.name) for base in thing.__bases__)
+            if ast.get_docstring(member) or not overrides:
                 yield f"**`.{signature(member)}`**\n{prose(member)}"
 
 

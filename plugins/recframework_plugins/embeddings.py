@@ -19,7 +19,7 @@ class Encoder:
     def __init__(self, model: str, weights: str) -> None:
         try:  # here, so that the plugin loads and is listed without its libraries
             from huggingface_hub import hf_hub_download
-            from onnxruntime import InferenceSession
+            from onnxruntime import InferenceSession, SessionOptions
             from tokenizers import Tokenizer, Truncation
         except ImportError as error:
             hint = 'embeddings needs: pip install "django-recframework[embeddings]"'
@@ -35,7 +35,10 @@ class Encoder:
         tokenizer = Tokenizer.from_file(find("tokenizer.json"))
         tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MAX_TOKENS)
         self.tokenizer = tokenizer.compile()
-        self.session = InferenceSession(find(weights), providers=["CPUExecutionProvider"])
+        options = SessionOptions()
+        # Idle threads would otherwise burn the cores that serve the shop.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self.session = InferenceSession(find(weights), options, ["CPUExecutionProvider"])
 
     def encode(self, texts: list[str]) -> list[np.ndarray]:
         tokens = [self.tokenizer.encode(text).ids for text in texts]

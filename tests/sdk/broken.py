@@ -219,4 +219,4 @@ class InventsSignals(sdk.Combiner):
     name = "invents-signals"
 
     def fixed(self, weights):
-        return sdk.Blend({"unheard-of": [1, 0, 0]})
+        return sdk.Blend([("unheard-of", [1, 0, 0])])

@@ -86,17 +86,17 @@ def test_every_rule_is_shown_to_fail():
 
 def test_a_shop_is_a_line_or_two():
     data = testing.shop(
-        {"pot": {"title": "Blue Teapot", "price": 20, "tags": ["blue", "china"]}, "cup": "A Cup"},
+        {"pot": {"title": "Blue Teapot", "price": 20, "tags": ["blue", "china"]}, "cup": "Blue Cup"},
         people={"buyer": "pot cup", "rater": {"pot": 1, "tea": "view"}},
         orders=["pot tea"],
     )
-    assert data.items.titles == ["Blue Teapot", "A Cup", "tea"]
+    assert data.items.titles == ["Blue Teapot", "Blue Cup", "tea"]
     assert data.items.number("price", missing=0).tolist() == [20, 0, 0]
     assert data.items.categories == {"tags": [["blue", "china"], [], []]}
     expected = [1, 1, 0, -0.6, 0, 0.25, 1, 0, 1]
     assert data.people.weights.toarray().ravel().tolist() == pytest.approx(expected)
     assert data.orders.touched.sum(axis=1).tolist() == [1, 1, 1, 2]
-    assert sdk.Feature("", "teapot") in data.items.features
+    assert sdk.Feature("", "blue") in data.items.features
 
 
 def test_recommend_ranks_as_a_site_would():

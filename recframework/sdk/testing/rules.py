@@ -181,16 +181,17 @@ def sound_reasons(plugin: Recommender, data: Shop) -> None:
 def sound_blends(plugin: Combiner, data: Shop) -> None:
     """`fixed` and `learn` return an `sdk.Blend` of the signals that they were given, with finite
     weights, and the same one each time."""
-    scores = np.random.default_rng(0).random((2, 200, 20), np.float32)
-    examples = Examples(["a", "b"], scores, scores[0] >= 0, (scores[0] > 0.9).astype(np.float32))
+    shares = np.random.default_rng(0).random((2, 200, 20), np.float32)
+    wanted = np.eye(20, dtype=np.float32)[shares[0].argmax(axis=1)]
+    examples = Examples(["a", "b"], shares, np.ones_like(wanted), wanted)
     makers: list[Callable[[], Blend]] = [lambda: plugin.fixed({"a": 1.0, "b": 0.5})]
     if plugin.learns:
         makers.append(lambda: plugin.learn(examples))
     for make in makers:
         blend = make()
         _require(isinstance(blend, Blend), f"{blend!r:.80} is not an sdk.Blend")
-        _require(set(blend.weights) <= {"a", "b"}, f"unknown signals in {list(blend.weights)}")
-        _require(np.isfinite(list(blend.weights.values())).all(), "NaN in the blend")
+        _require(set(blend.signals) <= {"a", "b"}, f"unknown signals in {blend.signals}")
+        _require(np.isfinite([weights for _, weights in blend.weights]).all(), "NaN in the blend")
         _require(blend == make(), "a second blend was different")
 
 
