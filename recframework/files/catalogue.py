@@ -81,7 +81,7 @@ class Catalogue:
                 record.attributes = others + column.values(tallies[column.index])
         if self.flags:  # one variant in stock is enough, but every column must agree
             said = ({self._flag(i, cell) for cell in tallies[i]} - {None} for i in self.flags)
-            record.available = {False} not in said
+            record.available = all(flags != {False} for flags in said)
         if overwrite:
             record.retired = False
         return record

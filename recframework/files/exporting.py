@@ -51,7 +51,8 @@ def person_name(kind: str, key: str) -> str:
 
 
 def items() -> Export:
-    names = sorted(set(Attribute.objects.values_list("name", flat=True).distinct()))
+    # Not DISTINCT, which on MariaDB takes `Colour` and `colour` for one.
+    names = sorted({name for page in db.pages(Attribute.objects.all(), "name") for _, name in page})
     private = configuration.private_attributes()
 
     def row(record: ItemRecord) -> list[Any]:

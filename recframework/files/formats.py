@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from recframework.files.errors import Refused
+from recframework.files.errors import NoLines, Refused
 
 MAX_CELL = 1_000_000  # characters
 MAX_LINE = 10_000_000
@@ -239,6 +239,8 @@ def _json_columns(lines: Iterator[str]) -> list[str]:
             break
     if first_fault and not columns:
         raise Refused(f"{first_fault} JSON Lines has one whole object on each line.")
+    if not columns:
+        raise NoLines
     return list(columns)
 
 

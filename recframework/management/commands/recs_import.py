@@ -10,7 +10,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from recframework.files.attributes import TYPES
 from recframework.files.dates import ORDERS
-from recframework.files.errors import Refused
+from recframework.files.errors import NoLines, Refused
 from recframework.files.importing import Importer
 from recframework.files.numbers import MARKS
 from recframework.files.options import Options
@@ -128,6 +128,8 @@ class Command(BaseCommand):
             if options.dry_run or not failed:
                 importer.load()
                 self.say(describe_outcome(importer.report, options))
+        except NoLines:
+            return self.say(f"{file} is empty: there is nothing to load.")
         except (Refused, Superseded, CatalogShrank, OSError) as error:
             raise CommandError(f"{file} was not loaded. {error}") from None
         if failed:
