@@ -92,7 +92,7 @@ class Catalog:
         for object_id in object_ids:
             with suppress(ValidationError):
                 pks.append(self.model._meta.pk.to_python(object_id))
-        return pks
+        return [pk for pk in pks if not isinstance(pk, int) or abs(pk) < 2**63]
 
     def read(self, obj: Model, option: Any, labels: bool = False) -> Iterator[Any]:
         """Every value that an option has for an object."""
