@@ -22,7 +22,6 @@ STRATEGIES: dict[str, dict[str, Any]] = {
     "similar-orders": {"plugin": "user-cf", "params": {"among": "orders"}},
     "decision-tree": {},
     "bought-together": {"heading": gettext_noop("Others also bought")},
-    "same-customers": {"plugin": "bought-together", "params": {"within": "customers"}},
     "viewed-together": {"heading": gettext_noop("Others also viewed")},
     "bought-with-similar": {},
     "bought-next": {},
@@ -36,24 +35,49 @@ STRATEGIES: dict[str, dict[str, Any]] = {
     "trending": {"heading": gettext_noop("Trending")},
     "top-rated": {"heading": gettext_noop("Top rated")},
     "newest": {"heading": gettext_noop("New arrivals")},
+    # A weight of 0 leaves a part to learning. Parts in "refining" only reorder.
     "similar": {
         "goal": Goal.ALIKE,
         "heading": gettext_noop("Similar items"),
-        "parts": {"content": 1, "price": 0.1, "bought-together": 0.1, "same-season": 0},
+        "parts": {"content": 1},
+        "refining": {
+            "price": 0.1,
+            "bought-together": 0.1,
+            "same-season": 0,
+            "trending": 0,
+            "newest": 0,
+        },
     },
     "also-bought": {
         "goal": Goal.BOUGHT_TOGETHER,
         "heading": gettext_noop("Others also bought"),
-        "parts": {"bought-together": 1, "ease-orders": 0.5},
+        "parts": {
+            "bought-together": 1,
+            "similar-orders": 0,
+            "ease-orders": 0,
+            "bought-with-similar": 0,
+        },
+        "refining": {"content": 0, "price": 0, "trending": 0, "same-season": 0},
     },
     "for-you": {
         "goal": Goal.PERSONAL,
         "heading": gettext_noop("For you"),
-        "parts": {"content": 1, "user-cf": 1, "decision-tree": 0.2, "trending": 0.2},
+        "parts": {
+            "content": 0.7,
+            "user-cf": 1,
+            "decision-tree": 0.15,
+            "ease": 0,
+            "bought-together": 0.5,
+            "bought-next": 0,
+            "buy-again": 0.5,
+            "trending": 0.1,
+        },
+        "refining": {"price": 0, "newest": 0, "top-rated": 0},
     },
     "audience": {
         "goal": Goal.AUDIENCE,
-        "parts": {"content": 1, "decision-tree": 0.3, "activity": 0.2},
+        "parts": {"content": 1, "decision-tree": 0.3},
+        "refining": {"activity": 0.1, "price": 0},
     },
 }
 
@@ -81,7 +105,7 @@ PLACEMENTS: dict[str, dict[str, Any]] = {
     "for-you": {
         "goal": Goal.PERSONAL,
         "heading": gettext_noop("For you"),
-        "strategies": ["for-you", "trending"],
+        "strategies": ["for-you", "trending", "newest"],
         "length": 12,
         "diversity": Placement.Diversity.MILD,
         "new_every": 12,
@@ -136,12 +160,12 @@ def _create_extractor(name: str, **fields: Any) -> None:
     Extractor.objects.create(name=name, plugin=name, **fields)
 
 
-def _create_strategy(name: str, parts: dict[str, float] | None = None, **fields: Any) -> None:
+def _create_strategy(name: str, parts: Any = (), refining: Any = (), **fields: Any) -> None:
     fields.setdefault("plugin", "hybrid" if parts else name)
     strategy = Strategy.objects.create(name=name, **fields)
-    for position, (part, weight) in enumerate((parts or {}).items()):
-        child = Strategy.objects.get(name=part)
-        strategy.parts.create(strategy=child, weight=weight, position=position)
+    for position, (part, weight) in enumerate((dict(parts) | dict(refining)).items()):
+        role = {"weight": weight, "refines": part in refining, "position": position}
+        strategy.parts.create(strategy=Strategy.objects.get(name=part), **role)
 
 
 def _create_placement(name: str, strategies: list[str], **fields: Any) -> None:

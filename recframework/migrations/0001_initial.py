@@ -406,6 +406,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('weight', models.FloatField(default=1, help_text='Used when the hybrid does not learn, or has too little history to.', validators=[django.core.validators.MinValueValidator(0)], verbose_name='weight')),
+                ('refines', models.BooleanField(default=False, help_text='It moves what the other parts found, but adds no product of its own.', verbose_name='only reorders')),
                 ('position', models.PositiveSmallIntegerField(default=0, verbose_name='position')),
                 ('hybrid', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='parts', to='recframework.strategy')),
                 ('strategy', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='part_of', to='recframework.strategy', verbose_name='strategy')),

@@ -79,6 +79,11 @@ class Part(models.Model):
         validators=[MinValueValidator(0)],
         help_text=_("Used when the hybrid does not learn, or has too little history to."),
     )
+    refines = models.BooleanField(
+        _("only reorders"),
+        default=False,
+        help_text=_("It moves what the other parts found, but adds no product of its own."),
+    )
     position = models.PositiveSmallIntegerField(_("position"), default=0)
 
     class Meta:

@@ -9,13 +9,12 @@ import numpy as np
 
 from recframework.core.goals import Goal
 from recframework.sdk.history import Events, History
-from recframework.sdk.items import Items
-from recframework.sdk.matrices import Matrix, keep_top, product, spans
+from recframework.sdk.items import EXACT_ITEMS, Items
+from recframework.sdk.matrices import Matrix, Scores, keep_top, product, row_numbers, spans
 
 T = TypeVar("T")
 
-BLOCK_CELLS = 4_000_000  # the most questions times candidates that are ever dense
-DEPTH = 400  # scores kept for each question when a block would be larger than that
+DEPTH = 400  # scores kept for each question in a large catalogue
 ANCHORS = 25  # items of a history that a reason may name
 
 
@@ -69,6 +68,11 @@ class Dataset:
         np.fmax.at(first, self.events.item[self.sales], self.events.age[self.sales])
         return first
 
+    @cached_property
+    def ages(self) -> np.ndarray:
+        """Days that each item has been in the shop: since it was listed or first sold."""
+        return np.fmax(self.items.added, self.first_sold)
+
     def remember(self, key: Hashable, make: Callable[[], T]) -> T:
         """Work something out from this data once, for all blocks of questions. It is never
         stored, so unlike state it may be about people."""
@@ -121,28 +125,49 @@ class Ask:
     def product(self, left: Matrix, right: Matrix) -> Matrix:
         """`left @ right` for the candidates, where `right` has a column for every item. In a
         large catalogue only each question's highest scores are kept."""
-        if len(self.candidates) * 4 < right.shape[1]:
-            return left @ right[:, self.candidates]
-        small = len(self) * right.shape[1] <= BLOCK_CELLS
-        scores = left @ right if small else product(left, right, DEPTH)
+        if len(self.candidates) < right.shape[1] * 0.75:
+            right = right[:, self.candidates]
+        scores = left @ right if right.shape[1] <= EXACT_ITEMS else product(left, right, DEPTH)
         return scores if len(self.candidates) == right.shape[1] else scores[:, self.candidates]
 
+    def each(self, score: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Scores:
+        """Scores from a function of (questions, item numbers), on the shortlist if there is one."""
+        if self.shortlist is None:
+            everything = score(np.arange(len(self))[:, None], self.candidates[None, :])
+            return np.broadcast_to(everything, (len(self), len(self.candidates)))
+        scores = self.shortlist.astype(np.float32, copy=True)
+        scores.data[:] = score(row_numbers(scores), self.candidates[scores.indices])
+        return scores
+
     def strongest(
-        self, rows: np.ndarray, items: np.ndarray, link: Callable[[np.ndarray, np.ndarray], Any]
+        self,
+        rows: np.ndarray,
+        items: np.ndarray,
+        links: Matrix | Callable[[np.ndarray, np.ndarray], np.ndarray],
     ) -> np.ndarray:
         """For each result, the item in its question's history that did most for it, or -1.
 
-        `link(sources, items)` gives the strength of each pair of item numbers.
+        `links` gives the strength from one item to another: a matrix, or a function of both.
         """
         heaviest = keep_top(self.history.liked, ANCHORS)
         lengths = np.diff(heaviest.indptr)[rows]
         which = spans(heaviest.indptr[rows], lengths)
+        result, sources = np.repeat(np.arange(len(rows)), lengths), heaviest.indices[which]
+        strength = heaviest.data[which]
+        if (contested := np.flatnonzero(lengths[result] > 1)).size:
+            pairs = sources[contested], items[result[contested]]
+            strength[contested] *= links(*pairs) if callable(links) else _cells(links, *pairs)
+        best = np.zeros(len(rows), strength.dtype)
+        np.maximum.at(best, result, strength)
+        won = (strength == best[result]) & (strength > 0)
         anchors = np.full(len(rows), -1)
-        if len(which):
-            result, sources = np.repeat(np.arange(len(rows)), lengths), heaviest.indices[which]
-            strength = heaviest.data[which] * link(sources, items[result])
-            best = np.zeros(len(rows), strength.dtype)
-            np.maximum.at(best, result, strength)
-            won = (strength == best[result]) & (strength > 0)
-            anchors[result[won]] = sources[won]
+        anchors[result[won]] = sources[won]
         return anchors
+
+
+def _cells(matrix: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """SciPy searches a row by halves only when it is asked for much of a sorted matrix."""
+    used = np.flatnonzero(np.bincount(rows))
+    part = matrix[used]
+    part.sum_duplicates()
+    return part[np.searchsorted(used, rows), columns]

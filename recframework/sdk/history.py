@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from recframework.core.kinds import VERDICTS
-from recframework.sdk.matrices import Matrix, scaled, spans, sparse
+from recframework.sdk.matrices import Matrix, fading, scaled, spans, sparse
 
 
 @dataclass(frozen=True)
@@ -143,8 +143,19 @@ class History:
     def faded(self, days: float = np.inf, steps: float = np.inf) -> "History":
         """Halve an event's weight for every `days`, and every `steps`, before its row's latest."""
         before = self.events.age - self.idle[self.events.person]
-        halvings = before / days + (self.steps / steps if np.isfinite(steps) else 0)
-        faded = replace(self, fade=(self.fade * 0.5 ** np.minimum(halvings, 40)).astype("f"))
+        return self._with(fading(before / days + self.steps / steps, 1))
+
+    def aged(self, days: float) -> "History":
+        """Halve an event's weight for every `days` before the newest event in the data."""
+        return self._with(fading(self.events.age, days))
+
+    def unjudged(self) -> "History":
+        """Every rating as full interest, whatever its stars: the person did choose the item."""
+        weight = np.where(self.events.of("rating"), np.float32(1), self.events.weight)
+        return replace(self, events=replace(self.events, weight=weight))
+
+    def _with(self, fade: np.ndarray) -> "History":
+        faded = replace(self, fade=self.fade * fade)
         vars(faded)["_cells"] = self._cells  # the same cells, and costly to find
         return faded
 

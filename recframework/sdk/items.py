@@ -5,9 +5,23 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from recframework.core.words import fold
-from recframework.sdk.matrices import Matrix, sparse
+from recframework.sdk.matrices import (
+    Matrix,
+    keep_top,
+    product,
+    row_numbers,
+    sparse,
+    without_diagonal,
+)
+
+EXACT_ITEMS = 8_000  # up to this many, a question gets a score for every item
+# Beyond that, neighbours are sought through each vector's strongest features, each of which
+# leads to the items where it is strongest. That keeps the cost of one question constant.
+LEADING_FEATURES = 30
+ITEMS_BY_FEATURE = 500
 
 
 class Feature(NamedTuple):
@@ -74,10 +88,42 @@ class Items:
         rows, columns = np.array(list(cells), int).reshape(-1, 2).T
         return sparse(1, rows, columns, (len(self), len(column))), [labels[v] for v in column]
 
+    def similar(self, vectors: Matrix, top: int, among: np.ndarray | None = None) -> Matrix:
+        """Dot products of these vectors with the items `among`, or with all. In a large
+        catalogue, only for about the `top` nearest to each."""
+        few = among is not None and len(among) <= min(EXACT_ITEMS, len(self) // 2)
+        if few:
+            return vectors @ self.vectors[among].T
+        if len(self) <= EXACT_ITEMS:
+            scores = vectors @ self._by_feature
+        else:
+            scores = product(keep_top(vectors, LEADING_FEATURES), self._by_feature, top)
+            scores.data = self.dots(vectors, row_numbers(scores), scores.indices)
+        return scores if among is None or len(among) == len(self) else scores[:, among]
+
+    def dots(self, vectors: Matrix, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """For each k, the dot product of row `rows[k]` of `vectors` with item `items[k]`."""
+        dots = np.zeros(len(rows), np.float32)
+        step = max(1, 2_000_000 // max(vectors.shape[1], 1))  # rows that are dense at once
+        for start in range(0, vectors.shape[0], step):
+            which = np.flatnonzero((rows >= start) & (rows < start + step))
+            dense, own = vectors[start : start + step].toarray(), self.vectors[items[which]]
+            row = np.repeat(rows[which] - start, np.diff(own.indptr))
+            own.data *= dense[row, own.indices]
+            dots[which] = own.sum(axis=1)
+        return dots
+
     @cached_property
-    def by_feature(self) -> Matrix:
-        """`vectors` turned round, ready to be the right side of a product."""
-        return self.vectors.T.tocsr()
+    def neighbours(self) -> Matrix:
+        """Items by items: the cosine with each item's 20 nearest."""
+        blocks = (self.vectors[start : start + 512] for start in range(0, len(self) or 1, 512))
+        nearest = [keep_top(self.similar(block, 60), 21) for block in blocks]
+        return without_diagonal(sp.vstack(nearest, format="csr"))
+
+    @cached_property
+    def _by_feature(self) -> Matrix:
+        by_feature = self.vectors.T.tocsr()
+        return by_feature if len(self) <= EXACT_ITEMS else keep_top(by_feature, ITEMS_BY_FEATURE)
 
     @cached_property
     def nameable(self) -> np.ndarray:

@@ -44,6 +44,41 @@ def keep_top(matrix: Matrix, top: int) -> Matrix:
     return product(matrix, sp.eye_array(matrix.shape[1], dtype="f", format="csr"), top)
 
 
+def without_diagonal(links: Matrix) -> Matrix:
+    """A copy of items by items in which no item links to itself."""
+    links = links.copy()
+    links.data *= links.indices != row_numbers(links)
+    links.eliminate_zeros()
+    return links
+
+
+def fading(age: Any, half_life: float) -> np.ndarray:
+    """What remains after `age`. It never reaches 0, so very old history still has an order."""
+    return np.float32(0.5) ** np.minimum(age / half_life, 30, dtype=np.float32)
+
+
+def gather(scores: Scores, columns: np.ndarray) -> np.ndarray:
+    """Each row's values at that row of `columns`; 0 where a column is -1."""
+    if isinstance(scores, np.ndarray):
+        return np.take_along_axis(scores, columns, axis=1) * (columns >= 0)
+    if not (scores.nnz and columns.size):
+        return np.zeros(columns.shape, np.float32)
+    scores.sort_indices()
+    width = np.int64(scores.shape[1] + 1)
+    stored = row_numbers(scores) * width + scores.indices
+    wanted = np.arange(len(columns))[:, None] * width + columns
+    found = np.minimum(np.searchsorted(stored, wanted), scores.nnz - 1)
+    return scores.data[found] * (stored[found] == wanted)
+
+
+def padded(matrix: Matrix, values: np.ndarray, fill: int) -> np.ndarray:
+    """A value for each stored cell, laid out in dense rows as wide as the longest."""
+    lengths = np.diff(matrix.indptr)
+    out = np.full((len(lengths), lengths.max(initial=0)), fill, values.dtype)
+    out[np.arange(out.shape[1]) < lengths[:, None]] = values
+    return out
+
+
 def row_numbers(matrix: Matrix) -> np.ndarray:
     """The row of each stored value."""
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))

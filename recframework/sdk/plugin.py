@@ -74,8 +74,8 @@ class Recommender(Plugin):
 
     Attributes:
         reason: What shoppers read when `explain` has nothing more exact to say.
-        goals: Where it proposes results. In a hybrid for another goal it only refines the order.
-            `{Goal.POPULAR}` alone says that the answer is the same for everyone.
+        goals: What it is good for. `{Goal.POPULAR}` alone says that the answer is the same
+            for everyone, so it is worked out once.
         behavioural: It learns from other people's behaviour, so the two-shopper rule applies.
         indirect: Its results come through items other than the one asked about, and it has
             applied the two-shopper rule to those itself, with `data.shared`.
@@ -118,20 +118,42 @@ class Recommender(Plugin):
         return None
 
 
+class ItemToItem(Recommender):
+    """A recommender whose `fit` returns `{"links": matrix}`, items by items: how strongly each
+    item speaks for each other. A history sums its items' links; a reason names the strongest.
+
+    Attributes:
+        because: The reason, with `{item}` for the item that it names.
+    """
+
+    because: ClassVar[str] = gettext_noop("Goes with {item}")
+
+    def score(self, data: Dataset, state: State, ask: Ask) -> Scores:
+        return ask.product(ask.history.weights, state["links"])
+
+    def explain(
+        self, data: Dataset, state: State, ask: Ask, rows: np.ndarray, items: np.ndarray
+    ) -> Sequence[Reason]:
+        anchors = ask.strongest(rows, items, state["links"]).tolist()
+        reasons = {a: Reason(self.because if a >= 0 else self.reason, a) for a in set(anchors)}
+        return [reasons[anchor] for anchor in anchors]
+
+
 @dataclass(frozen=True)
 class Examples:
     """Held-back questions for a `Combiner` to learn from.
 
     Attributes:
         signals: A name for each signal.
-        scores: Signals by questions by candidates.
-        valid: Questions by candidates; false where a short row was padded.
+        shares: Signals by questions by candidates: each score as a share of its question's best.
+        stands_for: Questions by candidates. Unlikely candidates are sampled, and each stands for
+            this many; 0 where a short row was padded.
         wanted: Questions by candidates; positive for what really came next.
     """
 
     signals: list[str]
-    scores: np.ndarray
-    valid: np.ndarray
+    shares: np.ndarray
+    stands_for: np.ndarray
     wanted: np.ndarray
 
 

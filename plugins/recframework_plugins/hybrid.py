@@ -1,0 +1,110 @@
+"""A blend of other strategies, which can learn its own weights."""
+
+from typing import Literal
+
+import numpy as np
+
+from recframework import sdk
+
+RIDGE = 1.0  # in questions: how much evidence it takes to move a weight
+LEAST_GAIN = 0.0015  # in log-likelihood a question: what a signal must add to be worth running
+LEAST_EVIDENCE = 2.0  # the same over all questions: less is what chance would add
+QUESTIONS_AT_ONCE = 256
+
+
+class Hybrid(sdk.Combiner):
+    """Several strategies as one."""
+
+    name = "hybrid"
+    new_items = True
+
+    class Params(sdk.Params):
+        mode: Literal["learn", "fixed", "in turn"] = sdk.Field(
+            "learn",
+            description="Learn the weights from the shop's history, use the weights given, "
+            "or let each part fill what the parts before it left empty",
+        )
+
+    @property
+    def learns(self) -> bool:
+        return self.params.mode == "learn"
+
+    def fixed(self, weights: dict[str, float]) -> sdk.Blend:
+        used = [(name, [weight, 0.0, 0.0]) for name, weight in weights.items() if weight]
+        return sdk.Blend(used, in_turn=self.params.mode == "in turn")
+
+    def learn(self, examples: sdk.Examples) -> sdk.Blend:
+        """Listwise softmax by Newton's method, then drop the signals that add too little."""
+        kept = np.flatnonzero(examples.shares.any(axis=(1, 2)))
+        weights, curvature = _fit(examples, kept, np.zeros((len(kept), 3)))
+        needed = max(LEAST_GAIN * len(examples.wanted), LEAST_EVIDENCE)
+        useful, weights = _prune(weights, curvature, needed)
+        weights, _ = _fit(examples, kept[useful], weights)
+        names = [examples.signals[signal] for signal in kept[useful]]
+        return sdk.Blend(list(zip(names, weights.round(5).tolist(), strict=True)))
+
+
+def _fit(
+    examples: sdk.Examples, signals: np.ndarray, start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights, signals by curves, and the curvature of the loss around them."""
+    weights = start.ravel()
+    loss, slope, curvature = _loss(examples, signals, weights)
+    step = np.linalg.solve(curvature, slope)
+    for _ in range(25):
+        if slope @ step < 1e-4 * len(examples.wanted):
+            break
+        trial = _loss(examples, signals, weights - step)
+        if trial[0] < loss:
+            weights, (loss, slope, curvature) = weights - step, trial
+            step = np.linalg.solve(curvature, slope)
+        else:
+            step /= 3
+    return weights.reshape(-1, 3), curvature
+
+
+def _loss(
+    examples: sdk.Examples, signals: np.ndarray, weights: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The negative log-likelihood of what came next, with its slope and curvature."""
+    loss, slope = RIDGE * weights @ weights / 2, RIDGE * weights
+    curvature = RIDGE * np.eye(len(weights))
+    for start in range(0, len(examples.wanted), QUESTIONS_AT_ONCE):
+        block = slice(start, start + QUESTIONS_AT_ONCE)
+        wanted = examples.wanted[block]
+        curves = sdk.curves(examples.shares[signals, block]).swapaxes(0, 1)
+        features = curves.reshape(len(weights), wanted.size)
+        scores = (weights.astype("f") @ features).reshape(wanted.shape)
+        scores -= scores.max(axis=1, keepdims=True)
+        chance = np.exp(np.maximum(scores, -60)) * examples.stands_for[block]
+        total, mass = chance.sum(axis=1, keepdims=True), wanted.sum(axis=1, keepdims=True)
+        loss += float((wanted * (np.log(total) - scores)).sum(dtype=float))
+        chance *= mass / total
+        slope = slope + features @ (chance - wanted).ravel()
+        by_question = features.reshape(len(weights), *wanted.shape)
+        by_question -= np.einsum("fqc,qc->fq", by_question, chance / mass)[:, :, None]
+        features *= np.sqrt(chance.ravel())
+        curvature += features @ features.T
+    return loss, slope, curvature
+
+
+def _prune(
+    weights: np.ndarray, curvature: np.ndarray, needed: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Drop the least useful signal while it adds less than needed; the others make up for it."""
+    kept = np.arange(len(weights))
+    while len(kept) > 1:
+        columns = (3 * kept[:, None] + np.arange(3)).ravel()
+        spread = np.linalg.inv(curvature[np.ix_(columns, columns)]).reshape(len(kept), 3, -1, 3)
+        pulls = [np.linalg.solve(spread[k, :, k], weights[k]) for k in range(len(kept))]
+        gains = np.einsum("kc,kc->k", weights, pulls) / 2
+        if gains[least := int(gains.argmin())] >= needed:
+            break
+        weights = np.delete(weights - spread[:, :, least] @ pulls[least], least, axis=0)
+        kept = np.delete(kept, least)
+    return kept, weights
+
+
+@sdk.hookimpl
+def recommenders() -> list[type[sdk.Recommender]]:
+    return [Hybrid]

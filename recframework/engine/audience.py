@@ -1,0 +1,96 @@
+"""`recs.audience`: who should hear about an item. It is worked out when it is asked for."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from recframework import db
+from recframework.core.goals import Goal
+from recframework.core.keys import digest
+from recframework.core.kinds import OWNED, REFUSED
+from recframework.engine import benches, questions
+from recframework.engine.blending import Blended
+from recframework.engine.plan import Target
+from recframework.engine.scores import best
+from recframework.hosts import identity
+from recframework.ingest.privacy import reachable
+from recframework.models import Interaction, Placement, Strategy
+from recframework.sdk.matrices import gather
+from recframework.serving.config import current
+from recframework.serving.results import card_of, word
+from recframework.serving.store import DatabaseStore
+
+MAX_AUDIENCE = 100_000
+
+
+@dataclass(frozen=True)
+class Member:
+    key: str
+    user: Any  # None for an imported person
+    score: float
+    reason: str
+    strategy: str
+
+
+def audience(item: Any, m: int = 100, *, strategy: Strategy | str | None = None) -> list[Member]:
+    """The top `m` people who do not have the item yet. `strategy` replaces the placement's."""
+    if not isinstance(m, int) or not 0 <= m <= MAX_AUDIENCE:
+        raise ValueError(f"m must be a whole number from 0 to {MAX_AUDIENCE:,}, not {m!r}.")
+    ref = identity.item_ref(item)
+    if not (placement := Placement.objects.filter(goal=Goal.AUDIENCE).order_by("pk").first()):
+        raise LookupError("No placement has the goal 'audience'. Add one in the admin.")
+    if isinstance(strategy, str):
+        strategy = Strategy.objects.get(name=strategy)
+    bench = benches.current_bench()
+    snapshot, keys = bench.snapshot, bench.snapshot.data.items.keys
+    if not m or ref not in keys:
+        return []
+    scope = str(snapshot.shelf.scopes[number := keys.index(ref)])
+    scorer = bench.scorer(Target.of(strategy or placement.strategy, placement))
+    everyone = snapshot.data.remember(
+        ("people", scope), lambda: questions.people_in(snapshot, scope)
+    )
+    block = questions.audience_block(snapshot, everyone, np.array([number]), scope)
+    settled = Interaction.objects.counted().filter(
+        item__ref_digest=digest(ref), kind__in=OWNED + REFUSED
+    )
+    since_the_build = set(settled.values_list("visitor", flat=True))
+
+    wanted = 2 * m
+    while True:  # deeper, while too few of the best may be written to
+        if isinstance(scorer, Blended):
+            scorer.proposals = max(scorer.proposals, wanted)
+        answer = scorer.answer(block.ask, block.excluded)
+        columns = best(answer.scores, 1, wanted, block.excluded)
+        visitors = snapshot.visitors[everyone[columns[0]]].tolist()
+        people = reachable([visitor for visitor in visitors if visitor not in since_the_build])
+        if len(people) >= m or len(visitors) < wanted:
+            break
+        wanted *= 5
+    places = [place for place, visitor in enumerate(visitors) if visitor in people][:m]
+    reasons = answer.explain(np.zeros(len(places), int), columns[0, places])
+    scores = gather(answer.scores, columns)[0, places].tolist()
+    titles = _titles([keys[anchor] for anchor in set(reasons.anchors) - {-1}], scope)
+    may_quote = current().private <= snapshot.data.items.private
+    members = []
+    for at, place in enumerate(places):
+        (source, text, plain), anchor, words = (
+            reasons.wordings[at],
+            reasons.anchors[at],
+            reasons.words[at],
+        )
+        title = titles.get(keys[anchor]) if anchor >= 0 else ""
+        if title is None or (words and not may_quote):
+            text = plain
+        members.append(
+            Member(*people[visitors[place]], scores[at], word(text, title or "", words), source)
+        )
+    return members
+
+
+def _titles(refs: list[str], scope: str) -> dict[str, str]:
+    """A reason may end up in a mail to that person, so it names only visible products."""
+    store = DatabaseStore(None, scope)
+    shown = (store.visible(chunk) for chunk in db.chunks(refs))
+    return {ref: card_of(ref, obj).title for objects in shown for ref, obj in objects.items()}

@@ -1,0 +1,122 @@
+"""What a run will make: the configuration, copied so that edits cannot change a run under way."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from recframework import sdk
+from recframework.core.goals import Goal
+from recframework.core.keys import digest
+from recframework.core.lists import entry_name
+from recframework.engine import plugins
+from recframework.models import Extractor, Placement, Strategy
+
+
+class StrategyError(Exception):
+    """A strategy cannot run. The message names it and says why."""
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A strategy with its parts. `weight` and `refines` are its role in the hybrid above it."""
+
+    id: int
+    name: str
+    plugin: str
+    params: dict[str, Any] = field(default_factory=dict)
+    parts: tuple["Spec", ...] = ()
+    weight: float = 1
+    refines: bool = False
+    error: str = ""
+
+    @classmethod
+    def of(cls, strategy: Strategy, above: tuple[int, ...] = (), **role: Any) -> "Spec":
+        own = (strategy.pk, strategy.name, strategy.plugin, strategy.params)
+        if strategy.pk in above:
+            return cls(*own, error="it contains itself, and a cycle is refused")
+        parts = (
+            cls.of(part.strategy, (*above, strategy.pk), weight=part.weight, refines=part.refines)
+            for part in strategy.parts.select_related("strategy")
+        )
+        return cls(*own, tuple(parts), **role)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Spec":
+        return cls(**data | {"parts": tuple(map(cls.from_json, data["parts"]))})
+
+    def recommender(self, **overrides: Any) -> sdk.Recommender:
+        known = plugins.recommenders()
+        if self.error or self.plugin not in known:
+            cause = self.error or plugins.why_missing(self.plugin, "recommender")
+            raise StrategyError(f"{self.name}: {cause}")
+        try:
+            return known[self.plugin](**self.params | overrides)
+        except Exception as error:
+            raise StrategyError(f"{self.name}: its parameters were refused: {error}") from error
+
+    def walk(self) -> Iterator["Spec"]:
+        yield self
+        for part in self.parts:
+            yield from part.walk()
+
+    @property
+    def goals(self) -> set[Goal]:
+        """What its plugin is good for; for a hybrid, what the parts that propose are good for."""
+        if self.parts:
+            return {goal for part in self.parts if not part.refines for goal in part.goals}
+        return getattr(plugins.recommenders().get(self.plugin), "goals", set())
+
+    def signature(self, weights: bool = True) -> int:
+        """Changes when an edit would change its lists, or (without `weights`) what it learns."""
+        parts = [(p.id, p.refines, weights and p.weight, p.signature()) for p in self.parts]
+        return digest(self.plugin, sorted(self.params.items()), parts)
+
+
+@dataclass(frozen=True)
+class Target:
+    """One set of lists to make."""
+
+    spec: Spec
+    goal: Goal
+    repeats: bool = False
+
+    @classmethod
+    def of(cls, strategy: Strategy, placement: Placement) -> "Target":
+        spec, goal = Spec.of(strategy), Goal(strategy.goal or placement.goal)
+        if placement.goal == Goal.AUDIENCE:
+            goal = Goal.AUDIENCE
+        elif spec.goals == {Goal.POPULAR}:
+            goal = Goal.POPULAR
+        return cls(spec, goal, placement.repeats and goal == Goal.PERSONAL)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Target":
+        return cls(Spec.from_json(data["spec"]), Goal(data["goal"]), data["repeats"])
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @property
+    def name(self) -> str:
+        return entry_name(self.spec.id, self.goal, self.repeats)
+
+    def __str__(self) -> str:
+        return f"{self.spec.name} ({self.goal})"
+
+
+def targets_of(placement: Placement) -> list[Target]:
+    strategies = [placement.strategy, *(row.strategy for row in placement.fallbacks.all())]
+    return [Target.of(strategy, placement) for strategy in strategies]
+
+
+def targets_in_use() -> list[Target]:
+    placements = Placement.objects.select_related("strategy").prefetch_related(
+        "fallbacks__strategy"
+    )
+    found = {target.name: target for placement in placements for target in targets_of(placement)}
+    return list(found.values())
+
+
+def extractors_in_use() -> list[dict[str, Any]]:
+    enabled = Extractor.objects.filter(enabled=True)
+    return [dict(row) for row in enabled.values("name", "plugin", "params", "weight")]

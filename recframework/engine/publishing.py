@@ -1,0 +1,91 @@
+"""Publishing moves one pointer. Pruning keeps whatever a pointer could still reach."""
+
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from recframework import db
+from recframework.core.lists import FORMAT
+from recframework.models import Blob, Control, ListSet, Recommendation, Run, Visitor
+from recframework.models.control import new_version
+
+# How many runs of each kind keep their lists: to roll back to, to preview, and for slow readers.
+WITH_LISTS = {Run.Kind.FULL: 3, Run.Kind.PARTIAL: 2, Run.Kind.TRIAL: 3}
+REMEMBERED = 20  # runs of each kind that keep their report
+
+
+def published_manifest() -> dict[str, Any]:
+    manifest = Control.objects.values_list("published__manifest", flat=True).first() or {}
+    return manifest if manifest.get("format") == FORMAT else {}
+
+
+def conclude(run: Run) -> None:
+    """Mark a run done and publish it, unless it was superseded or staff have paused publishing."""
+    erased = ~Exists(Visitor.objects.filter(pk=OuterRef("visitor_id")))
+    db.delete_in_pieces(Recommendation.objects.filter(erased, visitor_id__isnull=False))
+    with db.atomic():
+        results = {"manifest": run.manifest, "report": run.report, "finished_at": timezone.now()}
+        still_open = Run.objects.filter(pk=run.pk, status__in=Run.OPEN)
+        if still_open.update(status=Run.Status.DONE, **results) and run.kind != Run.Kind.TRIAL:
+            _publish(run, Q(paused=False), Q(published=None) | Q(published__lt=run.pk))
+    prune()
+
+
+def previous() -> Run | None:
+    """The full build before the one whose lists are on show."""
+    shown = Control.get().published_id or 0
+    full = Run.objects.filter(kind=Run.Kind.FULL, pk__lte=shown, published_at__isnull=False)
+    return next((run for run in full[1:2] if run.manifest.get("format") == FORMAT), None)
+
+
+def roll_back() -> Run | None:
+    """Show the previous lists, and publish nothing more until `resume`."""
+    if run := previous():
+        Control.change(published=run, paused=True)
+    return run
+
+
+def resume(publish_newest: bool = False) -> None:
+    """Let builds publish again; the lists on show stay until the next, unless told otherwise."""
+    Control.change(paused=False)
+    newest = Run.objects.filter(kind=Run.Kind.FULL, status=Run.Status.DONE).first()
+    if publish_newest and newest and newest.manifest:
+        _publish(newest)
+
+
+def _publish(run: Run, *conditions: Q) -> None:
+    if Control.objects.filter(*conditions, pk=1).update(published=run, version=new_version()):
+        Run.objects.filter(pk=run.pk).update(published_at=timezone.now())
+
+
+def prune() -> None:
+    # Read before the runs: a set that appears later belongs to a run that is still open.
+    stored = set(Recommendation.objects.values_list("list_set", flat=True).distinct())
+    stored.update(ListSet.objects.values_list("pk", flat=True))
+    runs = list(Run.objects.values_list("pk", "kind", "status"))
+    shown = Control.get().published_id
+    working = {pk for pk, _, status in runs if status in Run.OPEN}
+    with_lists, remembered = {shown, *working}, {shown, *working}
+    for kind in Run.Kind:
+        own = [(pk, status) for pk, its_kind, status in runs if its_kind == kind]
+        done = [pk for pk, status in own if status == Run.Status.DONE]
+        with_lists.update(done[: WITH_LISTS.get(kind, 0)])
+        remembered.update(pk for pk, _ in own[:REMEMBERED])
+    used = set(ListSet.objects.filter(run__in=working).values_list("pk", flat=True))
+    for manifest in Run.objects.filter(pk__in=with_lists).values_list("manifest", flat=True):
+        used.update(pk for entry in manifest.get("entries", {}).values() for pk in entry["sets"])
+
+    known = {pk for pk, _, _ in runs}
+    Run.objects.filter(pk__in=known - with_lists).update(manifest={})
+    for list_set in stored - used:
+        db.delete_in_pieces(Recommendation.objects.filter(list_set=list_set))
+        ListSet.objects.filter(pk=list_set).delete()
+    # Only the newest snapshot is kept, so an erased person's events leave with the next build.
+    fitted = [pk for pk, kind, status in runs if (kind, status) == (Run.Kind.FULL, Run.Status.DONE)]
+    spent = Blob.objects.filter(run__lte=max(known, default=0)).exclude(
+        run__in=[*working, *fitted[:1]]
+    )
+    for blob in spent.values_list("pk", flat=True):
+        Blob.objects.filter(pk=blob).delete()
+    Run.objects.filter(pk__in=known - remembered - with_lists).delete()

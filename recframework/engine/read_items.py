@@ -1,0 +1,60 @@
+"""Items and attributes from the database, as arrays."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from recframework import db
+from recframework.core.keys import make_ref
+from recframework.engine.snapshot import Shelf
+from recframework.models import Attribute, Facet, Item
+from recframework.sdk import Items
+from recframework.serving.config import private_attributes
+
+MAX_TEXT = 5_000  # characters of a description; the rest is seldom about the product
+
+
+def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
+    """Every item, numbered by key, so that ties break by key. Items with the ids in `first` keep
+    those numbers, even if they have been deleted since."""
+    columns = ("key", "catalog", "object_id", "title", "description", "scope", "retired")
+    pages = db.pages(Item.objects.counted(), *columns, "available", "created_at", size=10_000)
+    found = {row[0]: row for page in pages for row in page}
+    rows = [found.pop(pk, (pk, "", "", "", "", "", "", True, False, None)) for pk in first]
+    rows += sorted(found.values(), key=lambda row: row[1:3])
+    ids, _, catalogs, object_ids, titles, texts, scopes, retired, available, created = (
+        zip(*rows, strict=True) if rows else [()] * 10
+    )
+    newest = max(filter(None, created), default=None)
+    number, size = {pk: at for at, pk in enumerate(ids)}, len(ids)
+    private, descriptions = private_attributes(), [text[:MAX_TEXT] for text in texts]
+    categories: dict[str, list[list[str]]] = defaultdict(lambda: [[] for _ in range(size)])
+    numbers: dict[str, np.ndarray] = defaultdict(lambda: np.full(size, np.nan))
+    weights = dict(Facet.objects.exclude(weight=1).values_list("name", "weight"))
+    for page in db.pages(Attribute.objects.all(), "item", "name", "kind", "value", "number"):
+        for _, item, name, kind, value, amount in page:
+            if (at := number.get(item)) is None:
+                continue
+            if kind == Attribute.Kind.CATEGORY:
+                categories[name][at].append(value)
+            elif kind == Attribute.Kind.NUMBER and amount is not None:
+                # Of several, such as the prices of variants, the lowest is the one on show.
+                numbers[name][at] = np.fmin(numbers[name][at], amount)
+            elif name not in private and weights.get(name, 1):
+                descriptions[at] += f"\n{value[:MAX_TEXT]}"
+    items = Items(
+        keys=list(map(make_ref, catalogs, object_ids)),
+        titles=list(titles),
+        texts=descriptions,
+        categories=dict(sorted(categories.items())),
+        numbers=dict(sorted(numbers.items())),
+        added=np.array([(newest - day).days if day else 0 for day in created], np.float32),
+        weights=weights,
+        private=frozenset(private),
+    )
+    listed = ~np.array(retired, bool)
+    offered = listed & np.array(available, bool)
+    return items, Shelf(
+        np.array(ids, int), np.array(scopes, str), listed, offered, np.zeros(size, int)
+    )

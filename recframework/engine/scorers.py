@@ -1,0 +1,168 @@
+"""A strategy at work. Here the core does, once, what no plugin should have to remember."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+import scipy.sparse as sp
+from django.utils.translation import gettext_noop
+
+from recframework.core.goals import Goal
+from recframework.core.keys import digest
+from recframework.engine.plan import StrategyError
+from recframework.sdk import Ask, Dataset, History, Matrix, Recommender, Scores, State
+from recframework.sdk.answers import checked, checked_reasons
+
+DENSE_FROM = 0.2  # a sparse answer that is fuller than this is quicker to handle dense
+OWN_ITEM = gettext_noop("You showed interest in this")
+FROM_SEARCH = gettext_noop("Related to your recent searches")
+
+# Which events make two items a pair that one shopper has.
+PAIR_KINDS = {Goal.BOUGHT_TOGETHER: ("purchase", "rating"), Goal.VIEWED_TOGETHER: ("view",)}
+
+Wording = tuple[str, str, str]
+
+
+@dataclass
+class Reasons:
+    """For each result: its wording, the item that it names or -1, and its words."""
+
+    wordings: np.ndarray
+    anchors: np.ndarray
+    words: np.ndarray
+
+    @classmethod
+    def blank(cls, size: int) -> "Reasons":
+        return cls(np.empty(size, object), np.full(size, -1), np.full(size, "", object))
+
+    def __setitem__(self, which: np.ndarray, other: "Reasons") -> None:
+        self.wordings[which], self.anchors[which] = other.wordings, other.anchors
+        self.words[which] = other.words
+
+
+@dataclass
+class Answer:
+    """Questions by candidates (for an audience, candidates by people), and a way to ask why."""
+
+    scores: Scores
+    explain: Callable[[np.ndarray, np.ndarray], Reasons]  # of rows and columns of `scores`
+    signals: Callable[[np.ndarray], np.ndarray] | None = None  # a hybrid's, at ranked columns
+
+
+class Scorer(Protocol):
+    constant: bool  # its answer is the same for every question
+    shortlist: bool
+
+    def answer(self, ask: Ask, excluded: Matrix | None) -> Answer: ...
+
+    def leaves(self) -> Iterator["Leaf"]: ...
+
+
+@contextmanager
+def blaming(strategy: str) -> Iterator[None]:
+    try:
+        yield
+    except StrategyError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise StrategyError(f"{strategy}: {type(error).__name__}: {error}") from error
+
+
+class Leaf:
+    """One plugin with one set of parameters."""
+
+    def __init__(
+        self,
+        name: str,
+        plugin: Recommender,
+        data: Dataset,
+        goal: Goal,
+        state: Callable[["Leaf"], State],
+    ) -> None:
+        self.name, self.plugin, self.data, self.goal, self._state = name, plugin, data, goal, state
+        self.constant = plugin.goals == {Goal.POPULAR}
+        self.shortlist = plugin.shortlist
+        # Strategies that would fit the same thing share one state.
+        fitted_on = goal == Goal.VIEWED_TOGETHER
+        self.fit_name = f"{digest(plugin.name, plugin.params.model_dump_json(), fitted_on)}"
+
+    def leaves(self) -> Iterator["Leaf"]:
+        yield self
+
+    def answer(self, ask: Ask, excluded: Matrix | None = None) -> Answer:
+        shape = (len(ask), len(ask.candidates))
+        ask = self._within_fit(ask)
+        with blaming(self.name):
+            scores: Any = sp.csr_array((len(ask), 0), dtype=np.float32)
+            if len(ask.candidates):
+                scores = checked(self.plugin.score(self.data, self._state(self), ask), ask)
+        if self.plugin.behavioural and not self.plugin.indirect and ask.goal.about_items:
+            scores = self._shared(ask).multiply(scores).tocsr()
+        if scores.shape[1] < shape[1]:  # no opinion on what was added since the fit
+            scores = sp.csr_array(
+                scores
+                if sp.issparse(scores)
+                else np.broadcast_to(scores, (len(ask), scores.shape[1]))
+            )
+            scores.resize(shape)
+        if sp.issparse(scores) and scores.nnz > DENSE_FROM * shape[0] * shape[1]:
+            scores = scores.toarray()
+        if ask.goal != Goal.AUDIENCE:
+            return Answer(scores, lambda rows, columns: self._explain(ask, rows, columns))
+        scores = scores.T.tocsr() if sp.issparse(scores) else np.broadcast_to(scores, shape).T
+        return Answer(scores, lambda columns, rows: self._explain(ask, rows, columns))
+
+    def _within_fit(self, ask: Ask) -> Ask:
+        """The questions without the items that this plugin's data does not have."""
+        known, history = len(self.data.items), ask.history
+        if history.shape[1] == known:
+            return ask
+        history = replace(history.where(history.events.item < known), shape=(len(ask), known))
+        candidates = ask.candidates[ask.candidates < known]
+        shortlist = None if ask.shortlist is None else ask.shortlist[:, : len(candidates)]
+        return replace(ask, history=history, candidates=candidates, shortlist=shortlist)
+
+    def _shared(self, ask: Ask) -> Matrix:
+        """The two-shopper rule: the candidates that enough people have along with an asked item."""
+
+        def shared() -> Matrix:
+            asked = ask.history.touched
+            items = np.unique(asked.indices)
+            pairs = self.data.shared(items, *PAIR_KINDS.get(ask.goal, ()))
+            return (asked[:, items] @ pairs > 0)[:, ask.candidates]
+
+        # Kept with the questions, which the other parts of a hybrid are asked next.
+        if "_shared" not in vars(ask):
+            vars(ask)["_shared"] = shared()
+        return vars(ask)["_shared"]
+
+    def _explain(self, ask: Ask, rows: np.ndarray, columns: np.ndarray) -> Reasons:
+        reasons, items = Reasons.blank(len(rows)), ask.candidates[columns]
+        if not len(rows):
+            return reasons
+        with blaming(self.name):
+            given = self.plugin.explain(self.data, self._state(self), ask, rows, items)
+            texts, anchors, words = zip(
+                *checked_reasons(given, len(rows), len(self.data.items)), strict=True
+            )
+        wording = {text: (self.name, text, self.plugin.reason) for text in set(texts)}
+        reasons.wordings = np.fromiter(map(wording.__getitem__, texts), object, len(rows))
+        reasons.anchors[:] = anchors
+        reasons.words = np.fromiter(map(", ".join, words), object, len(rows))
+        if ask.goal == Goal.PERSONAL:
+            searched = _only_searched(ask.history, rows, reasons.anchors)
+            for which, text in ((reasons.anchors == items, OWN_ITEM), (searched, FROM_SEARCH)):
+                plain = np.fromiter([(self.name, text, text)], object)
+                reasons[which] = Reasons(plain, np.array(-1), np.array("", object))
+        return reasons
+
+
+def _only_searched(history: History, rows: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    """Whether each named item is in the history just because a search matched it."""
+    searches = history.events.of("search")
+    if not searches.any():
+        return np.zeros(len(rows), bool)
+    chosen = history.where(~searches).touched[rows, anchors.clip(0)] > 0
+    return (anchors >= 0) & ~chosen & (history.touched[rows, anchors.clip(0)] > 0)

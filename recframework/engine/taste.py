@@ -1,0 +1,65 @@
+"""What a hybrid's personal lists owe the person, whatever the blend has learned."""
+
+import numpy as np
+
+from recframework.engine.snapshot import Snapshot
+from recframework.sdk import Ask, scaled
+
+FOCUS = 0.8  # of a history has one feature, such as "bicycles", for that to be its taste
+PURCHASES_FOR_A_TASTE = 3  # one spoon bought is a need met, not a taste for spoons
+ON_TASTE_FOR_EACH_OTHER = 2
+NEW_DAYS = 60
+NEW_RESULTS = 3
+
+
+def with_own_taste(snapshot: Snapshot, ask: Ask, columns: np.ndarray) -> np.ndarray:
+    """Reorder ranked columns so that who has kept to one kind of product sees mostly that."""
+    data, history = snapshot.data, ask.history
+    vectors = data.items.vectors
+    has = data.remember("has feature", lambda: (vectors > 0).astype(np.float32))
+    named = data.remember("tells apart", lambda: has.sum(axis=0) <= 0.7 * len(data.items))
+    focus = scaled(
+        (history.shares() @ has >= FOCUS).multiply(history.shares() @ vectors), columns=named
+    )
+    events = history.events
+    browsed = np.bincount(events.person, events.weight * ~events.of("purchase"), len(ask)) > 0
+    settled = browsed | (np.diff(history.liked.indptr) >= PURCHASES_FOR_A_TASTE)
+    rows = np.flatnonzero(settled & (focus.sum(axis=1) > 0))
+    if not (len(rows) and columns.size):
+        return columns
+    own = columns[rows]
+    row, place = np.nonzero(own >= 0)
+    fit = np.zeros(own.shape, np.float32)
+    fit[row, place] = data.items.dots(focus[rows], row, ask.candidates[own[row, place]])
+    fits = (fit > 0) & (fit >= 0.4 * fit.max(axis=1, keepdims=True))
+    # Each other result waits until enough fitting ones have gone before it.
+    before = np.cumsum(fits, axis=1)
+    turn = np.maximum(before, ON_TASTE_FOR_EACH_OTHER * np.cumsum(~fits, axis=1)) + 0.5
+    order = np.argsort(
+        np.where(own < 0, np.inf, np.where(fits, before, turn)), axis=1, kind="stable"
+    )
+    columns = columns.copy()
+    columns[rows] = np.take_along_axis(own, order, axis=1)
+    return columns
+
+
+def new_products(snapshot: Snapshot, ask: Ask, columns: np.ndarray) -> np.ndarray:
+    """A mask of the best few among ranked columns that are newly listed and not yet sold."""
+    data = snapshot.data
+    new = (np.isnan(data.first_sold) & (data.items.added <= NEW_DAYS))[ask.candidates]
+    mask = new[columns] & (columns >= 0)
+    return mask & (np.cumsum(mask, axis=1) <= NEW_RESULTS)
+
+
+def sated(snapshot: Snapshot, ask: Ask) -> list[list[int]]:
+    """For each person, the families that their latest order gave them their only one of."""
+    bought = ask.history.where(ask.history.events.of("purchase"))
+    owned, latest = bought.touched, bought.where(bought.steps == 0).touched
+    families, found = snapshot.shelf.families, []
+    for row in range(len(ask)):
+        every, last = (
+            families[m.indices[m.indptr[row] : m.indptr[row + 1]]] for m in (owned, latest)
+        )
+        family, count = np.unique(every, return_counts=True)
+        found.append([f for f in family[count == 1].tolist() if f and f in last])
+    return found

@@ -1,0 +1,60 @@
+"""Against the sameness of content-based lists."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+
+from recframework.models import Placement
+from recframework.serving.question import Pick, Ranking
+
+# A family of near-duplicates gets at most so many places, in any run of so many.
+MILD = (2, 3)
+STRONG = (1, 4)
+LOOK_AHEAD = 200  # past this many near-duplicates in waiting, the list has nothing else to offer
+
+
+def spread(picks: Iterator[Pick], level: str, sated: set[int]) -> Iterator[Pick]:
+    """Hold near-duplicates back until their turn. Who bought one of a family needs fewer."""
+    shown: list[int] = []
+
+    def has_room(family: int) -> bool:
+        most, run = STRONG if level == Placement.Diversity.STRONG or family in sated else MILD
+        return not family or shown[-(run - 1) :].count(family) < most
+
+    waiting: list[Pick] = []
+    for pick in picks:
+        waiting.append(pick)
+        while ready := next((p for p in waiting if has_room(p.family)), None) or (
+            waiting[0] if len(waiting) > LOOK_AHEAD else None
+        ):
+            waiting.remove(ready)
+            shown.append(ready.family)
+            yield ready
+    yield from waiting
+
+
+def capped(
+    picks: Iterator[Pick], values_of: Callable[[str], Iterable[object]], most: int, out: Ranking
+) -> Iterator[Pick]:
+    """At most `most` picks with any one value of an attribute."""
+    used: Counter[object] = Counter()
+    for pick in picks:
+        values = set(values_of(pick.ref))
+        if all(used[value] < most for value in values):
+            used.update(values)
+            yield pick
+        else:
+            out.left_out[pick.ref] = ("diversity", "")
+
+
+def with_room_for_new(picks: Iterator[Pick], every: int) -> Iterator[Pick]:
+    """Lift a fitting unsold product into each stretch of `every` places that has none."""
+    rest = list(picks)
+    while stretch := rest[:every]:
+        del rest[:every]
+        new = next((pick for pick in chain(stretch, rest) if pick.unsold), None)
+        if new and new not in stretch:
+            rest.remove(new)
+            rest.insert(0, stretch.pop())
+            stretch.append(new)
+        yield from stretch

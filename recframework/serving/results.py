@@ -1,0 +1,75 @@
+"""What `recs.recommend` returns. Reasons and cards are worded only when they are read."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from django.utils.translation import gettext, gettext_noop
+
+from recframework.core.keys import split_ref
+from recframework.hosts import registry
+from recframework.hosts.catalog import Card
+from recframework.serving.question import Pick, Ranking
+from recframework.serving.rules import PINNED
+
+FILLER_HEADING = gettext_noop("You may also like")
+_BLANKS = re.compile(r"\{(item|words)\}")
+
+
+def word(text: str, item: str, words: str) -> str:
+    """A reason in the reader's language. Titles and searches are text, never a format."""
+    return _BLANKS.sub(lambda blank: item if blank[1] == "item" else words, gettext(text))
+
+
+def card_of(ref: str, obj: Any) -> Card:
+    if catalog := registry.catalogs.get(split_ref(ref)[0]):
+        return catalog.card(obj)
+    return Card(str(obj), obj.url, obj.image, None)
+
+
+class Result:
+    def __init__(self, pick: Pick, objects: dict[str, Any]) -> None:
+        self.ref, self.key = pick.ref, split_ref(pick.ref)[1]
+        self.object = objects[pick.ref]
+        self.score, self.strategy, self.rules = pick.score, pick.strategy, pick.rules
+        self._pick, self._named = pick, objects.get(pick.anchor)
+
+    def __repr__(self) -> str:
+        return f"<Result {self.key!r} from {self.strategy}>"
+
+    @property
+    def reason(self) -> str:
+        pick = self._pick
+        if pick.anchor and self._named is None:
+            return word(pick.plain, "", "")  # the item that it would name is hidden
+        named = card_of(pick.anchor, self._named).title if pick.anchor else ""
+        return word(pick.text, named, pick.words)
+
+    @cached_property
+    def card(self) -> Card:
+        return card_of(self.ref, self.object)
+
+    title = property(lambda self: self.card.title)
+    url = property(lambda self: self.card.url)
+    image = property(lambda self: self.card.image)
+    price = property(lambda self: self.card.price)
+
+
+class Results(list[Result]):
+    def __init__(self, placement: str, heading: str = "", results: Iterable[Result] = ()) -> None:
+        super().__init__(results)
+        self.placement, self._heading = placement, heading
+
+    @property
+    def heading(self) -> str:
+        return self._heading and gettext(self._heading)
+
+    @classmethod
+    def of(cls, ranking: Ranking, placement: str, heading: str, offset: int = 0) -> "Results":
+        """A list that only fallbacks filled is headed as what it is."""
+        picks = ranking.picks[offset:]
+        found = [pick.heading for pick in picks if pick.strategy != PINNED]
+        if found and None not in found:
+            heading = found[0] or FILLER_HEADING
+        return cls(placement, heading, (Result(pick, ranking.objects) for pick in picks))
