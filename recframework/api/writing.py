@@ -15,11 +15,12 @@ from recframework.api import callers, inputs, names
 from recframework.api.base import View, answer
 from recframework.core.keys import make_ref
 from recframework.failsoft import failsoft
-from recframework.hosts import identity
+from recframework.hosts import identity, registry
 from recframework.ingest import bulk, items
+from recframework.ingest.echoes import drop_echoes
 from recframework.ingest.events import Event, EventWriter
 from recframework.ingest.html import to_text
-from recframework.ingest.sources import drop_echoes, synced_ids
+from recframework.ingest.sources import synced_ids
 from recframework.ingest.tracking import PASSIVE
 from recframework.models import Interaction, Item, Visitor
 from recframework.sales import counting
@@ -133,5 +134,5 @@ def _store(events: list[Event]) -> None:
     events = [e for e in events if not (e.person and e.person.digest in refusing)]
     with db.atomic():
         EventWriter().write(events, Interaction.TRACKED)
-        for chunk in db.chunks(people):
-            drop_echoes(Interaction.objects.filter(visitor__digest__in=chunk))
+        for person in people if registry.sources else ():
+            drop_echoes(person=person)

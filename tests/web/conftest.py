@@ -1,15 +1,20 @@
 import re
+from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from django.contrib.auth.models import Permission
+from django.apps import apps
+from django.contrib.auth.models import Permission, User
 from django.core.management import call_command
+from django.db import connection, transaction
 from django.template import engines
 from django.test import Client
+from django.utils import timezone
 
 from recframework.api import callers
 from tests.browser import USER_AGENT, browser, page  # noqa: F401
+from tests.host.models import Product
 
 NAMES = {
     "teapot": "Blue Teapot",
@@ -31,20 +36,42 @@ def site(settings):
     callers.usage.clear()
 
 
+@pytest.fixture(scope="session")
+def built_rows():
+    """What the first build left in each table. Putting that back is far quicker than building."""
+    return {}
+
+
 @pytest.fixture
-def goods(shop):
+def goods(shop, built_rows):
     """Ten products, of which the teapot sells with tea and cups; built and published."""
-    goods = SimpleNamespace(**{key: shop.product(name) for key, name in NAMES.items()})
+    if built_rows:
+        with connection.constraint_checks_disabled(), transaction.atomic():
+            for model, rows in built_rows.items():
+                model.objects.all()._raw_delete("default")
+                model.objects.bulk_create(rows)
+    else:
+        fill(shop)
+        call_command("recs_build", verbosity=0)
+        for model in apps.get_models():
+            if model is User or model._meta.app_label in ("host", "recframework"):
+                built_rows[model] = list(model.objects.all())
+    products = {product.name: product for product in Product.objects.all()}
+    return SimpleNamespace(**{key: products[name] for key, name in NAMES.items()})
+
+
+def fill(shop):
+    products = {key: shop.product(name) for key, name in NAMES.items()}
     baskets = [
-        *[(goods.teapot, goods.tea)] * 4,
-        *[(goods.teapot, goods.cup)] * 2,
-        *[(goods.bike, goods.helmet, goods.pump)] * 5,
-        *[(goods.bike, goods.lock, goods.bell)] * 2,
+        *["teapot tea"] * 4,
+        *["teapot cup"] * 2,
+        *["bike helmet pump"] * 5,
+        *["bike lock bell"] * 2,
     ]
     for number, basket in enumerate(baskets):
-        shop.order(shop.user(f"shopper{number}"), *basket)
-    call_command("recs_build", verbosity=0)
-    return goods
+        lines = (products[key] for key in basket.split())
+        at = timezone.now() - timedelta(hours=len(baskets) - number)
+        shop.order(shop.user(f"shopper{number}"), *lines, placed_at=at)
 
 
 @pytest.fixture

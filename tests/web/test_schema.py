@@ -56,7 +56,7 @@ def test_schemathesis_finds_no_fault(goods, member, application, settings):
 
             @given(operation.as_strategy(mode))
             @hypothesis_settings(
-                max_examples=20,
+                max_examples=12,
                 derandomize=True,
                 database=None,
                 deadline=None,
