@@ -1,5 +1,6 @@
 """Pages that only a demo should have: logins without a password, and other people's lists."""
 
+from django.conf import settings
 from django.contrib.auth import login, logout
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
@@ -8,8 +9,8 @@ from django.views.decorators.http import require_POST
 
 import recframework as recs
 from shop_demo.shop.models import Product
-from shop_demo.showroom.comparison import COLUMNS
 from shop_demo.showroom.models import Persona
+from shop_demo.showroom.placements import COLUMNS
 
 
 def shoppers(request: HttpRequest) -> HttpResponse:
@@ -18,14 +19,16 @@ def shoppers(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def become(request: HttpRequest, slug: str) -> HttpResponse:
-    switch(request, account_of(get_object_or_404(Persona, slug=slug)))
+    """Log in to the first of a persona's accounts that nobody has asked us to forget."""
+    accounts = get_object_or_404(Persona, slug=slug).accounts.order_by("pk")
+    switch(request, next((each for each in accounts if recs.interests(each)), accounts[0]))
     return redirect("home")
 
 
 @require_POST
 def become_merchandiser(request: HttpRequest) -> HttpResponse:
     switch(request, get_object_or_404(User, username="admin"))
-    return redirect("admin:app_list", "recframework")
+    return redirect("admin:index")
 
 
 def compare(request: HttpRequest) -> HttpResponse:
@@ -35,7 +38,8 @@ def compare(request: HttpRequest) -> HttpResponse:
         or personas.filter(accounts=request.user.pk).first()
         or personas[0]
     )
-    shopper = account_of(persona)
+    # The account that visitors use last: events since the build are folded into every column.
+    shopper = persona.accounts.latest("pk")
     columns = [
         (heading, about, recs.recommend(f"compare-{strategy}", user=shopper, n=6))
         for strategy, heading, about in COLUMNS
@@ -51,12 +55,8 @@ def launch(request: HttpRequest) -> HttpResponse:
     return render(request, "showroom/launch.html", {"launches": launches})
 
 
-def account_of(persona: Persona) -> User:
-    """The first of its accounts that nobody has asked us to forget."""
-    accounts = persona.accounts.order_by("pk")
-    return next((account for account in accounts if recs.interests(account)), accounts[0])
-
-
 def switch(request: HttpRequest, user: User) -> None:
-    logout(request)  # or what the visitor has browsed would join this account
+    """Log in as from a new browser, or what the visitor has browsed would join the account."""
+    logout(request)
+    request.COOKIES.pop(settings.SESSION_COOKIE_NAME, None)
     login(request, user)

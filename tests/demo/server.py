@@ -30,6 +30,7 @@ class Demo:
         self.env = inherited | {
             "DJANGO_SETTINGS_MODULE": "shop_demo.settings",
             "DEMO_DIR": str(folder),
+            "OMP_NUM_THREADS": "1",  # other tests are using the other cores
             **variables,
         }
 

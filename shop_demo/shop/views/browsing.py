@@ -20,7 +20,8 @@ SEARCHED = ["name", "description", "category__name", "kind", "brand", "artist"]
 def home(request: HttpRequest) -> HttpResponse:
     dearest = Product.objects.filter(category__department=OuterRef("pk")).order_by("-price")
     tiles = Department.objects.annotate(image=Subquery(dearest.values("image")[:1]))
-    return render(request, "shop/home.html", {"tiles": tiles, "interests": recs.interests(request)})
+    interests = [each for each in recs.interests(request) if each.attribute != "brand"]
+    return render(request, "shop/home.html", {"tiles": tiles, "interests": interests})
 
 
 def department(request: HttpRequest, slug: str) -> HttpResponse:

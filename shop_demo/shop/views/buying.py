@@ -58,8 +58,8 @@ def checkout(request: HttpRequest) -> HttpResponse:
         return redirect("cart")
     if not order.customer:
         # Order lines count by themselves, but only the request ties a guest's to this browser.
-        for product in cart.products:
-            recs.track(request, product, "purchase", basket=order.pk)
+        for line in cart.lines:
+            recs.track(request, line.product, "purchase", basket=order, amount=line.total)
     request.session["order"] = order.pk
     return redirect("thanks")
 

@@ -52,5 +52,5 @@ def rate(request: HttpRequest, pk: int) -> HttpResponse:
 def dismiss(request: HttpRequest, pk: int) -> HttpResponse:
     product = get_object_or_404(Product, pk=pk)
     recs.track(request, product, "dislike")
-    messages.success(request, f"We will leave {product} out of your recommendations.")
+    messages.success(request, f"We will leave {product} out of “For you”.")
     return redirect("home")

@@ -37,7 +37,7 @@ def picture(drawing: str, colour: str, title: str = "", artist: str = "") -> str
         "drawing": mark_safe(drawings()[drawing]),
         "pattern": pattern,
         "plain": paint,
-        "dark": mix(paint, "#14121c", 0.45 if artist else 0.24),
+        "dark": mix(paint, "#14121c", 0.32 if artist else 0.24),
         "light": mix(paint, "#ffffff", 0.55),
         "backdrop": mix(paint, "#f4efe6", 0.84),
         "lines": textwrap.wrap(title, 18)[:2] if artist else [],

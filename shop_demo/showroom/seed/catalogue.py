@@ -44,7 +44,7 @@ def create_goods(random: Random) -> list[Good]:
     for number, good in enumerate(goods, start=1001):
         product = good.product
         product.sku = f"FH-{number}"
-        product.stock = 0 if random.random() < 0.02 and not good.launch else random.randint(4, 90)
+        product.stock = 0 if random.random() < 0.02 and product.colour else random.randint(4, 90)
         product.added_at = now - timedelta(days=0 if good.launch else random.uniform(5, 1500))
         product.save()
     return goods
@@ -61,7 +61,7 @@ def wares(random: Random) -> Iterator[Good]:
                     brand = random.choice(shelf["brands"])
                     for colour in (colours.pop() for _ in range(COLOURS_EACH)):
                         product = Product(
-                            name=f"{model}, {colour}",
+                            name=f"{colour} {model}",
                             description=kind["about"],
                             category=shelved,
                             kind=kind["name"],

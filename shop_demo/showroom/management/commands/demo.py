@@ -14,8 +14,8 @@ from django.db import transaction
 
 from recframework.models import Run
 from shop_demo.settings import DEMO_DIR
-from shop_demo.showroom.comparison import create_placements
 from shop_demo.showroom.models import Persona, Showroom
+from shop_demo.showroom.placements import create_placements
 from shop_demo.showroom.seed import retail, simulation
 
 
@@ -25,16 +25,14 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=int, default=8000, help="0 takes any free port")
         parser.add_argument("--data", type=Path, help="Online Retail, instead of simulated data")
-        parser.add_argument("--shoppers", type=int, default=900, help="How many to simulate")
+        parser.add_argument("--shoppers", type=int, default=650, help="How many to simulate")
         parser.add_argument("--no-serve", action="store_true", help="Stop after setting up")
 
     def handle(self, *args: Any, **options: Any) -> None:
         call_command("migrate", verbosity=0)
         showroom = Showroom.objects.first() or self.fill(options["data"], options["shoppers"])
         if options["data"] and showroom.simulated:
-            raise CommandError(
-                f"{DEMO_DIR} holds the simulated shop. Set another DEMO_DIR."
-            )
+            raise CommandError(f"{DEMO_DIR} holds the simulated shop. Set another DEMO_DIR.")
         if not Run.objects.exclude(published_at=None).exists():
             call_command("recs_build")
         if not options["no_serve"]:

@@ -1,17 +1,20 @@
-"""The placements of the comparison page. Staff could make the same ones in the admin."""
+"""What the demo changes in the default placements. Staff could do the same in the admin."""
 
 from recframework.models import Placement, Strategy
 
-# Each shows one strategy with no fallback, so an empty column means that it has no opinion.
+# The comparison page. With no fallback, an empty column means that a strategy has no opinion.
 COLUMNS = [
-    ("content", "Content-based", "Products like those in this shopper’s history."),
-    ("user-cf", "User CF", "What shoppers with a similar history chose."),
+    ("content", "Content-based", "Like what they chose before."),
+    ("user-cf", "User CF", "What similar shoppers chose."),
     ("decision-tree", "Decision tree", "Rules learned from this shopper alone."),
     ("for-you", "Hybrid", "A blend of these and other signals."),
 ]
 
 
 def create_placements() -> None:
+    trending = Placement.objects.get(name="trending")
+    trending.cap_attribute, trending.cap = "kind", 1  # not four lanterns in December
+    trending.save()
     for strategy, heading, _ in COLUMNS:
         Placement.objects.create(
             name=f"compare-{strategy}",
