@@ -42,7 +42,7 @@ $(RECIPES)/.ready: pyproject.toml
 
 test-recipes: $(RECIPES)/.ready
 	$(RECIPES)/bin/pytest --noconftest --no-migrations --ds tests.recipes.oscar_site.settings tests/recipes/oscar_site/recipe.py
-	$(RECIPES)/bin/pytest --noconftest --ds tests.recipes.wagtail_site.settings tests/recipes/wagtail_site/recipe.py
+	$(RECIPES)/bin/pytest --noconftest --no-migrations --ds tests.recipes.wagtail_site.settings tests/recipes/wagtail_site/recipe.py
 
 schema: $(VENV)/.dev
 	$(BIN)/python -m django shell --settings tests.settings -v0 -c "from recframework.api import schema; schema.write()"

@@ -1,5 +1,5 @@
 from django.contrib.auth.models import AnonymousUser
-from django.contrib.sessions.backends.db import SessionStore
+from django.contrib.sessions.backends.cache import SessionStore
 from django.test import RequestFactory
 
 import recframework as recs

@@ -3,7 +3,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from asgiref.sync import async_to_sync
 from django.contrib.auth import login, logout
-from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.test import RequestFactory
 from django.utils import timezone
@@ -110,7 +109,7 @@ def test_we_start_no_session_and_write_to_none(pot):
     assert not recs.track(RequestFactory().get("/"), pot, "view")
     assert recs.track(real, pot, "view")
     assert [made_up.session.modified, real.session.modified] == [False, False]
-    assert Session.objects.count() == 1
+    assert made_up.session.session_key is None
     assert real.session.session_key not in Visitor.objects.get().key
 
 

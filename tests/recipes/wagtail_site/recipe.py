@@ -19,7 +19,9 @@ TEXTS = {
 
 @pytest.fixture
 def pages():
-    home, made = Site.objects.get().root_page, {}
+    Locale.objects.create(language_code="en")
+    home, made = Page.add_root(title="Root").add_child(title="Home"), {}
+    Site.objects.create(hostname="testserver", root_page=home, is_default_site=True)
     for title, text in TEXTS.items():
         made[title] = ArticlePage(title=title, body=[("paragraph", RichText(f"<p>{text}</p>"))])
         made[title].tags.add("how-to")

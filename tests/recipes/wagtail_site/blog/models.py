@@ -8,7 +8,9 @@ from wagtail.models import Page
 
 
 class ArticleTag(TaggedItemBase):
-    content_object = ParentalKey("ArticlePage", models.CASCADE, related_name="tagged_items")
+    content_object = ParentalKey(
+        "ArticlePage", on_delete=models.CASCADE, related_name="tagged_items"
+    )
 
 
 class ArticlePage(Page):

@@ -1,0 +1,1 @@
+"""A site with few apps, its own user model and three databases. It runs in a process of its own."""
