@@ -49,7 +49,7 @@ def hold_back(snapshot: Snapshot, step: int = 0) -> Holdout:
         held = (np.random.default_rng(step).random(len(events)) < HELD_SHARE)[unit]
         return Holdout(snapshot.with_events(events[~held], anonymous), events[held], 0)
     days = min(HELD_DAYS, np.quantile(events.age, HELD_SHARE, method="lower"))
-    days = float(events.age[events.age >= max(days, 1e-6)].min())
+    days = float(events.age[events.age >= max(days, 1e-6)].min(initial=events.age.max()))
     end = np.ceil(step * days * 0.75) if days >= 1 else step * days * 0.75
     cut = end + days
 
