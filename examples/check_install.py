@@ -75,7 +75,7 @@ def check(way: str, folder: Path) -> None:
     else:
         package = f"git+{ROOT.as_uri()}"
     example = shutil.copytree(ROOT / "examples/usual-price", folder / "usual-price")
-    run(python, "-m", "pip", "install", "--no-compile", "pytest", package, example, cwd=folder)
+    run(python, "-m", "pip", "install", "pytest", package, example, cwd=folder)
 
     run(python, "-m", "pytest", cwd=example)
     run(program, "startplugin", "first-try", cwd=folder)
