@@ -23,6 +23,23 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Control',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('version', models.BigIntegerField(default=recframework.models.control.new_version, editable=False)),
+                ('paused', models.BooleanField(default=False, editable=False, verbose_name='publishing is paused')),
+                ('tracking', models.BooleanField(default=True, verbose_name='record what visitors do')),
+                ('widgets', models.BooleanField(default=True, verbose_name='show recommendations')),
+                ('build_every', models.PositiveSmallIntegerField(default=24, validators=[django.core.validators.MinValueValidator(1)], verbose_name='hours between full builds')),
+                ('learn_every', models.PositiveSmallIntegerField(default=7, validators=[django.core.validators.MinValueValidator(1)], verbose_name='days between learning')),
+                ('seeded', models.JSONField(default=list, editable=False)),
+            ],
+            options={
+                'verbose_name': 'settings',
+                'verbose_name_plural': 'settings',
+            },
+        ),
+        migrations.CreateModel(
             name='Erasure',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -185,6 +202,20 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Overview',
+            fields=[
+            ],
+            options={
+                'verbose_name': 'overview',
+                'verbose_name_plural': 'overview',
+                'proxy': True,
+                'default_permissions': ['view'],
+                'indexes': [],
+                'constraints': [],
+            },
+            bases=('recframework.control',),
+        ),
+        migrations.CreateModel(
             name='DailyCount',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -250,6 +281,20 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Preview',
+            fields=[
+            ],
+            options={
+                'verbose_name': 'preview',
+                'verbose_name_plural': 'preview',
+                'proxy': True,
+                'default_permissions': ['view'],
+                'indexes': [],
+                'constraints': [],
+            },
+            bases=('recframework.placement',),
+        ),
+        migrations.CreateModel(
             name='Rule',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -281,23 +326,24 @@ class Migration(migrations.Migration):
                 ('run', models.ForeignKey(db_constraint=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='recframework.run')),
             ],
         ),
+        migrations.AddField(
+            model_name='control',
+            name='published',
+            field=models.ForeignKey(editable=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='recframework.run'),
+        ),
         migrations.CreateModel(
-            name='Control',
+            name='Evaluation',
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('version', models.BigIntegerField(default=recframework.models.control.new_version, editable=False)),
-                ('paused', models.BooleanField(default=False, editable=False, verbose_name='publishing is paused')),
-                ('tracking', models.BooleanField(default=True, verbose_name='record what visitors do')),
-                ('widgets', models.BooleanField(default=True, verbose_name='show recommendations')),
-                ('build_every', models.PositiveSmallIntegerField(default=24, validators=[django.core.validators.MinValueValidator(1)], verbose_name='hours between full builds')),
-                ('learn_every', models.PositiveSmallIntegerField(default=7, validators=[django.core.validators.MinValueValidator(1)], verbose_name='days between learning')),
-                ('seeded', models.JSONField(default=list, editable=False)),
-                ('published', models.ForeignKey(editable=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='recframework.run')),
             ],
             options={
-                'verbose_name': 'settings',
-                'verbose_name_plural': 'settings',
+                'verbose_name': 'evaluation',
+                'verbose_name_plural': 'evaluations',
+                'proxy': True,
+                'default_permissions': ['add', 'delete', 'view'],
+                'indexes': [],
+                'constraints': [],
             },
+            bases=('recframework.run',),
         ),
         migrations.AddField(
             model_name='placement',
@@ -327,7 +373,7 @@ class Migration(migrations.Migration):
                 ('arguments', models.JSONField(default=dict)),
                 ('status', models.CharField(choices=[('queued', 'Waiting'), ('running', 'Running'), ('done', 'Done'), ('failed', 'Failed'), ('cancelled', 'Cancelled')], default='queued', max_length=9, verbose_name='status')),
                 ('attempts', models.PositiveSmallIntegerField(default=0)),
-                ('heartbeat_at', models.DateTimeField(null=True)),
+                ('started_at', models.DateTimeField(null=True, verbose_name='started')),
                 ('seconds', models.FloatField(default=0, verbose_name='seconds')),
                 ('result', models.JSONField(default=dict)),
                 ('error', models.TextField(blank=True, verbose_name='error')),
@@ -374,6 +420,20 @@ class Migration(migrations.Migration):
                 'verbose_name': 'click',
                 'verbose_name_plural': 'clicks',
             },
+        ),
+        migrations.CreateModel(
+            name='Audience',
+            fields=[
+            ],
+            options={
+                'verbose_name': 'audience',
+                'verbose_name_plural': 'audiences',
+                'proxy': True,
+                'default_permissions': (),
+                'indexes': [],
+                'constraints': [],
+            },
+            bases=('recframework.visitor',),
         ),
         migrations.CreateModel(
             name='Recommendation',

@@ -2,6 +2,7 @@ from recframework.models.builds import Blob, Learning, ListSet, Recommendation, 
 from recframework.models.control import Control, Problem, Retention
 from recframework.models.history import Erasure, Interaction, Visitor
 from recframework.models.items import Amendment, Attribute, Census, Facet, Import, Item
+from recframework.models.pages import Audience, Evaluation, Overview, Preview
 from recframework.models.placements import Fallback, Placement, Rule
 from recframework.models.sales import Click, DailyCount, Receipt
 from recframework.models.strategies import Extractor, Part, Strategy
@@ -9,12 +10,14 @@ from recframework.models.strategies import Extractor, Part, Strategy
 __all__ = [
     "Amendment",
     "Attribute",
+    "Audience",
     "Blob",
     "Click",
     "Census",
     "Control",
     "DailyCount",
     "Erasure",
+    "Evaluation",
     "Extractor",
     "Facet",
     "Fallback",
@@ -23,8 +26,10 @@ __all__ = [
     "Item",
     "Learning",
     "ListSet",
+    "Overview",
     "Part",
     "Placement",
+    "Preview",
     "Problem",
     "Receipt",
     "Recommendation",
