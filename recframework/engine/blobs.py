@@ -36,7 +36,8 @@ def save(run_id: int, name: str, state: State) -> None:
     buffer = io.BytesIO()
     np.savez(buffer, **flat)
     data = buffer.getbuffer()
-    # Piece 0 goes last: without it, what a killed task left is not read.
+    # Piece 0 goes first and comes last: without it, what a killed task left is not read.
+    Blob.objects.filter(run_id=run_id, name=f"{FORMAT}:{name}").delete()
     for start in reversed(range(0, len(data), PIECE_BYTES)):
         where = {"run_id": run_id, "name": f"{FORMAT}:{name}", "piece": start // PIECE_BYTES}
         with db.atomic():

@@ -20,6 +20,7 @@ from recframework.engine.learning import learn
 from recframework.engine.plan import StrategyError, Target, extractors_in_use, targets_in_use
 from recframework.engine.runs import Stage, check_open, describe
 from recframework.engine.workbench import Workbench
+from recframework.ingest import retention
 from recframework.ingest.sync import sync_all
 from recframework.models import (
     Control,
@@ -31,6 +32,7 @@ from recframework.models import (
     Run,
     Strategy,
 )
+from recframework.sales import report as sales
 
 LISTS_IN_A_TASK = 4096
 LISTS_IN_A_TRANSACTION = 512
@@ -41,12 +43,17 @@ Tasks = Iterator[tuple[str, dict[str, Any]]]
 
 def read(run: Run) -> dict[str, Any]:
     """Sync the site's tables, take a snapshot, and write down what to make from it."""
-    synced = sync_all() if run.kind == Run.Kind.FULL else {}
+    synced = {}
+    if run.kind == Run.Kind.FULL:
+        synced = sync_all()
+        retention.delete_expired()
+        sales.prune()
     check_open(run)
     read_at, extractors, previous = timezone.now(), extractors_in_use(), benches.newest_fitted()
     benches.keep(None, None)
     keep = partial(blobs.save, run.pk)
     snapshot, errors = take_snapshot(extractors, previous and previous.pk, keep)
+    check_open(run)
     snapshot.save(run.pk)
     benches.keep(benches.key_of(run), Workbench(snapshot, stored=partial(blobs.load, run.pk)))
     run.plan = {

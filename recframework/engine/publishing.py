@@ -29,7 +29,6 @@ def conclude(run: Run) -> None:
         still_open = Run.objects.filter(pk=run.pk, status__in=Run.OPEN)
         if still_open.update(status=Run.Status.DONE, **results) and run.kind != Run.Kind.TRIAL:
             _publish(run, Q(paused=False), Q(published=None) | Q(published__lt=run.pk))
-    prune()
 
 
 def previous() -> Run | None:

@@ -1,22 +1,26 @@
 """The life of a run: stages of tasks, counted in the database.
 
 Whoever calls `work` does a task. In place, `work_off` calls it for each; on workers, Celery does.
+A task may be begun twice, so each must be idempotent; only the latest attempt counts.
 """
 
 import time
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
-from django.db.models import F
+from django.db import InterfaceError, OperationalError, connections
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 from threadpoolctl import threadpool_limits
 
 from recframework import db
-from recframework.engine.plan import StrategyError
-from recframework.failsoft import logger
-from recframework.models import Run, Task
+from recframework.engine import clocks, publishing
+from recframework.failsoft import failsoft, logger
+from recframework.models import Control, Run, Task
 
 Status = Run.Status
 
@@ -27,10 +31,15 @@ STAGES = {
     Run.Kind.BACKTEST: "recframework.engine.backtest.STAGES",
 }
 PUBLISHING = (Run.Kind.FULL, Run.Kind.PARTIAL)
+ATTEMPTS = 3  # at a task whose process dies or whose database fails
+# The arguments of the task that lists a stage's tasks and then makes way for them.
+PLANNING = {"planning": True}
+
+_attempt: ContextVar[Task | None] = ContextVar("attempt", default=None)
 
 
 class Stopped(Exception):
-    """The run was cancelled or superseded while this task was at work."""
+    """The run was cancelled or superseded, or this task was given to someone else."""
 
 
 @dataclass(frozen=True)
@@ -46,14 +55,24 @@ class Stage:
 
 def start(kind: str = Run.Kind.FULL, **options: Any) -> Run:
     """Queue a run. A full build supersedes any build that is under way."""
+    stages = _stages(kind)
     with db.atomic():
+        take_turns()
         if kind == Run.Kind.FULL:
-            for older in Run.objects.filter(kind__in=PUBLISHING, status__in=Run.OPEN):
+            for older in open_builds():
                 cancel(older, "A newer build took over.")
         run = Run.objects.create(kind=kind, options=options)
-        first = _stages(run)[0].name
-        run.tasks.create(stage=first, label=first)
+        _enter(run, stages)
     return run
+
+
+def take_turns() -> None:
+    """Until this transaction ends, nobody else starts a run."""
+    Control.objects.update(paused=F("paused"))
+
+
+def open_builds() -> QuerySet[Run]:
+    return Run.objects.filter(kind__in=PUBLISHING, status__in=Run.OPEN)
 
 
 def cancel(run: Run, why: str = "") -> None:
@@ -61,93 +80,198 @@ def cancel(run: Run, why: str = "") -> None:
 
 
 def close(run: Run, status: str, error: str = "") -> None:
-    still_open = Run.objects.filter(pk=run.pk, status__in=Run.OPEN)
-    if still_open.update(status=status, error=error, finished_at=timezone.now()):
-        run.tasks.filter(status__in=Run.OPEN).update(status=Status.CANCELLED)
+    with db.atomic():
+        if _if_open(run).update(status=status, error=error, finished_at=timezone.now()):
+            run.tasks.filter(status__in=Run.OPEN).update(status=Status.CANCELLED)
 
 
 def check_open(run: Run) -> None:
-    """Tasks call this as they go: it is their heartbeat, and how they learn of a cancellation."""
-    if not Run.objects.filter(pk=run.pk, status__in=Run.OPEN).update(heartbeat_at=timezone.now()):
+    """Tasks call this before they write, to learn whether they are still wanted."""
+    task = _attempt.get()
+    if not touch(run) or (task and not _if_held(task).exists()):
         raise Stopped
 
 
+def touch(run: Run) -> bool:
+    """Say that someone attends to the run, if it is open. In a transaction this locks its row."""
+    return bool(_if_open(run).update(heartbeat_at=timezone.now()))
+
+
+def queued(run: Run) -> list[int]:
+    return list(run.tasks.filter(status=Status.QUEUED).values_list("pk", flat=True))
+
+
+def adopt(run: Run) -> bool:
+    """Take over a run that nobody attends to. Tasks that were under way count as lost."""
+    now = timezone.now()
+    silent = Q(heartbeat_at=None) | Q(heartbeat_at__lt=now - timedelta(seconds=clocks.LEASE))
+    last_beat = _if_open(run).values_list("heartbeat_at", flat=True).first() or now
+    with db.atomic():
+        if not _if_open(run).filter(silent).update(heartbeat_at=now):
+            return False
+        for task in run.tasks.filter(status=Status.RUNNING):
+            if (last_beat - (task.started_at or now)).total_seconds() >= clocks.time_limit():
+                _end(task, error=clocks.overdue())
+            else:
+                _end(task, error="Its process died, perhaps for lack of memory.", retry=True)
+    return True
+
+
 def work_off(run: Run, progress: Callable[[Task], None] = lambda task: None) -> Run:
-    """Do all of a run's tasks here and now."""
-    while task := run.tasks.filter(status=Status.QUEUED).first():
-        work(task.pk)
-        task.refresh_from_db()
-        progress(task)
+    """Do all of a run's tasks here and now, within the time limit."""
+    try:
+        with clocks.alarm():
+            while _if_open(run).exists():
+                if task := run.tasks.filter(status=Status.QUEUED).first():
+                    work(task.pk)
+                    for ended in run.tasks.filter(pk=task.pk):
+                        progress(ended)
+                elif not adopt(run):  # another process has the remaining tasks
+                    time.sleep(0.2)
+    except clocks.Overdue:
+        logger.exception("%s ran out of time", run)
+        close(run, Status.FAILED, clocks.overdue())
+        _tidy()
+    except KeyboardInterrupt:
+        cancel(run, "It was interrupted.")  # or the next tick would carry on with it
+        raise
+    finally:
+        release_memory()
     run.refresh_from_db()
     return run
 
 
 def work(task_id: int) -> list[int]:
     """Do a task, unless someone else has. Returns the tasks that its end has made ready."""
-    now, mine = timezone.now(), Task.objects.filter(pk=task_id)
-    claim = {"status": Status.RUNNING, "attempts": F("attempts") + 1, "heartbeat_at": now}
-    if not mine.filter(status=Status.QUEUED).update(**claim):
+    if not (task := _claim(task_id)):
         return []
-    task = mine.select_related("run").get()
-    run, stage = task.run, next(s for s in _stages(task.run) if s.name == task.stage)
-    Run.objects.filter(pk=run.pk, status=Status.QUEUED).update(
-        status=Status.RUNNING, started_at=now
-    )
-    outcome: dict[str, Any] = {"status": Status.DONE}
-    started = time.perf_counter()
+    run, holding, started = task.run, _attempt.set(task), time.perf_counter()
+    outcome: dict[str, Any]
     try:
-        check_open(run)
-        # One core a task: BLAS threads that spin on a busy machine starve the shop, and us.
-        with threadpool_limits(1):
-            outcome["result"] = stage.do(run, **task.arguments) or {}
+        outcome = _do(task)
     except Stopped:
+        release_memory()
         return []
-    except Exception as error:
+    except Exception as error:  # MemoryError too, which would stop the host's whole worker
         logger.exception("%s failed at %s", run, task.label)
-        outcome = {"status": Status.FAILED, "error": describe(error)}
-    mine.filter(status=Status.RUNNING).update(seconds=time.perf_counter() - started, **outcome)
-    if outcome["status"] == Status.FAILED and stage.vital:
-        close(run, Status.FAILED, outcome["error"])
-    return advance(run, stage.name)
+        release_memory()
+        outcome = {"error": describe(error), "retry": _lost_database(error)}
+    finally:
+        _attempt.reset(holding)
+    task.seconds = time.perf_counter() - started
+    ready = _end(task, **outcome)
+    if not ready and not _if_open(run).exists():
+        _tidy()
+    return ready
 
 
-def advance(run: Run, stage: str) -> list[int]:
-    """If this stage has ended, create the tasks of the next that has any."""
-    stages = _stages(run)
-    later = stages[[each.name for each in stages].index(stage) + 1 :]
-    if run.tasks.filter(status__in=Run.OPEN).exists():
-        return []
-    try:
-        run.refresh_from_db()
-        check_open(run)
-        tasks: list[Task] = []
-        while later and not tasks:
-            following = later.pop(0)
-            planned = following.tasks(run) if following.tasks else [(following.name, {})]
-            tasks = [
-                Task(run=run, stage=following.name, label=label[:255], arguments=arguments)
-                for label, arguments in planned
-            ]
-        with db.atomic():
-            check_open(run)  # locks the run's row, so only one of two last tasks goes on
-            if run.tasks.order_by("pk").values_list("stage", flat=True).last() != stage:
-                return []
-            Task.objects.bulk_create(tasks)
-    except Stopped:
-        return []
-    except Exception as error:
-        logger.exception("%s failed after %s", run, stage)
-        close(run, Status.FAILED, describe(error))
-        return []
-    if not tasks:
-        close(run, Status.DONE)
-    return list(run.tasks.filter(status=Status.QUEUED).values_list("pk", flat=True))
+def release_memory() -> None:
+    from recframework.engine import benches  # only a process that works loads SciPy
+
+    benches.keep(None, None)
 
 
 def describe(error: BaseException) -> str:
+    from recframework.engine.plan import StrategyError
+
     text = str(error) if isinstance(error, StrategyError) else f"{type(error).__name__}: {error}"
     return text.encode(errors="replace").decode().replace("\x00", "")[:2000]
 
 
-def _stages(run: Run) -> list[Stage]:
-    return import_string(STAGES[Run.Kind(run.kind)])
+def _claim(task_id: int) -> Task | None:
+    now, tasks = timezone.now(), Task.objects.using(db.alias()).filter(pk=task_id)
+    if not (task := tasks.filter(status=Status.QUEUED).select_related("run").first()):
+        return None
+    claim = {"status": Status.RUNNING, "attempts": task.attempts + 1, "started_at": now}
+    with db.atomic():
+        touch(task.run)
+        if not tasks.filter(status=Status.QUEUED, attempts=task.attempts).update(**claim):
+            return None
+        _if_open(task.run).filter(started_at=None).update(status=Status.RUNNING, started_at=now)
+    task.attempts += 1
+    return task
+
+
+def _do(task: Task) -> dict[str, Any]:
+    run, stage = task.run, _from_its_stage(task)[0]
+    # One core a task: BLAS threads that spin on a busy machine starve the shop, and us.
+    with clocks.heartbeat(lambda: touch(run)), threadpool_limits(1):
+        if stage.tasks and task.arguments == PLANNING:
+            return {"planned": list(stage.tasks(run))}
+        return {"result": stage.do(run, **task.arguments)}
+
+
+def _end(
+    task: Task,
+    result: dict[str, Any] | None = None,
+    planned: list[tuple[str, dict[str, Any]]] | None = None,
+    error: str = "",
+    retry: bool = False,
+) -> list[int]:
+    """Record an attempt's outcome and, with a stage's last task, enter the next: all or nothing."""
+    run, (stage, *later) = task.run, _from_its_stage(task)
+    again = retry and task.attempts < ATTEMPTS
+    status = Status.QUEUED if again else Status.FAILED if error else Status.DONE
+    with db.atomic():
+        is_open = touch(run)  # so only one of two last tasks goes on
+        outcome = {"status": status, "result": result or {}, "error": error}
+        if not _if_held(task).update(seconds=task.seconds, **outcome) or not is_open:
+            return []
+        if again:
+            return [task.pk]
+        if error and (stage.vital or task.arguments == PLANNING):
+            close(run, Status.FAILED, error)
+            return []
+        if error:  # the other blocks of the same work would only fail or hang in turn
+            run.tasks.filter(label=task.label, status=Status.QUEUED).update(**outcome)
+        if planned is not None:
+            run.tasks.filter(pk=task.pk).delete()
+            Task.objects.bulk_create(
+                Task(run=run, stage=stage.name, label=label[:255], arguments=arguments)
+                for label, arguments in planned
+            )
+        if not run.tasks.filter(status__in=Run.OPEN).exists():
+            _enter(run, later)
+        elif planned is None:
+            return []
+        return queued(run)
+
+
+def _enter(run: Run, stages: list[Stage]) -> None:
+    if stages:
+        name, arguments = stages[0].name, PLANNING if stages[0].tasks else {}
+        run.tasks.create(stage=name, label=name, arguments=arguments)
+    else:
+        close(run, Status.DONE)
+
+
+def _tidy() -> None:
+    """After any run, since those that fail or only measure leave rows behind as well."""
+    with failsoft("deleting old builds"):
+        publishing.prune()
+
+
+def _lost_database(error: BaseException) -> bool:
+    """Whether the database was at fault. A dropped connection is made anew on its next use."""
+    for connection in connections.all(initialized_only=True):
+        if connection.connection and not connection.in_atomic_block and not connection.is_usable():
+            connection.close()
+    return any(isinstance(e, OperationalError | InterfaceError) for e in (error, error.__cause__))
+
+
+def _if_open(run: Run) -> QuerySet[Run]:
+    return Run.objects.using(db.alias()).filter(pk=run.pk, status__in=Run.OPEN)
+
+
+def _if_held(task: Task) -> QuerySet[Task]:
+    held = {"pk": task.pk, "status": Status.RUNNING, "attempts": task.attempts}
+    return Task.objects.using(db.alias()).filter(**held)
+
+
+def _from_its_stage(task: Task) -> list[Stage]:
+    stages = _stages(task.run.kind)
+    return stages[[stage.name for stage in stages].index(task.stage) :]
+
+
+def _stages(kind: str) -> list[Stage]:
+    return import_string(STAGES[Run.Kind(kind)])

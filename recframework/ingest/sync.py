@@ -13,6 +13,7 @@ from recframework.ingest.echoes import drop_echoed_orders, drop_echoes
 from recframework.ingest.events import OWN_ORIGINS, EventWriter
 from recframework.ingest.loads import recover
 from recframework.ingest.privacy import erase_deleted_users
+from recframework.ingest.retention import unexpired
 from recframework.ingest.sources import read_events
 from recframework.models import Interaction, Item
 
@@ -39,7 +40,7 @@ def sync_sources() -> dict[str, int]:
     newest = stored.aggregate(newest=Max("pk"))["newest"] or 0
     writer = EventWriter()
     for source in registry.sources.values():
-        rows = source.queryset().using(setting("SYNC_DATABASE"))
+        rows = unexpired(source).using(setting("SYNC_DATABASE"))
         writer.write(read_events(source, rows), source.label)
     synced = stored.exclude(origin__in=OWN_ORIGINS)
     retracted = 0

@@ -58,7 +58,7 @@ class Task(models.Model):
         _("status"), max_length=9, choices=Run.Status, default=Run.Status.QUEUED
     )
     attempts = models.PositiveSmallIntegerField(default=0)
-    heartbeat_at = models.DateTimeField(null=True)
+    started_at = models.DateTimeField(_("started"), null=True)
     seconds = models.FloatField(_("seconds"), default=0)
     result = models.JSONField(default=dict)
     error = models.TextField(_("error"), blank=True)

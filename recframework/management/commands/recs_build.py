@@ -1,8 +1,9 @@
+import faulthandler
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from recframework.engine import runs
+from recframework.engine import clocks, dispatch, runs, schedule
 from recframework.models import Run, Task
 
 
@@ -11,13 +12,44 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--learn", action="store_true", help="Let hybrids learn afresh.")
+        parser.add_argument(
+            "--if-due",
+            action="store_true",
+            help="For cron: do only what the schedule or staff have asked for, if anything.",
+        )
 
-    def handle(self, *, learn: bool, verbosity: int, **options: Any) -> None:
-        self.verbosity = verbosity
-        run = runs.work_off(runs.start(learn=learn), self.show_task)
+    def handle(self, *, learn: bool, if_due: bool, verbosity: int, **options: Any) -> None:
+        if learn and if_due:
+            raise CommandError("--if-due follows the schedule, so it cannot be told to --learn.")
+        self.verbosity = verbosity - if_due if verbosity else 0  # cron mails whatever is printed
+        if not if_due:
+            self.check_outcome(self.work_off(runs.start(learn=learn)))
+        elif dispatch.has_workers():
+            try:
+                schedule.tick_on_workers()
+            except dispatch.BrokerError as error:
+                raise CommandError(error) from error
+        else:
+            for run in [self.work_off(run) for run in schedule.tick()]:
+                if run.status != Run.Status.CANCELLED:
+                    self.check_outcome(run)
+
+    def work_off(self, run: Run) -> Run:
+        if not getattr(self, "_called_from_command_line", False):
+            return runs.work_off(run, self.show_task)
+        # Compiled code that hangs heeds no signal. This says where it hung, and exits with 1.
+        faulthandler.dump_traceback_later(clocks.time_limit() + clocks.GRACE, exit=True, file=2)
+        try:
+            return runs.work_off(run, self.show_task)
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+
+    def check_outcome(self, run: Run) -> None:
         if run.status != Run.Status.DONE:
             raise CommandError(f"{run} stopped, and the old lists stay. {run.error}")
-        if verbosity:
+        if run.kind not in runs.PUBLISHING:
+            return
+        if self.verbosity and run.kind == Run.Kind.FULL:
             self.summarise(run)
         if failed := run.report["failed"] | run.report.get("failed_extractors", {}):
             lines = "".join(f"\n  {name}: {error}" for name, error in failed.items())
