@@ -85,18 +85,18 @@ def quizzes(
             yield Quiz(scope, quiz.wanted[rows], people, asked)
 
 
-def _chosen(past: Snapshot, future: Events) -> Matrix:
+def chosen(past: Snapshot, future: Events) -> Matrix:
     """All people by items: what each went on to choose. A site with only views counts those."""
     strong = (past.data.events.weight >= LIKED).any()
-    chosen = future[future.weight >= LIKED if strong else future.weight > 0]
+    liked = future[future.weight >= LIKED if strong else future.weight > 0]
     shape = (len(past.visitors), len(past.data.items))
-    return (sparse(1, chosen.person, chosen.item, shape) > 0).astype(np.float32)
+    return (sparse(1, liked.person, liked.item, shape) > 0).astype(np.float32)
 
 
 def _next_choices(past: Snapshot, future: Events, scope: str, repeats: bool) -> Quiz:
     people = np.sort(questions.people_in(past, scope))
     people = people[np.isin(people, future.person)]
-    wanted = _chosen(past, future)[people]
+    wanted = chosen(past, future)[people]
     known = questions.left_out(past.data.people[people], Goal.PERSONAL, repeats)
     return Quiz(scope, wanted - wanted.multiply(known), people=people)
 
@@ -143,6 +143,6 @@ def _first_buyers(past: Snapshot, future: Events, scope: str) -> Quiz:
     """For each product that had not sold before the cut, the known people who then chose it."""
     new = np.flatnonzero(np.isnan(past.data.first_sold))
     known = np.isin(np.arange(len(past.visitors)), questions.people_in(past, scope))
-    wanted = scaled(_chosen(past, future).T.tocsr()[new], columns=known)
+    wanted = scaled(chosen(past, future).T.tocsr()[new], columns=known)
     wanted.eliminate_zeros()
     return Quiz(scope, wanted, carts=[[item] for item in new.tolist()])

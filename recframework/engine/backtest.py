@@ -1,0 +1,193 @@
+"""The stages of a backtest: read, learn on the past, test each strategy, report.
+
+Start one with `runs.start("backtest", placement=pk, strategies=[pks])`. Other options:
+
+    strategies  by default, the placement's own
+    vary        [[strategy name, parameter, [values]], ...]: one row for each combination
+    k           results in a list: 10, or for an audience 100 (at most a tenth of the people)
+    alone       true: without the placement's fallbacks, rules and diversity
+
+When the run is done, `Run.report` holds:
+
+    placement, goal, k, alone
+    days        held back; 0 if history has no dates and was split at random
+    metric      what decides: "ndcg", or for an audience "precision"
+    enough      false: too little history, so `rows` is empty and `winner` is null
+    needed      the `units` (different people, orders or products) that a group needs
+    groups      [{name, questions, units, enough}]; the first is "overall", and others may be
+                "one item", "carts", "new items" and "new visitors"
+    rows        best first, failures last, each with
+        label       "ease", or "ease ridge=5" for a variation
+        strategy    its pk; null for a baseline that is no strategy on this site
+        changes     [[strategy name, parameter, value], ...] that make this variation
+        baseline    true for the two that are always there
+        error       "" unless it failed
+        figures     {group: {metric: {value, low, high}}}, for the groups with enough. Metrics:
+                    ndcg, recall, precision, hit_rate, coverage, own (the share of places that
+                    it filled itself) and, where defined, diversity and novelty. A predictor of
+                    stars also has the group "ratings": rmse, rmse_of_mean and predicted.
+    winner      {label, strategy, changes, baseline, clear}, or null if nothing was found at all;
+                `clear` says that its lead over the next is more than chance
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from recframework.core.goals import Goal
+from recframework.engine import benches, metrics, publishing
+from recframework.engine.contenders import contenders
+from recframework.engine.exam import FEWEST, OVERALL, Exam
+from recframework.engine.features import take_snapshot
+from recframework.engine.learning import learn
+from recframework.engine.plan import StrategyError, Target, extractors_in_use, targets_of
+from recframework.engine.runs import Stage, check_open
+from recframework.engine.workbench import Workbench
+from recframework.ingest.sync import sync_all
+from recframework.models import Blob, Placement, Run, Strategy
+
+K, AUDIENCE_K = 10, 100
+
+Tasks = Iterator[tuple[str, dict[str, Any]]]
+
+
+def read(run: Run) -> None:
+    """Write down who takes part, and take the snapshot that all of them are tested on."""
+    placement = Placement.objects.get(pk=run.options["placement"])
+    asked = dict.fromkeys(run.options.get("strategies") or [placement.strategy_id])
+    strategies = [Strategy.objects.get(pk=pk) for pk in asked]
+    rivals = contenders(placement, strategies, run.options.get("vary", []))
+    if not (built := benches.newest_fitted()):
+        sync_all()
+    benches.keep(None, None)
+    snapshot, _ = take_snapshot(extractors_in_use(), built and built.pk, lambda name, state: None)
+    check_open(run)
+    snapshot.save(run.pk)
+    benches.keep(benches.key_of(run), Workbench(snapshot))
+    alone, audience = bool(run.options.get("alone")), placement.goal == Goal.AUDIENCE
+    targets = [rival.target for rival in rivals]
+    run.plan = {
+        "goal": placement.goal,
+        "repeats": placement.repeats,
+        "targets": [each.to_json() for each in targets + _support(placement, targets, alone)],
+        "rows": [
+            {name: getattr(rival, name) for name in ("label", "strategy", "changes", "baseline")}
+            for rival in rivals
+        ],
+    }
+    exam = _exam(run)
+    k = min(AUDIENCE_K, max(1, exam.people // 10)) if audience else K
+    run.report = {
+        "placement": placement.name,
+        "goal": placement.goal,
+        "k": run.options.get("k") or k,
+        "alone": alone,
+        "days": exam.holdout.days,
+        "metric": "precision" if audience else "ndcg",
+        "enough": exam.size(OVERALL)["enough"],
+        "needed": FEWEST,
+        "groups": [exam.size(group) for group in exam.groups],
+    }
+    run.save(update_fields=["plan", "report"])
+
+
+def to_learn(run: Run) -> Tasks:
+    """The site's own weights have seen what is held back, so each hybrid learns afresh."""
+    found = {}
+    for target in _targets(run) if run.report["enough"] else ():
+        for spec in reversed(list(target.spec.walk())):
+            with suppress(StrategyError):  # its test reports it
+                if getattr(spec.recommender(), "learns", False) and target.goal != Goal.POPULAR:
+                    hybrid = Target(spec, target.goal, target.repeats)
+                    found[hybrid.name] = (f"learn {hybrid}", {"target": hybrid.to_json()})
+    yield from found.values()
+
+
+def learn_one(run: Run, target: dict[str, Any]) -> dict[str, Any]:
+    hybrid = Target.from_json(target)
+    return {hybrid.name: learn(_exam(run).past, hybrid, _learned(run)).blends}
+
+
+def to_test(run: Run) -> Tasks:
+    for place, row in enumerate(run.plan["rows"] if run.report["enough"] else ()):
+        yield f"test {row['label']}", {"place": place}
+
+
+def examine(run: Run, place: int) -> dict[str, Any]:
+    exam, k = _exam(run), run.report["k"]
+    exam.bench.learned, target = _learned(run), exam.targets[place]
+    for task in run.tasks.filter(stage="learn", status=Run.Status.FAILED):
+        if task.arguments["target"]["spec"]["id"] in {spec.id for spec in target.spec.walk()}:
+            raise StrategyError(task.error)
+    if exam.goal == Goal.AUDIENCE:
+        marks = exam.marks(*exam.audiences(target, k))
+    else:
+        placement = Placement.objects.get(pk=run.options["placement"])
+        support = range(len(run.plan["rows"]), len(exam.targets))
+        marks = exam.marks(*exam.served(place, support, placement, k, run.report["alone"]))
+    if target.spec.recommender().predicts_ratings and (errors := exam.rating_errors(target)):
+        marks["ratings"] = errors
+    figures = {
+        group: {name: found for name, samples in own.items() if (found := metrics.figure(samples))}
+        for group, own in marks.items()
+    }
+    return {"figures": figures, "samples": marks[OVERALL][run.report["metric"]].tolist()}
+
+
+def finish(run: Run) -> None:
+    tasks = list(run.tasks.filter(stage="test"))
+    tasks.sort(key=lambda task: -task.result.get("samples", [-1])[0])
+    who = [run.plan["rows"][task.arguments["place"]] for task in tasks]
+    run.report["rows"] = [
+        row | {"error": task.error, "figures": task.result.get("figures", {})}
+        for row, task in zip(who, tasks, strict=True)
+    ]
+    samples = [np.array(task.result["samples"]) for task in tasks if task.result]
+    run.report["winner"] = None
+    if samples and samples[0][0] > 0:
+        clear = len(samples) > 1 and metrics.clearly_above(samples[0], samples[1])
+        run.report["winner"] = who[0] | {"clear": clear}
+    run.save(update_fields=["report"])
+    benches.keep(None, None)
+    for blob in Blob.objects.filter(run=run).values_list("pk", flat=True):
+        Blob.objects.filter(pk=blob).delete()  # the snapshot is personal data
+    publishing.prune()
+
+
+def _support(placement: Placement, targets: list[Target], alone: bool) -> list[Target]:
+    """The other lists that serving reads: fallbacks, and those that fresh events fold in."""
+    if placement.goal == Goal.AUDIENCE:
+        return []
+    folded = {Goal.ALIKE, Goal.BOUGHT_TOGETHER} & {g for t in targets for g in t.spec.goals}
+    beside_items: dict[Goal, Target] = {}
+    for other in Placement.objects.order_by("pk") if placement.goal == Goal.PERSONAL else ():
+        if (target := Target.of(other.strategy, other)).goal in folded:
+            beside_items.setdefault(target.goal, target)
+    return [*([] if alone else targets_of(placement)[1:]), *beside_items.values()]
+
+
+def _targets(run: Run) -> list[Target]:
+    return [Target.from_json(target) for target in run.plan["targets"]]
+
+
+def _exam(run: Run) -> Exam:
+    """Made once in each process, so that the strategies which it tests share their fits."""
+    snapshot, plan = benches.bench_of(run).snapshot, run.plan
+    return snapshot.data.remember(
+        "exam", lambda: Exam(snapshot, Goal(plan["goal"]), plan["repeats"], _targets(run))
+    )
+
+
+def _learned(run: Run) -> dict[str, Any]:
+    results = run.tasks.filter(stage="learn").values_list("result", flat=True)
+    return {name: blends for result in results for name, blends in result.items() if blends}
+
+
+STAGES = [
+    Stage("read", read, vital=True),
+    Stage("learn", learn_one, to_learn),
+    Stage("test", examine, to_test),
+    Stage("report", finish, vital=True),
+]

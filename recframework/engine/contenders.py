@@ -1,0 +1,88 @@
+"""Who takes part in a backtest: the strategies asked for, their variations, and two baselines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import product
+from math import prod
+from typing import Any
+
+from recframework.core.goals import Goal
+from recframework.core.keys import digest
+from recframework.engine.plan import Spec, StrategyError, Target
+from recframework.models import Placement, Strategy
+
+MOST_VARIATIONS = 50
+
+# A name, a plugin and its parameters. Sales cannot rank people, so audiences have their own.
+BASELINES: list[tuple[str, str, dict[str, Any]]] = [
+    ("best-sellers", "best-sellers", {}),
+    ("trending", "trending", {}),
+]
+AUDIENCE_BASELINES: list[tuple[str, str, dict[str, Any]]] = [
+    ("best-customers", "activity", {"half_life": 1e6}),
+    ("recent-customers", "activity", {"count": "orders", "half_life": 10}),
+]
+
+Change = tuple[str, str, Any]  # a strategy's name, one of its parameters, and a value
+
+
+@dataclass(frozen=True)
+class Contender:
+    target: Target
+    strategy: int | None
+    baseline: bool = False
+    changes: list[Change] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        name = self.target.spec.name
+        said = (f"{f'{s}.' * (s != name)}{param}={value}" for s, param, value in self.changes)
+        return " ".join([name, *said])
+
+
+def contenders(
+    placement: Placement, strategies: list[Strategy], vary: list[tuple[str, str, list[Any]]]
+) -> list[Contender]:
+    """Raises StrategyError for a variation that fits no strategy or that its plugin refuses."""
+    if prod(len(values) for _, _, values in vary) > MOST_VARIATIONS:
+        raise StrategyError(f"At most {MOST_VARIATIONS} combinations of values can be compared.")
+    targets = [Target.of(strategy, placement) for strategy in strategies]
+    inside = [{spec.name: spec for spec in target.spec.walk()} for target in targets]
+    for name, _, _ in vary:
+        if not any(name in specs for specs in inside):
+            raise StrategyError(f"{name}: it is neither being tested nor a part of what is.")
+    found = []
+    for target, specs in zip(targets, inside, strict=True):
+        axes = [
+            _changes(specs[name], param, values) for name, param, values in vary if name in specs
+        ]
+        for changes in map(list, product(*axes)):
+            varied = replace(target, spec=_changed(target.spec, changes))
+            found.append(Contender(varied, target.spec.id, changes=changes))
+    baselines = list(_baselines(placement))
+    there = [baseline.strategy for baseline in baselines]
+    return [each for each in found if each.changes or each.strategy not in there] + baselines
+
+
+def _baselines(placement: Placement) -> Iterator[Contender]:
+    """The site's own strategies of these names, or stand-ins where it has none."""
+    goal = Goal.AUDIENCE if placement.goal == Goal.AUDIENCE else Goal.POPULAR
+    for name, plugin, params in AUDIENCE_BASELINES if goal == Goal.AUDIENCE else BASELINES:
+        own = Strategy.objects.filter(name=name, plugin=plugin).first()
+        spec = Spec.of(own) if own else Spec(digest(name), name, plugin, params)
+        yield Contender(Target(spec, goal), own.pk if own else None, baseline=True)
+
+
+def _changes(spec: Spec, param: str, values: list[Any]) -> list[Change]:
+    """The values as the plugin reads them, so that the winner's can be stored as they are."""
+    read = (spec.recommender(**{param: value}).params.model_dump(mode="json") for value in values)
+    return [(spec.name, param, params[param]) for params in read]
+
+
+def _changed(spec: Spec, changes: list[Change]) -> Spec:
+    """With other values, wherever in its parts. What changes gets an id of its own to learn by."""
+    params = {param: value for name, param, value in changes if name == spec.name}
+    parts = tuple(_changed(part, changes) for part in spec.parts)
+    if not params and parts == spec.parts:
+        return spec
+    return replace(spec, id=digest(spec.id, changes), params=spec.params | params, parts=parts)
