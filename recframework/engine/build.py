@@ -59,6 +59,7 @@ def read(run: Run) -> dict[str, Any]:
     run.plan = {
         "read_at": read_at.isoformat(),
         "extractors": extractors,
+        "weights": snapshot.data.items.weights,
         "targets": {target.name: target.to_json() for target in _wanted(run)},
         "scopes": snapshot.scopes,
         "top_rating": snapshot.top_rating,
