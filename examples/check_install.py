@@ -59,9 +59,9 @@ def write_files(folder: Path) -> None:
     """A simulated shop: twelve items of rising price, bought in neighbouring pairs."""
     items = [f"item-{n},Item number {n},{5 * 2**n}" for n in range(12)]
     events = ["thrifty,item-0,,2024-01-01T00:00:00Z"]
-    for order in range(240):
-        at = f"2024-{1 + order // 20:02}-{1 + order % 20:02}T12:00:00Z"
-        events += [f"buyer-{order % 41},item-{order % 6 * 2 + n},{order},{at}" for n in (0, 1)]
+    for order in range(600):
+        at = f"2024-{1 + order // 50:02}-{1 + order % 50 // 2:02}T12:00:00Z"
+        events += [f"buyer-{order % 151},item-{order % 6 * 2 + n},{order},{at}" for n in (0, 1)]
     (folder / "items.csv").write_text("\n".join(["item,title,price", *items]))
     (folder / "events.csv").write_text("\n".join(["user,item,basket,timestamp", *events]))
 

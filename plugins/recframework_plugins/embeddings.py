@@ -36,8 +36,7 @@ class Encoder:
         tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MAX_TOKENS)
         self.tokenizer = tokenizer.compile()
         options = SessionOptions()
-        # Idle threads would otherwise burn the cores that serve the shop.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.intra_op_num_threads = 1  # more would fight the shop's own processes for cores
         self.session = InferenceSession(find(weights), options, ["CPUExecutionProvider"])
 
     def encode(self, texts: list[str]) -> list[np.ndarray]:
