@@ -50,13 +50,14 @@ class Dates:
         text = _DAY_OR_MONTH.sub(self._year_first, text, count=1)
         # dateutil reads "GMT+2" the POSIX way, as two hours west; exports mean east.
         text = re.sub(r"(?:GMT|UTC) ?(?=[+-]\d)|\([\w ]+\)$", "", text)
-        # What the text lacks comes from the default, so two defaults expose half a date.
-        moment, other = (
-            parser.parse(text, default=default, tzinfos=_zone)
-            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+        # Read twice, with other defaults and the other order, so that nothing rests on either.
+        year_first = bool(re.search(r"\d{4}[./-] ?\d\d?[./-]", text))
+        moment = parser.parse(text, default=datetime(2000, 1, 1), tzinfos=_zone)
+        other = parser.parse(
+            text, default=datetime(2004, 3, 3), tzinfos=_zone, dayfirst=not year_first
         )
         if moment.date() != other.date():
-            raise _Unclear("it needs a day, a month and a year")
+            raise _Unclear("its day, month and year must be plain to see, as in 2024-01-31")
         return moment
 
     def _year_first(self, date: re.Match[str]) -> str:

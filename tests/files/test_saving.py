@@ -121,7 +121,16 @@ def test_date_spellings(load, spelling):
 
 @pytest.mark.parametrize(
     "cell",
-    ["March 2024", "10:30", "2024", "3", "2024-02-30", "14 Mar 2024 10:00 CST", "0001-01-01"],
+    [
+        "March 2024",
+        "01 02 2024",
+        "10:30",
+        "2024",
+        "3",
+        "2024-02-30",
+        "14 Mar 2024 10:00 CST",
+        "0001-01-01",
+    ],
 )
 def test_half_a_date_is_refused(load, cell):
     with pytest.raises(CommandError, match=r"line 2: timestamp: .* is not a date"):
