@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PORT ?= 8000
 
-.PHONY: schema demo test lint
+.PHONY: schema demo demo-workers test lint bench
 
 $(VENV)/.dev: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -16,12 +16,19 @@ $(VENV)/.base: pyproject.toml
 	$(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --editable .
 	touch $@
 
-demo: export DEMO_DIR ?= .demo/$(if $(DATA),retail,shop)
+demo demo-workers: export DEMO_DIR ?= .demo/$(if $(DATA),retail,shop)
 demo: $(VENV)/.base
 	$(BIN)/python manage.py demo --port $(PORT) $(if $(DATA),--data "$(DATA)")
 
+demo-workers: $(VENV)/.base
+	$(BIN)/python manage.py demo_workers --port $(PORT) $(if $(DATA),--data "$(DATA)")
+
+# A file's tests stay in one process, because they share costly fixtures.
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m benchmarks $(ROWS) $(if $(DATA),--data "$(DATA)") $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

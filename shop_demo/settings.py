@@ -76,6 +76,12 @@ if _database_url := os.environ.get("DEMO_DATABASE_URL"):
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = os.environ.get("DEMO_BROKER_URL")
+# Once a minute suits a real shop; here nobody should have to wait.
+CELERY_BEAT_SCHEDULE = {"recommendations": {"task": "recframework.tick", "schedule": 5}}
+if _cache_url := os.environ.get("DEMO_CACHE_URL"):
+    _backend = "django.core.cache.backends.redis.RedisCache"
+    CACHES = {"default": {"BACKEND": _backend, "LOCATION": _cache_url}}
+    RECFRAMEWORK = {"CACHE": "default"}
 
 LANGUAGE_CODE = "en-gb"
 TIME_ZONE = "UTC"

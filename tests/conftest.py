@@ -1,5 +1,7 @@
 """Fixtures for every test folder."""
 
+import os
+
 import pytest
 
 import recframework as recs
@@ -40,3 +42,17 @@ def commit(django_capture_on_commit_callbacks):
         return django_capture_on_commit_callbacks(execute=execute)
 
     return block
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("django_db") or "django_db_setup" in item.fixturenames:
+            item.add_marker("database")
+
+
+def pytest_sessionfinish(session):
+    """CI sets SKIPS_FAIL: there, a skip means that something was not installed."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("SKIPS_FAIL") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -1,6 +1,7 @@
 """Placements, rules and the published manifest, cached in each process by one version number."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from recframework import db
@@ -75,6 +76,16 @@ class Config:
     @property
     def term_sets(self) -> list[int]:
         return self.manifest.get("entries", {}).get(TERMS, {}).get("sets", [])
+
+    @cached_property
+    def public_sets(self) -> dict[int, str]:
+        """The sets that hold nobody's own list, each under a name that outlives the build."""
+        return {
+            list_set: f"{name}:{age}"
+            for name, entry in self.manifest.get("entries", {}).items()
+            if entry.get("goal") not in (Goal.PERSONAL, Goal.AUDIENCE)
+            for age, list_set in enumerate(entry["sets"])
+        }
 
     @property
     def scopes(self) -> list[str]:

@@ -68,7 +68,7 @@ def recommend(
                 within=None if within is None else _refs(within, label),
             )
             length = offset + (slot.placement.length if n is None else n)
-            store = DatabaseStore(request, question.scope)
+            store = DatabaseStore(request, question.scope, config)
             ranking = rank(config, slot, question, store, length)
             return Results.of(ranking, placement, slot.placement.heading, offset)
     if unknown is not None:

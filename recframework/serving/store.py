@@ -11,6 +11,8 @@ from recframework.core.lists import RankedList
 from recframework.core.words import fold
 from recframework.hosts import registry
 from recframework.models import Attribute, Import, Interaction, Item, Recommendation, Visitor
+from recframework.serving import cache
+from recframework.serving.config import Config
 from recframework.serving.question import Event, Key, Person, Values
 
 RECENT_EVENTS = 20  # that fold-in reads
@@ -83,10 +85,14 @@ def read_person(visitor_digest: int | None) -> Person | None:
 
 
 class DatabaseStore:
-    def __init__(self, request: Any, scope: str) -> None:
-        self.request, self.scope = request, scope
+    """Given the `published` configuration, it reads that one's public lists through the cache."""
+
+    def __init__(self, request: Any, scope: str, published: Config | None = None) -> None:
+        self.request, self.scope, self.published = request, scope, published
 
     def lists(self, keys: Collection[Key]) -> Mapping[Key, RankedList]:
+        if self.published:
+            return StoredLists(cache.read_through(self.published, keys, read_lists))
         return StoredLists(read_lists(keys))
 
     def attributes(self, refs: list[str], names: set[str]) -> Mapping[str, Values]:
