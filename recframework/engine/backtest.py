@@ -37,7 +37,7 @@ from typing import Any
 import numpy as np
 
 from recframework.core.goals import Goal
-from recframework.engine import benches, metrics, publishing
+from recframework.engine import benches, metrics
 from recframework.engine.contenders import contenders
 from recframework.engine.exam import FEWEST, OVERALL, Exam
 from recframework.engine.features import take_snapshot
@@ -46,7 +46,7 @@ from recframework.engine.plan import StrategyError, Target, extractors_in_use, t
 from recframework.engine.runs import Stage, check_open
 from recframework.engine.workbench import Workbench
 from recframework.ingest.sync import sync_all
-from recframework.models import Blob, Placement, Run, Strategy
+from recframework.models import Placement, Run, Strategy
 
 K, AUDIENCE_K = 10, 100
 
@@ -62,7 +62,8 @@ def read(run: Run) -> None:
     if not (built := benches.newest_fitted()):
         sync_all()
     benches.keep(None, None)
-    snapshot, _ = take_snapshot(extractors_in_use(), built and built.pk, lambda name, state: None)
+    previous = built.pk if built else None
+    snapshot, _ = take_snapshot(extractors_in_use(), previous, lambda name, state: None)
     check_open(run)
     snapshot.save(run.pk)
     benches.keep(benches.key_of(run), Workbench(snapshot))
@@ -101,8 +102,9 @@ def to_learn(run: Run) -> Tasks:
             with suppress(StrategyError):  # its test reports it
                 if getattr(spec.recommender(), "learns", False) and target.goal != Goal.POPULAR:
                     hybrid = Target(spec, target.goal, target.repeats)
-                    found[hybrid.name] = (f"learn {hybrid}", {"target": hybrid.to_json()})
-    yield from found.values()
+                    found[hybrid.name] = hybrid
+    for number, hybrid in enumerate(found.values(), 1):  # variations of a hybrid share its name
+        yield f"learn {hybrid}, {number} of {len(found)}", {"target": hybrid.to_json()}
 
 
 def learn_one(run: Run, target: dict[str, Any]) -> dict[str, Any]:
@@ -150,10 +152,6 @@ def finish(run: Run) -> None:
         clear = len(samples) > 1 and metrics.clearly_above(samples[0], samples[1])
         run.report["winner"] = who[0] | {"clear": clear}
     run.save(update_fields=["report"])
-    benches.keep(None, None)
-    for blob in Blob.objects.filter(run=run).values_list("pk", flat=True):
-        Blob.objects.filter(pk=blob).delete()  # the snapshot is personal data
-    publishing.prune()
 
 
 def _support(placement: Placement, targets: list[Target], alone: bool) -> list[Target]:

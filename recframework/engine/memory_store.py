@@ -30,8 +30,8 @@ class MemoryStore(Mapping[Key, RankedList]):
         snapshot, keys = bench.snapshot, bench.snapshot.data.items.keys
         self.numbers = {key: number for number, key in enumerate(keys)}
         self.offered = {keys[number] for number in snapshot.candidates(scope)}
-        self.people = _blocks({person_subject(snapshot.visitors[p], scope): p for p in people})
-        self.items = _blocks({item_subject(keys[item], scope): item for item in items})
+        self.of_people = _blocks({person_subject(snapshot.visitors[p], scope): p for p in people})
+        self.of_items = _blocks({item_subject(keys[item], scope): item for item in items})
         self.made: dict[Key, RankedList] = {}
 
     def __getitem__(self, key: Key) -> RankedList:
@@ -39,9 +39,9 @@ class MemoryStore(Mapping[Key, RankedList]):
             list_set, subject = key
             target = self.targets[list_set]
             blocks = {
-                Goal.PERSONAL: self.people,
+                Goal.PERSONAL: self.of_people,
                 Goal.POPULAR: {shop_subject(self.scope): np.zeros(1, int)},
-            }.get(target.goal, self.items)
+            }.get(target.goal, self.of_items)
             for made in lists.make_lists(self.bench, target, self.scope, blocks[subject]):
                 self.made[list_set, made.subject] = made.ranked
         return self.made[key]
