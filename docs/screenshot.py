@@ -1,7 +1,11 @@
-"""Photograph the demo for the README: `python -m docs.screenshot`, in the dev environment."""
+"""Photograph the demo for the README: `python -m docs.screenshot [DEMO_DIR]`.
+
+It works on a copy of that folder, or on a new shop.
+"""
 
 import io
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -17,7 +21,7 @@ TARGET = Path(__file__).parent / "images" / "shop.png"
 def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
-        Demo(folder).serving() as demo,
+        (Demo(sys.argv[1]).copy(folder) if sys.argv[1:] else Demo(folder)).serving() as demo,
         sync_playwright() as driver,
     ):
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
@@ -27,7 +31,7 @@ def main() -> None:
         page.wait_for_url(f"{demo.url}/", wait_until="networkidle")
         picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
     # A palette makes the file a third of the size, and flat artwork hardly shows it.
-    picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=3).save(TARGET, optimize=True)
+    picture.quantize(method=Image.Quantize.MAXCOVERAGE).save(TARGET, optimize=True)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from shop_demo.shop.models import Category, Department, Product
 from shop_demo.showroom.seed.artwork import COLOURS, DATA, picture
 
 COLOURS_EACH = 2
-FORMATS = {"Albums": ("Album", ["12", "14", "19"]), "Film songs": ("Film song", ["1.29", "1.49"])}
+FORMATS = {"Albums": ("Vinyl LP", ["12", "14", "19"]), "Film songs": ("Single", ["1.29", "1.49"])}
 
 
 @dataclass(eq=False)
