@@ -6,6 +6,7 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from recframework import sdk
 
@@ -124,7 +125,8 @@ class Embeddings(sdk.Extractor):
     def _axes(self, vectors: np.ndarray) -> np.ndarray:
         """The directions that keep most of this catalogue's cosines in the fewest features."""
         wide = vectors.astype(np.float32)
-        _, axes = np.linalg.eigh((wide.T @ wide).astype(float))
+        with threadpool_limits(1, "blas"):  # threads that wait on a busy machine are far slower
+            _, axes = np.linalg.eigh((wide.T @ wide).astype(float))
         axes = axes[:, ::-1][:, : min(self.params.dimensions, len(vectors))]
         return (axes * np.where(axes.sum(axis=0) < 0, -1, 1)).astype(np.float32)
 

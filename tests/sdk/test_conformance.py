@@ -86,7 +86,10 @@ def test_every_rule_is_shown_to_fail():
 
 def test_a_shop_is_a_line_or_two():
     data = testing.shop(
-        {"pot": {"title": "Blue Teapot", "price": 20, "tags": ["blue", "china"]}, "cup": "Blue Cup"},
+        {
+            "pot": {"title": "Blue Teapot", "price": 20, "tags": ["blue", "china"]},
+            "cup": "Blue Cup",
+        },
         people={"buyer": "pot cup", "rater": {"pot": 1, "tea": "view"}},
         orders=["pot tea"],
     )

@@ -131,7 +131,8 @@ def sample_shop(**options: Any) -> Shop:
     }
     orders = [pick(n, 2 + n % 3) for n in range(13)]
     own: dict[str, Any] = {"items": items, "people": people, "orders": orders}
-    return shop(**(own | {"private": ["supplier"]} | options))
+    own["private"] = ["supplier"]
+    return shop(**(own | options))
 
 
 def item_numbers(items: Items, keys: Iterable[str]) -> list[int]:
