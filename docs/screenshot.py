@@ -3,13 +3,11 @@
 It works on a copy of that folder, or on a new shop.
 """
 
-import io
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from tests.browser import FLAGS, USER_AGENT
@@ -25,13 +23,11 @@ def main() -> None:
         sync_playwright() as driver,
     ):
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
-        page = browser.new_page(viewport={"width": 1280, "height": 960}, user_agent=USER_AGENT)
+        page = browser.new_page(viewport={"width": 1280, "height": 915}, user_agent=USER_AGENT)
         page.goto(f"{demo.url}/demo/shoppers/")
         page.get_by_role("button", name="The home baker").click()
         page.wait_for_url(f"{demo.url}/", wait_until="networkidle")
-        picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    # A palette makes the file a third of the size, and flat artwork hardly shows it.
-    picture.quantize(method=Image.Quantize.MAXCOVERAGE).save(TARGET, optimize=True)
+        page.screenshot(path=TARGET)
 
 
 if __name__ == "__main__":
