@@ -1,0 +1,49 @@
+"""Photograph the demo's admin for the manual: `python -m docs.screenshot_admin [DEMO_DIR]`."""
+
+import io
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+from tests.admin.walking import Walker
+from tests.browser import FLAGS, USER_AGENT
+from tests.demo.server import Demo
+
+IMAGES = Path(__file__).parent / "images"
+HEIGHTS = {"overview": 640, "preview": 720, "person": 560, "evaluation": 480}
+
+
+def photograph(walker: Walker, name: str) -> None:
+    content = walker.page.locator("#content").bounding_box()
+    clip = content | {"height": min(content["height"], HEIGHTS[name])}
+    picture = Image.open(io.BytesIO(walker.page.screenshot(clip=clip))).convert("RGB")
+    small = picture.quantize(128, Image.Quantize.MAXCOVERAGE, kmeans=3, dither=Image.Dither.NONE)
+    small.save(IMAGES / f"admin-{name}.png", optimize=True)
+
+
+def main() -> None:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        (Demo(sys.argv[1]).copy(folder) if sys.argv[1:] else Demo(folder)).serving() as demo,
+        sync_playwright() as driver,
+    ):
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+        page = browser.new_page(viewport={"width": 1320, "height": 1000}, user_agent=USER_AGENT)
+        page.set_default_timeout(300_000)
+        walker = Walker(demo, page)
+        for name, path in walker.sights().items():
+            walker.open(path)
+            photograph(walker, name)
+        walker.open(f"evaluation/add/?placement={walker.id_of('placement', 'others-also-bought')}")
+        for rival in ("bought-together", "content"):
+            page.get_by_label(rival, exact=True).check()
+        walker.press("Start")
+        photograph(walker, "evaluation")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,207 @@
+"""Builds: starting, watching, cancelling and rolling back."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.http import HttpRequest, HttpResponseRedirect
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from recframework.admin import charts
+from recframework.admin.base import Records, may, view
+from recframework.admin.launching import build_now, freshness, launch, paused
+from recframework.admin.parts import Notice, Table, Tool, ago, badge, figures, number
+from recframework.models import Control, Run
+
+Status = Run.Status
+
+LEVELS = {Status.DONE: "success", Status.FAILED: "error", Status.CANCELLED: "info"}
+
+
+def status_badge(status: str) -> str:
+    return badge(Status(status).label, LEVELS.get(Status(status), "warning"))
+
+
+def failures(run: Run) -> list[Notice]:
+    """What went wrong in a run, in plain words."""
+    texts = []
+    if run.status == Status.FAILED:
+        text = _("%(run)s failed, and nothing in the shop changed: %(why)s")
+        texts.append(text % {"run": run, "why": run.error})
+    text = _("%(name)s failed in %(run)s, and keeps any lists that it had: %(why)s")
+    for name, why in run.report.get("failed", {}).items():
+        texts.append(text % {"name": name, "run": run, "why": why})
+    text = _("The extractor %(name)s failed in %(run)s, and was left out: %(why)s")
+    for name, why in run.report.get("failed_extractors", {}).items():
+        texts.append(text % {"name": name, "run": run, "why": why})
+    return [Notice(text, level="error") for text in texts]
+
+
+def how_runs_start() -> list[Notice]:
+    from recframework.engine import dispatch
+
+    if dispatch.has_workers():
+        return []
+    text = _(
+        "This site has no Celery workers. A small shop is built while you wait. In a larger one, "
+        "work waits for “manage.py recs_build --if-due”, which your developer should schedule "
+        "every few minutes. That command also makes the regular builds."
+    )
+    return [Notice(text, level="info")]
+
+
+class RunsAdmin(Records):
+    """What builds and evaluations share."""
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        return (
+            super()
+            .get_queryset(request)
+            .defer("plan", "manifest")
+            .annotate(
+                on_show=Exists(Control.objects.filter(published=OuterRef("pk"))),
+                failed_tasks=Count("tasks", filter=Q(tasks__status=Status.FAILED)),
+            )
+        )
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        in_use = obj and (obj.on_show or obj.status in Run.OPEN or obj.pk == _with_snapshot())
+        return not in_use and super().has_delete_permission(request, obj)
+
+    @admin.display(description=gettext_lazy("status"))
+    def state(self, run: Any) -> str:
+        if run.status == Status.DONE and (run.failed_tasks or run.report.get("failed")):
+            return badge(_("Done, with failures"), "error")
+        return status_badge(run.status)
+
+    @admin.display(description=gettext_lazy("took"))
+    def took(self, run: Run) -> str:
+        if not run.started_at:
+            return "–"
+        seconds = ((run.finished_at or timezone.now()) - run.started_at).total_seconds()
+        if seconds < 120:
+            return _("%(seconds)s s") % {"seconds": number(seconds, 1)}
+        return _("%(minutes)s min") % {"minutes": number(seconds / 60)}
+
+    def extras(self, request: HttpRequest, obj: Any = None) -> dict[str, Any]:
+        runs = self.model.objects.filter(pk=obj.pk) if obj else self.get_queryset(request)
+        return super().extras(request, obj) | {"live": runs.filter(status__in=Run.OPEN).exists()}
+
+    def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
+        if obj and obj.status in Run.OPEN and may(request, "change_run"):
+            return [Tool(_("Cancel"), self.url("run_cancel", obj.pk), {})]
+        return []
+
+    def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
+        if not obj or obj.status == Status.QUEUED:
+            return how_runs_start()
+        cancelled = obj.status == Status.CANCELLED and obj.error
+        return [Notice(obj.error, level="info")] if cancelled else failures(obj)
+
+    def progress(self, run: Run) -> Table:
+        """One row for each job, however many blocks it was cut into."""
+        jobs: dict[str, list[Any]] = {}
+        for task in run.tasks.defer("arguments", "result"):
+            jobs.setdefault(task.label, []).append(task)
+        top = max((sum(task.seconds for task in tasks) for tasks in jobs.values()), default=0)
+        rows = []
+        for label, tasks in jobs.items():
+            statuses, seconds = [t.status for t in tasks], sum(task.seconds for task in tasks)
+            order = (Status.FAILED, Status.RUNNING, Status.QUEUED, Status.CANCELLED, Status.DONE)
+            status = status_badge(next(status for status in order if status in statuses))
+            blocks = f"{statuses.count(Status.DONE)} / {len(tasks)}"
+            error = next((task.error for task in tasks if task.error), "")
+            rows.append(
+                [label, status, blocks, number(seconds, 1), error or charts.bar(seconds, top)]
+            )
+        columns = [_("Task"), _("Status"), *figures(_("Done"), _("Seconds")), ""]
+        return Table(_("Progress"), columns, rows)
+
+
+class RunAdmin(RunsAdmin):
+    list_display = ["__str__", "state", "in_the_shop", "created_at", "took"]
+    list_filter = ["kind"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        return super().get_queryset(request).exclude(kind=Run.Kind.BACKTEST)
+
+    @admin.display(description=gettext_lazy("in the shop"))
+    def in_the_shop(self, run: Any) -> str:
+        if run.on_show:
+            return badge(_("On show"), "success")
+        return _("Earlier") if run.published_at else "–"
+
+    def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
+        from recframework.engine import publishing
+
+        if obj:
+            return super().tools(request, obj)
+        tools = build_now(self, request)
+        if tools:
+            tools.append(Tool(_("Build and learn afresh"), self.url("run_build"), {"learn": "1"}))
+        if may(request, "change_run") and (run := publishing.previous()):
+            label = _("Roll back to build %(number)s") % {"number": run.pk}
+            tools.append(Tool(label, self.url("run_roll_back"), {"to": run.pk}))
+        return tools
+
+    def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
+        return paused(self, request) + super().notices(request, obj)
+
+    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+        if not obj:
+            return []
+        columns = [_("Status"), _("In the shop"), _("Asked for"), _("Took")]
+        columns += figures(_("Items"), _("People"), _("Interactions"))
+        row = [self.state(obj), self.in_the_shop(obj), ago(obj.created_at), self.took(obj)]
+        row += [number(obj.report.get(name)) for name in ("items", "people", "events")]
+        return [Table(_("Summary"), columns, [row]), self.progress(obj)]
+
+    @view("build/", "add_run", methods="POST")
+    def build(self, request: HttpRequest) -> HttpResponseRedirect:
+        run = launch(self, request, Run.Kind.FULL, learn=bool(request.POST.get("learn")))
+        if run.status in Run.OPEN and self.has_view_permission(request):
+            return HttpResponseRedirect(self.url("run_change", run.pk))
+        return self.back(request)
+
+    @view("<int:pk>/cancel/", "change_run", methods="POST")
+    def cancel(self, request: HttpRequest, pk: int) -> HttpResponseRedirect:
+        from recframework.engine import runs
+
+        if run := Run.objects.filter(pk=pk, status__in=Run.OPEN).first():
+            runs.cancel(run)
+            self.record(request, run, _("Cancelled."))
+            messages.success(request, _("%(run)s was cancelled.") % {"run": run})
+        else:
+            messages.warning(request, _("It had already ended."))
+        return self.back(request)
+
+    @view("roll-back/", "change_run", methods="POST")
+    def roll_back(self, request: HttpRequest) -> HttpResponseRedirect:
+        from recframework.engine import publishing
+
+        # The button names its build, so that a second click does not go back further.
+        run = publishing.previous()
+        if run and str(run.pk) == request.POST.get("to") and publishing.roll_back():
+            self.record(request, run, _("Rolled back to it, and paused publishing."))
+            messages.success(request, _("The shop now shows the lists of %(run)s.") % {"run": run})
+        else:
+            messages.warning(request, _("Nothing changed: that is no longer the previous build."))
+        return self.back(request)
+
+    @view("resume/", "change_run", methods="POST")
+    def resume(self, request: HttpRequest) -> HttpResponseRedirect:
+        from recframework.engine import publishing
+
+        publishing.resume(publish_newest=bool(request.POST.get("newest")))
+        if run := freshness(request).published:
+            self.record(request, run, _("Resumed publishing."))
+        messages.success(request, _("Builds are published again."))
+        return self.back(request)
+
+
+def _with_snapshot() -> int | None:
+    from recframework.engine.benches import newest_fitted
+
+    return getattr(newest_fitted(), "pk", None)

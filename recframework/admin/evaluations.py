@@ -1,0 +1,231 @@
+"""Backtests: starting one, its charts, and applying the winner."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponseRedirect
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from recframework import db
+from recframework.admin import charts
+from recframework.admin.base import may, view
+from recframework.admin.builds import RunsAdmin, how_runs_start
+from recframework.admin.launching import launch
+from recframework.admin.parts import Notice, Table, Tool, badge, figures, number, percent
+from recframework.admin.placements import misfit
+from recframework.models import Placement, Run, Strategy
+
+METRICS = {
+    "ndcg": gettext_lazy("Quality (NDCG)"),
+    "precision": gettext_lazy("Precision"),
+    "recall": gettext_lazy("Recall"),
+    "hit_rate": gettext_lazy("Hit rate"),
+    "coverage": gettext_lazy("Coverage"),
+    "own": gettext_lazy("Without fallbacks"),
+    "diversity": gettext_lazy("Diversity"),
+    "novelty": gettext_lazy("Novelty"),
+}
+GROUPS = {
+    "overall": gettext_lazy("Overall"),
+    "one item": gettext_lazy("From one product"),
+    "carts": gettext_lazy("From a cart"),
+    "new items": gettext_lazy("New products"),
+    "new visitors": gettext_lazy("New visitors"),
+}
+RATINGS = {"rmse": gettext_lazy("Error in stars"), "rmse_of_mean": gettext_lazy("Of the average")}
+
+
+class BacktestForm(forms.Form):
+    placement = forms.ModelChoiceField(Placement.objects.all(), label=gettext_lazy("Placement"))
+    strategies = forms.ModelMultipleChoiceField(
+        Strategy.objects.all(),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        label=gettext_lazy("Rivals"),
+        help_text=gettext_lazy("The placement’s own strategy and two baselines always take part."),
+    )
+    alone = forms.BooleanField(
+        required=False, label=gettext_lazy("Without fallbacks, rules and diversity")
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        from recframework.engine import plugins
+
+        super().__init__(*args, **kwargs)
+        known = plugins.recommenders()
+        choices = [
+            (f"{strategy.name}.{name}", f"{strategy.name}: {name}")
+            for strategy in Strategy.objects.filter(plugin__in=known)
+            for name in known[strategy.plugin].Params.model_fields
+        ]
+        self.fields["parameter"] = forms.ChoiceField(
+            choices=[("", _("(none)")), *choices], required=False, label=_("Also vary")
+        )
+        self.fields["values"] = forms.CharField(
+            required=False, label=_("With the values"), help_text=_("For example: 30, 90, 180")
+        )
+
+    def clean(self) -> Any:
+        from recframework.engine.contenders import contenders
+        from recframework.engine.plan import StrategyError
+
+        if self.errors:
+            return None
+        asked, placement = self.cleaned_data, self.cleaned_data["placement"]
+        strategies = list(dict.fromkeys([placement.strategy, *asked["strategies"]]))
+        for why in filter(None, (misfit(strategy, placement) for strategy in asked["strategies"])):
+            self.add_error("strategies", why)
+        values = [value.strip() for value in asked["values"].split(",") if value.strip()]
+        if bool(values) != bool(asked["parameter"]):
+            raise forms.ValidationError({"values": _("Give both a parameter and its values.")})
+        vary: Any = [[*asked["parameter"].split(".", 1), values]] if values else []
+        try:
+            contenders(placement, strategies, vary)
+        except StrategyError as error:
+            raise forms.ValidationError({"values": str(error)}) from None
+        chosen = {"placement": placement.pk, "strategies": [each.pk for each in strategies]}
+        return chosen | {"vary": vary, "alone": asked["alone"]}
+
+
+class EvaluationAdmin(RunsAdmin):
+    list_display = ["__str__", "placement", "state", "winner", "created_at", "took"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        return super().get_queryset(request).filter(kind=Run.Kind.BACKTEST)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return may(request, "add_evaluation")
+
+    @admin.display(description=gettext_lazy("placement"))
+    def placement(self, run: Run) -> str:
+        return run.report.get("placement", "–")
+
+    @admin.display(description=gettext_lazy("winner"))
+    def winner(self, run: Run) -> str:
+        return (run.report.get("winner") or {}).get("label", "–")
+
+    @view("add/", "add_evaluation", methods="GET HEAD POST")
+    def add(self, request: HttpRequest) -> Any:
+        form = BacktestForm(request.POST or None, initial=request.GET.dict())
+        if form.is_valid():
+            run = launch(self, request, Run.Kind.BACKTEST, **form.cleaned_data)
+            return HttpResponseRedirect(self.url("evaluation_change", run.pk))
+        text = _(
+            "A backtest hides the newest part of your history, and measures how well each strategy "
+            "foresees it. It changes nothing in the shop."
+        )
+        context = {"form": form, "notices": [Notice(text, level="info"), *how_runs_start()]}
+        title = _("Start a backtest")
+        return self.page(request, "page", title, submit=_("Start"), post=True, **context)
+
+    @view("<int:pk>/apply/", "view_evaluation", "change_placement", methods="POST")
+    def apply(self, request: HttpRequest, pk: int) -> HttpResponseRedirect:
+        run = self.find(request, pk)
+        winner = run.report.get("winner") or {"strategy": None, "changes": []}
+        if winner["changes"] and not may(request, "change_strategy"):
+            raise PermissionDenied
+        placement = Placement.objects.filter(pk=run.options["placement"]).first()
+        strategy = Strategy.objects.filter(pk=winner["strategy"]).first()
+        names = {name for name, _param, _value in winner["changes"]}
+        varied = Strategy.objects.in_bulk(names, field_name="name")
+        if not (placement and strategy and len(varied) == len(names)):
+            messages.error(request, _("The strategy or the placement no longer exists."))
+            return self.back(request)
+        text = _("Applied the winner of %(run)s: %(name)s.") % {"run": run, "name": winner["label"]}
+        with db.atomic():
+            for name, param, value in winner["changes"]:
+                varied[name].params[param] = value
+            placement.strategy = strategy
+            for changed in (*varied.values(), placement):
+                changed.save()
+                self.record(request, changed, text)
+        messages.success(request, text)
+        return HttpResponseRedirect(self.url("placement_change", placement.pk))
+
+    def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
+        if not obj or obj.status != Run.Status.DONE:
+            return super().notices(request, obj)
+        report = obj.report
+        if not report["enough"]:
+            text = _(
+                "There is too little history to tell: the test needs %(needed)s different people, "
+                "orders or products, and found %(units)s."
+            )
+            return [
+                Notice(text % {"needed": report["needed"], "units": report["groups"][0]["units"]})
+            ]
+        if not (winner := report["winner"]):
+            return [Notice(_("No strategy foresaw anything."))]
+        if winner["clear"]:
+            text = _("“%(label)s” did best for “%(placement)s”, by more than chance.")
+        else:
+            text = _("“%(label)s” did best for “%(placement)s”, but its lead may be chance.")
+        sentences, tools = [text % (report | winner)], []
+        placement = Placement.objects.filter(pk=obj.options["placement"]).first()
+        if placement and placement.strategy_id == winner["strategy"] and not winner["changes"]:
+            sentences.append(_("The placement uses it already."))
+        elif placement and winner["strategy"] and may(request, "change_placement"):
+            tools.append(Tool(_("Apply the winner"), self.url("evaluation_apply", obj.pk), {}))
+            if winner["changes"]:
+                sentences.append(_("Applying it edits that strategy, wherever it is used."))
+        return [Notice(" ".join(sentences), tools, "success" if winner["clear"] else "info")]
+
+    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+        if not obj:
+            return []
+        if not (rows := obj.report.get("rows")):
+            return [self.progress(obj)]
+        report = obj.report
+        tables = [_chart(report, group) for group in report["groups"] if group["enough"]]
+        tables += [_figures(rows, "overall", _("All figures"), METRICS)]
+        tables += [_figures(rows, "ratings", _("Predicted ratings"), RATINGS)]
+        return [table for table in tables if table.rows] + [self.progress(obj)]
+
+
+def _label(row: dict[str, Any]) -> str:
+    marks = badge(_("baseline"), "info") if row["baseline"] else ""
+    return format_html("{} {}", row["label"], marks)
+
+
+def _chart(report: dict[str, Any], group: dict[str, Any]) -> Table:
+    metric, name = report["metric"], group["name"]
+    found = [(row, row["figures"].get(name, {}).get(metric)) for row in report["rows"]]
+    top = max((figure["high"] for _row, figure in found if figure), default=0)
+    rows = [
+        [
+            _label(row),
+            number(figure["value"], 3),
+            f"{number(figure['low'], 3)}–{number(figure['high'], 3)}",
+            charts.bar(figure["value"], top, (figure["low"], figure["high"]), row["baseline"]),
+        ]
+        if figure
+        else [_label(row), "–", "–", row["error"]]
+        for row, figure in found
+    ]
+    facts = {"count": number(group["questions"]), "k": report["k"], "days": number(report["days"])}
+    if report["days"]:
+        note = _("%(count)s lists of %(k)s, checked against the last %(days)s days.") % facts
+    else:
+        note = _("%(count)s lists of %(k)s, checked against history hidden at random.") % facts
+    if name == "overall":
+        note += " " + _("Longer is better. The whiskers show how far chance could move a result.")
+    columns = [_("Strategy"), *figures(str(METRICS[metric]), _("Interval")), ""]
+    return Table(str(GROUPS.get(name, name)), columns, rows, note)
+
+
+def _figures(rows: list[Any], group: str, title: str, labels: dict[str, Any]) -> Table:
+    found = [(row, row["figures"][group]) for row in rows if group in row["figures"]]
+    names = [name for name in labels if any(name in own for _row, own in found)]
+
+    def cell(name: str, own: dict[str, Any]) -> str:
+        value = own.get(name, {}).get("value")
+        shares = ("precision", "recall", "hit_rate", "coverage", "own")
+        return percent(value, 1) if name in shares else number(value, 3)
+
+    body = [[_label(row), *(cell(name, own) for name in names)] for row, own in found]
+    return Table(title, [_("Strategy"), *figures(*(labels[name] for name in names))], body)

@@ -1,0 +1,103 @@
+"""What makes products alike: the extractors, and what each attribute weighs."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponseRedirect
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
+
+from recframework.admin import charts
+from recframework.admin.base import Admin, may
+from recframework.admin.fields import attribute_field
+from recframework.admin.launching import build_needed, freshness
+from recframework.admin.params import ConfiguredAdmin
+from recframework.admin.parts import Notice, Table, Tool, figures, number, percent
+from recframework.conf import setting
+from recframework.models import Facet
+
+EXAMPLES = 12
+
+
+class ExtractorAdmin(ConfiguredAdmin):
+    list_display = ["name", "what_it_does", "parameters", "enabled", "weight"]
+    list_editable = ["enabled", "weight"]
+    own_fields = ["name", "enabled", "weight"]
+    actions = None
+
+    def installed(self) -> dict[str, Any]:
+        from recframework.engine import plugins
+
+        return plugins.extractors()
+
+    def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
+        if obj or not may(request, "view_item"):
+            return []
+        return [Tool(_("Catalogue health"), self.url("item_health"))]
+
+    def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
+        published = freshness(request).published
+        failed = published.report.get("failed_extractors", {}) if published else {}
+        text = _("“%(name)s” failed in the last build, and was left out: %(why)s")
+        errors = [
+            Notice(text % {"name": n, "why": why}, level="error") for n, why in failed.items()
+        ]
+        return super().notices(request, obj) + errors + build_needed(self, request)
+
+    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+        from recframework.engine.benches import newest_fitted
+
+        if obj:
+            return []
+        run = newest_fitted()
+        kept = {row["attribute"]: row for row in (run.report.get("features", []) if run else [])}
+        facets = {facet.name: facet for facet in Facet.objects.all()}
+        for name in facets:
+            kept.setdefault(name, {"features": 0, "share": 0, "top": []})
+        top = max((row["share"] for row in kept.values()), default=0)
+        rows = [
+            [
+                self._name(request, facets.get(name) or Facet(name=name)),
+                number(facets[name].weight if name in facets else 1, -2) if name else "",
+                percent(row["share"]),
+                charts.bar(row["share"], top),
+                number(row["features"]),
+                ", ".join(label for label, _items in row["top"][:EXAMPLES]),
+            ]
+            for name, row in sorted(kept.items(), key=lambda pair: -pair[1]["share"])
+        ]
+        columns = [_("Attribute"), *figures(_("Weight"), _("Share")), ""]
+        columns += [*figures(_("Features kept")), _("The strongest")]
+        note = _("Its share of what makes products alike, at the last build.")
+        add = [Tool(_("Set a weight"), self.url("facet_add"))] * may(request, "add_facet")
+        empty = _("The first build fills this in.")
+        return [Table(_("What each attribute weighs"), columns, rows, note, empty, add)]
+
+    def _name(self, request: HttpRequest, facet: Facet) -> str:
+        if not facet.name:
+            return _("Title and description")
+        private = facet.private or facet.name in setting("PRIVATE_ATTRIBUTES")
+        label = _("%(name)s (private)") % {"name": facet.name} if private else facet.name
+        if facet.pk and may(request, "change_facet"):
+            return self.link(facet, label)
+        if not facet.pk and may(request, "add_facet"):
+            return format_html('<a href="{}">{}</a>', self.url("facet_add", name=facet.name), label)
+        return label
+
+
+class FacetForm(forms.ModelForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "name" in self.fields:
+            self.fields["name"] = attribute_field(self.fields["name"], self.instance.name)
+
+
+class FacetAdmin(Admin):
+    in_menu = False
+    form = FacetForm
+    list_display = ["name", "weight", "private"]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        if may(request, "view_extractor") or may(request, "change_extractor"):
+            return HttpResponseRedirect(self.url("extractor_changelist"))
+        return super().changelist_view(request, extra_context)

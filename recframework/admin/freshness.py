@@ -1,0 +1,76 @@
+"""Whether the lists on show are what the configuration asks for. Imports the engine."""
+
+from functools import cached_property
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from recframework.core.goals import Goal
+from recframework.core.lists import FORMAT
+from recframework.engine.plan import Target, extractors_in_use
+from recframework.models import Control, Facet, Placement, Run, Strategy
+
+
+class Freshness:
+    """Made for one request: it reads the configuration once."""
+
+    def __init__(self) -> None:
+        self.control = Control.objects.select_related("published").get(pk=1)
+        self.published = self.control.published
+        self._targets: dict[Any, Target] = {}
+
+    def target(self, strategy: Strategy, placement: Placement) -> Target:
+        if (key := (strategy.pk, placement.goal, placement.repeats)) not in self._targets:
+            self._targets[key] = Target.of(strategy, placement)
+        return self._targets[key]
+
+    def entry(self, run: Run | None, target: Target) -> dict[str, Any] | None:
+        """A run's lists for a target, however old."""
+        if not run or run.manifest.get("format") != FORMAT:
+            return None
+        return run.manifest["entries"].get(target.name)
+
+    def is_current(self, run: Run | None, target: Target) -> bool:
+        entry = self.entry(run, target)
+        return bool(entry and entry["signature"] == target.spec.signature())
+
+    def features_changed(self, run: Run | None) -> bool:
+        if not run:
+            return False
+        extractors, weights = self._features
+        return run.plan["extractors"] != extractors or run.plan.get("weights", weights) != weights
+
+    def outdated(self, placement: Placement) -> list[str]:
+        """Why the placement needs a build, in sentences."""
+        reasons = []
+        for strategy in [placement.strategy, *(row.strategy for row in placement.fallbacks.all())]:
+            target, names = self.target(strategy, placement), {"strategy": strategy.name}
+            if target.goal == Goal.AUDIENCE or self.is_current(self.published, target):
+                continue  # an audience is worked out when it is asked for
+            if self.entry(self.published, target):
+                reasons.append(_("“%(strategy)s” was edited after its lists were built.") % names)
+            else:
+                reasons.append(_("“%(strategy)s” has no lists for this placement yet.") % names)
+        return reasons
+
+    @cached_property
+    def placements(self) -> list[Placement]:
+        found = Placement.objects.select_related("strategy")
+        return list(found.prefetch_related("fallbacks__strategy"))
+
+    def using(self, strategy: Strategy) -> list[Placement]:
+        """The placements that show a strategy, be it as a fallback or as part of a hybrid."""
+        return [
+            placement
+            for placement in self.placements
+            if any(
+                spec.id == strategy.pk
+                for used in (placement.strategy, *(r.strategy for r in placement.fallbacks.all()))
+                for spec in self.target(used, placement).spec.walk()
+            )
+        ]
+
+    @cached_property
+    def _features(self) -> tuple[list[dict[str, Any]], dict[str, float]]:
+        weights = Facet.objects.exclude(weight=1).values_list("name", "weight")
+        return extractors_in_use(), dict(weights)

@@ -1,0 +1,139 @@
+"""The catalogue as the framework sees it, and what is wrong with it."""
+
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+
+from recframework.admin.base import Records, may, view
+from recframework.admin.launching import build_now
+from recframework.admin.parts import Notice, Table, Tool, ago, figures, number, percent
+from recframework.core.goals import Goal
+from recframework.core.keys import storable
+from recframework.models import Item, Placement
+
+LISTED = 100  # findings of each kind
+# Whoever may use one of these pages needs to pick products.
+PICKERS = ("add_rule", "change_rule", "view_preview", "view_audience")
+
+
+class ItemAdmin(Records):
+    list_display = ["__str__", "key", "catalog", "available", "retired", "changed_at"]
+    list_filter = ["available", "retired"]
+    search_fields = ["title"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Item]:
+        return Item.objects.counted().defer("description").order_by("-pk")
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
+        term = storable(search_term).strip()
+        words = Q(*(Q(title__icontains=word) for word in term.split()[:10]))
+        if "field_name" in request.GET:  # an autocomplete
+            queryset = queryset.filter(retired=False)
+        return queryset.filter(words | Q(key=term)) if term else queryset, False
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        picking = getattr(request.resolver_match, "url_name", "") == "autocomplete"
+        return may(request, "view_item") or (picking and any(may(request, p) for p in PICKERS))
+
+    def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
+        if not obj:
+            return [Tool(_("Catalogue health"), self.url("item_health"))]
+        tools = []
+        placement = Placement.objects.filter(goal=Goal.ALIKE).order_by("pk").first()
+        if placement and may(request, "view_preview"):
+            url = self.url("preview_changelist", placement=placement.pk, items=obj.pk)
+            tools.append(Tool(_("Preview"), url))
+        if may(request, "view_audience"):
+            tools.append(Tool(_("Audience"), self.url("audience_changelist", item=obj.pk, m=100)))
+        if may(request, "add_rule"):
+            tools.append(Tool(_("Pin or block"), self.url("rule_add", target=obj.pk)))
+        return [*tools, Tool(_("History"), self.url("item_history", obj.pk))]
+
+    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+        if not obj:
+            return []
+        state = (
+            _("Retired") if obj.retired else _("Available") if obj.available else _("Unavailable")
+        )
+        facts = [obj.key, obj.catalog or _("Imported"), state, ago(obj.changed_at)]
+        values = [[a.name, a.value[:500], a.get_kind_display()] for a in obj.attributes.all()]
+        note = _(
+            "This is a copy. Change the product in your shop, or in the file that it came from."
+        )
+        return [
+            Table(
+                _("Summary"), [_("Key"), _("Catalogue"), _("Status"), _("Changed")], [facts], note
+            ),
+            Table(
+                _("Attributes"),
+                [_("Name"), _("Value"), _("Kind")],
+                values,
+                note=obj.description[:2000],
+                empty=_("It has no attributes."),
+            ),
+        ]
+
+    @view("health/", "view_item")
+    def health(self, request: HttpRequest) -> Any:
+        from recframework.admin.health import examine
+        from recframework.engine import benches
+
+        title = _("Catalogue health")
+        if not benches.newest_fitted():
+            unbuilt = Notice(_("Nothing has been built yet."), build_now(self, request))
+            return self.page(request, "page", title, notices=[unbuilt])
+        snapshot = benches.current_bench().snapshot
+        found = snapshot.data.remember("health", lambda: examine(snapshot))
+        ids = [*found.featureless[:LISTED], *(stray.item for stray in found.strays[:LISTED])]
+        items = Item.objects.defer("description").in_bulk(ids)
+
+        def table(title: str, note: str, columns: list[str], rows: list[Any], count: int) -> Table:
+            return Table(
+                f"{title} ({number(count)})", columns, rows[:LISTED], note, _("None found.")
+            )
+
+        strays = [
+            [self.link(items[s.item]), s.attribute, s.tagged, s.company, percent(s.share), s.orders]
+            for s in found.strays[:LISTED]
+            if s.item in items
+        ]
+        spellings = [
+            [name, ", ".join(f"“{value}” ×{number(count)}" for value, count in variants)]
+            for name, variants in found.spellings[:LISTED]
+        ]
+        tables = [
+            table(
+                _("Tags that disagree with orders"),
+                _("Products with its tag are usually bought together, but not this one."),
+                [
+                    *(_("Product"), _("Attribute"), _("Tagged"), _("Bought with")),
+                    *figures(_("Share"), _("Orders")),
+                ],
+                strays,
+                len(found.strays),
+            ),
+            table(
+                _("Products with no usable features"),
+                _("They share no attribute or word with another product, so nothing is like them."),
+                [_("Product"), _("Key")],
+                [[self.link(items[pk]), items[pk].key] for pk in found.featureless if pk in items],
+                len(found.featureless),
+            ),
+            table(
+                _("Attributes that say nothing"),
+                _("They cannot tell which products are alike."),
+                [_("Attribute"), _("Why")],
+                found.silent,
+                len(found.silent),
+            ),
+            table(
+                _("One value, several spellings"),
+                _("We treat them as one, but your shop’s own filters may not."),
+                [_("Attribute"), _("Spellings")],
+                spellings,
+                len(found.spellings),
+            ),
+        ]
+        return self.page(request, "page", title, tables=tables)

@@ -1,0 +1,89 @@
+"""Starting runs from any page, and telling staff when one is needed."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from django.contrib import messages
+from django.contrib.admin.models import ADDITION
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+
+from recframework.admin.base import Admin, may
+from recframework.admin.parts import Notice, Tool
+from recframework.models import Evaluation, Placement, Run
+
+if TYPE_CHECKING:
+    from recframework.admin.freshness import Freshness
+
+BUILDS = (Run.Kind.FULL, Run.Kind.PARTIAL)
+
+
+def freshness(request: Any) -> "Freshness":
+    from recframework.admin.freshness import Freshness
+
+    if not hasattr(request, "recs_freshness"):
+        request.recs_freshness = Freshness()
+    return request.recs_freshness
+
+
+def launch(admin: Admin, request: HttpRequest, kind: str, **options: Any) -> Run:
+    """Start a run wherever this site runs them, and say what became of it."""
+    from recframework.engine import dispatch, runs
+
+    run = runs.start(kind, **options)
+    logged = Evaluation(pk=run.pk, kind=kind) if kind == Run.Kind.BACKTEST else run
+    admin.record(request, logged, _("Started."), ADDITION)
+    try:
+        where = dispatch.launch(run)
+    except dispatch.BrokerError as error:
+        messages.error(request, str(error))
+        return run
+    run.refresh_from_db()
+    names = {"run": run, "error": run.error or " ".join(run.report.get("failed", {}).values())}
+    if names["error"]:
+        messages.error(request, _("%(run)s had a failure: %(error)s") % names)
+    elif run.status == Run.Status.DONE:
+        messages.success(request, _("%(run)s is done.") % names)
+    elif where == "workers":
+        messages.success(request, _("%(run)s was sent to the workers.") % names)
+    else:
+        text = _("%(run)s waits for the next “manage.py recs_build --if-due” on the server.")
+        messages.warning(request, text % names)
+    return run
+
+
+def build_now(admin: Admin, request: HttpRequest) -> list[Tool]:
+    return [Tool(_("Build now"), admin.url("run_build"), {})] if may(request, "add_run") else []
+
+
+def build_needed(
+    admin: Admin, request: HttpRequest, placements: Sequence[Placement] | None = None
+) -> list[Notice]:
+    """A notice if these placements, or any, will not show an edit until the next build."""
+    state = freshness(request)
+    chosen = state.placements if placements is None else placements
+    reasons = list(dict.fromkeys(why for placement in chosen for why in state.outdated(placement)))
+    if chosen and state.features_changed(state.published):
+        reasons.append(_("The features were changed after the last build."))
+    if not reasons:
+        return []
+    if not state.published:
+        reasons = [_("Nothing has been built yet.")]
+    text = " ".join([_("A build is needed."), *reasons])
+    if state.control.paused:
+        return [Notice(text, build_now(admin, request)), *paused(admin, request)]
+    if run := Run.objects.filter(kind=Run.Kind.FULL, status__in=Run.OPEN).only("pk").first():
+        return [Notice(text, [Tool(_("One is under way"), admin.url("run_change", run.pk))])]
+    return [Notice(text, build_now(admin, request))]
+
+
+def paused(admin: Admin, request: HttpRequest) -> list[Notice]:
+    if not freshness(request).control.paused:
+        return []
+    url = admin.url("run_resume")
+    tools = [
+        Tool(_("Resume with the next build"), url, {}),
+        Tool(_("Resume and show the newest build"), url, {"newest": "1"}),
+    ]
+    text = _("Publishing is paused after a rollback: new builds do not reach the shop.")
+    return [Notice(text, tools if may(request, "change_run") else [])]

@@ -1,0 +1,169 @@
+"""A person: what they did, what we make of it, and their rights."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.admin.models import DELETION
+from django.contrib.auth import get_user_model
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponseRedirect, JsonResponse
+from django.utils.formats import localize
+from django.utils.timezone import template_localtime
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+import recframework as recs
+from recframework.admin import charts
+from recframework.admin.base import Records, may, view
+from recframework.admin.names import name_people, search_people
+from recframework.admin.parts import Notice, Table, Tool, figures, number, percent
+from recframework.core.goals import Goal
+from recframework.ingest.privacy import email_of
+from recframework.models import Interaction, Placement, Visitor
+
+HISTORY = 30
+SUGGESTIONS = 20
+
+
+class VisitorAdmin(Records):
+    list_display = ["person", "kind", "opted_out"]
+    list_filter = ["kind", "opted_out"]
+    search_fields = ["key"]
+    search_help_text = gettext_lazy(
+        "Part of a user name or email, a whole key, or a guest’s email."
+    )
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
+        return search_people(queryset, search_term), False
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        changelist = super().get_changelist_instance(request)
+        names = name_people(changelist.result_list)
+        for visitor in changelist.result_list:
+            visitor.name = names[visitor.pk]
+        return changelist
+
+    @admin.display(description=gettext_lazy("person"))
+    def person(self, visitor: Any) -> str:
+        return visitor.name
+
+    def logged_as(self, obj: Any) -> str:
+        return _("person %(id)s") % {"id": obj.pk}  # the log outlives an erasure
+
+    def show(self, request: HttpRequest, obj: Any, template: str = "page", **context: Any) -> Any:
+        from recframework.admin.trees import trees_of
+
+        trees, why_none = trees_of(obj)
+        tools = self.tools(request, obj)
+        context = {"tables": self.tables(request, obj), "trees": trees, "why_none": why_none}
+        notices = [Notice(_("They opted out: nothing is recorded or used."))] * obj.opted_out
+        title = name_people([obj])[obj.pk]
+        return self.page(request, "person", title, tools=tools, notices=notices, **context)
+
+    def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
+        if not obj:
+            return []
+        tools = [Tool(_("Export"), self.url("visitor_export", obj.pk), {})]
+        placement = Placement.objects.filter(goal=Goal.PERSONAL).order_by("pk").first()
+        if placement and may(request, "view_preview"):
+            url = self.url("preview_changelist", placement=placement.pk, person=obj.pk)
+            tools.insert(0, Tool(_("Preview their list"), url))
+        if self.has_delete_permission(request, obj):
+            tools.append(Tool(_("Erase"), self.url("visitor_delete", obj.pk)))
+        return tools
+
+    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+        if not obj:
+            return []
+        interests = [
+            [attribute, value, percent(share), charts.bar(share, 1)]
+            for attribute, value, share in recs.interests(obj)
+        ]
+        events = obj.interactions.counted().select_related("item").order_by("-pk")[:HISTORY]
+        history = [
+            [localize(template_localtime(e.at)) or "–", e.kind, what(e), number(e.value, -1)]
+            for e in events
+        ]
+        everything = [Tool(_("See all"), self.url("interaction_changelist", visitor=obj.pk))]
+        return [
+            Table(
+                _("Top interests"),
+                [_("Attribute"), _("Value"), *figures(_("Share")), ""],
+                interests,
+                empty=_("None yet."),
+            ),
+            Table(
+                _("Recent history"),
+                [_("Time"), _("Kind"), _("Product or search"), *figures(_("Rating"))],
+                history,
+                empty=_("None yet."),
+                tools=everything * (len(history) == HISTORY),
+            ),
+        ]
+
+    @view("suggest/", "view_visitor")
+    def suggest(self, request: HttpRequest) -> JsonResponse:
+        """For the autocomplete. Django's own would show an account as its number."""
+        term = request.GET.get("term", "")
+        people = Visitor.objects.all() if term else Visitor.objects.exclude(kind="anonymous")
+        names = name_people(search_people(people, term).order_by("-pk")[:SUGGESTIONS])
+        return JsonResponse({"results": [{"id": pk, "text": name} for pk, name in names.items()]})
+
+    @view("<int:pk>/export/", "view_visitor", methods="POST")
+    def export(self, request: HttpRequest, pk: int) -> JsonResponse:
+        visitor = self.find(request, pk)
+        self.record(request, visitor, _("Exported their data."))
+        return JsonResponse(
+            recs.export_person(visitor),
+            json_dumps_params={"indent": 1, "ensure_ascii": False},
+            headers={"Content-Disposition": f'attachment; filename="person-{pk}.json"'},
+        )
+
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
+        """Erasure, which unlike deletion keeps the next sync from loading their past again."""
+        if not self.has_delete_permission(request):
+            raise PermissionDenied
+        visitor = self.find(request, object_id)
+        if request.method != "POST":
+            text = _(
+                "This removes their history, clicks and lists for good, with guest orders under "
+                "their email. Their account and orders in your shop stay, but are not used again."
+            )
+            tools = [Tool(_("Yes, erase"), request.path, {})]
+            tools.append(Tool(_("No, take me back"), self.url("visitor_change", visitor.pk)))
+            title = _("Erase %(name)s?") % {"name": name_people([visitor])[visitor.pk]}
+            return self.page(request, "page", title, notices=[Notice(text, tools)])
+        users = get_user_model()._base_manager
+        user = users.filter(pk=visitor.key).first() if visitor.kind == Visitor.Kind.USER else None
+        recs.forget(visitor, email=email_of(user))
+        self.record(request, visitor, _("Erased."), DELETION)
+        messages.success(request, _("The person was erased."))
+        return HttpResponseRedirect(self.url("visitor_changelist"))
+
+
+@admin.display(description=gettext_lazy("product or search"))
+def what(event: Interaction) -> str:
+    return str(event.item) if event.item else f"“{event.query}”"
+
+
+class InteractionAdmin(Records):
+    in_menu = False
+    list_display = ["at", "who", "kind", what, "value", "amount", "origin"]
+    list_display_links = None
+    list_select_related = ()
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Interaction]:
+        # No joins: with them a database may sort millions of rows to find the newest hundred.
+        events = Interaction.objects.counted().order_by("-pk")
+        return events.prefetch_related("item", "visitor")
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return not obj and may(request, "view_visitor")
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    @admin.display(description=gettext_lazy("person"))
+    def who(self, event: Interaction) -> str:
+        return self.link(event.visitor) if event.visitor else "–"

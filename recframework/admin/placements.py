@@ -1,0 +1,125 @@
+"""Placements: which strategy fills each slot of the site."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from recframework.admin.base import Admin, Rows, may
+from recframework.admin.fields import attribute_field
+from recframework.admin.launching import build_needed
+from recframework.admin.parts import Notice, Table, Tool
+from recframework.admin.rules import summary, timing
+from recframework.core.goals import Goal
+from recframework.models import Fallback, Placement, Rule, Strategy
+from recframework.models.strategies import GOALS
+
+NO_FALLBACKS = gettext_lazy(
+    "Fallbacks, below, fill the places that the strategy leaves empty. "
+    "With none, the shop shows a short list or nothing rather than filler."
+)
+
+
+def misfit(strategy: Strategy, placement: Placement) -> str:
+    """Why a strategy could give a placement no list at all, or ""."""
+    from recframework.engine.plan import Target
+
+    target, goal = Target.of(strategy, placement), Goal(placement.goal)
+    if target.goal == Goal.POPULAR or not target.spec.goals:
+        return ""
+    # Lists about items also serve a person, through what they did lately.
+    served = goal == target.goal or (target.goal.about_items and goal != Goal.POPULAR)
+    if served and goal != Goal.POPULAR:
+        return ""
+    names = {"strategy": strategy, "goal": GOALS[goal]}
+    return _("“%(strategy)s” cannot make lists for the goal “%(goal)s”.") % names
+
+
+class PlacementForm(forms.ModelForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if plain := self.fields.get("cap_attribute"):
+            self.fields["cap_attribute"] = attribute_field(plain, self.instance.cap_attribute)
+
+    def clean(self) -> Any:
+        cleaned = super().clean() or {}
+        strategy, goal = cleaned.get("strategy"), cleaned.get("goal", self.instance.goal)
+        if strategy and goal and (why := misfit(strategy, Placement(goal=goal))):
+            self.add_error("strategy", why)
+        return cleaned
+
+
+class FallbacksFormSet(forms.BaseInlineFormSet):
+    def clean(self) -> None:
+        super().clean()
+        for form in self.forms if self.instance.goal else ():
+            strategy = not form.cleaned_data.get("DELETE") and form.cleaned_data.get("strategy")
+            if strategy and (why := misfit(strategy, self.instance)):
+                form.add_error("strategy", why)
+
+
+class Fallbacks(Rows):
+    model = Fallback
+    formset = FallbacksFormSet
+
+
+class PlacementAdmin(Admin):
+    form = PlacementForm
+    inlines = [Fallbacks]
+    actions = None
+    list_display = ["name", "goal", "strategy", "then", "heading", "length"]
+    variety = ["repeats", "diversity", "cap_attribute", "cap", "new_every"]
+    fieldsets = [
+        (None, {"fields": ["name", "goal", "strategy", "heading", "length"]}),
+        (gettext_lazy("Variety"), {"fields": variety}),
+        (None, {"fields": [], "description": NO_FALLBACKS}),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Placement]:
+        placements = super().get_queryset(request).select_related("strategy")
+        return placements.prefetch_related("fallbacks__strategy")
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return ["name", "goal"] if obj else []  # the site's templates rely on both
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        if obj and obj.goal == Goal.AUDIENCE:
+            return [(None, {"fields": ["name", "goal", "strategy"]})]
+        return super().get_fieldsets(request, obj)
+
+    def get_inlines(self, request: HttpRequest, obj: Any) -> Any:
+        return [] if obj and obj.goal == Goal.AUDIENCE else self.inlines
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        listed, *rest = super().get_deleted_objects(objs, request)
+        warning = _("Ask your developer first: code that still asks for it by name will fail.")
+        return [*listed, warning], *rest
+
+    @admin.display(description=gettext_lazy("fallbacks"))
+    def then(self, obj: Placement) -> str:
+        return ", ".join(row.strategy.name for row in obj.fallbacks.all()) or "–"
+
+    def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
+        if obj and obj.goal != Goal.AUDIENCE and may(request, "view_preview"):
+            return [Tool(_("Preview"), self.url("preview_changelist", placement=obj.pk))]
+        return []
+
+    def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
+        return build_needed(self, request, [obj] if obj else None)
+
+    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+        if not obj or obj.goal == Goal.AUDIENCE or not may(request, "view_rule"):
+            return []
+        rules = Rule.objects.filter(placement=obj) | Rule.objects.filter(placement=None)
+        rows = [
+            [self.link(rule), summary(rule), rule.item or _("All"), timing(rule)]
+            for rule in rules.select_related("item", "target")[:50]
+        ]
+        columns = [_("Rule"), _("What it does"), _("On the page of"), _("When")]
+        add = [Tool(_("Add a rule"), self.url("rule_add", placement=obj.pk))]
+        empty = _("No rule applies to this placement.")
+        return [Table(_("Rules"), columns, rows, empty=empty, tools=add * may(request, "add_rule"))]

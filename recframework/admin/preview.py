@@ -1,0 +1,156 @@
+"""The preview page: one or two strategies side by side, with nothing changed in the shop."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponseRedirect
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from recframework.admin.base import Page, may, view
+from recframework.admin.fields import PersonField, item_field, items_field
+from recframework.admin.launching import freshness, launch
+from recframework.admin.parts import Notice, Tool, number
+from recframework.admin.placements import misfit
+from recframework.core.goals import Goal
+from recframework.models import Placement, Run, Strategy
+
+SHOWN = Placement.objects.exclude(goal=Goal.AUDIENCE).select_related("strategy")
+
+
+class PreviewForm(forms.Form):
+    placement = forms.ModelChoiceField(SHOWN, empty_label=None, label=gettext_lazy("Placement"))
+
+    def __init__(self, data: Any, site: Any, personal: bool, scopes: list[str]) -> None:
+        super().__init__(data)
+        self.fields["items"] = items_field(site, required=False, label=_("Product, or cart"))
+        if personal:
+            self.fields["person"] = PersonField(site, required=False, label=_("Person"))
+        if len(scopes) > 1:
+            choices = [("", _("Automatic")), *((scope, scope) for scope in scopes if scope)]
+            self.fields["scope"] = forms.ChoiceField(
+                choices=choices, required=False, label=_("Shop")
+            )
+        for name, label, empty in (
+            ("strategy", _("Strategy"), _("As in the shop")),
+            ("other", _("Compare with"), _("(none)")),
+        ):
+            self.fields[name] = forms.ModelChoiceField(
+                Strategy.objects.all(), required=False, label=label, empty_label=empty
+            )
+        self.fields["missing"] = item_field(site, required=False, label=_("Why not this one?"))
+
+
+class ChoiceForm(forms.Form):
+    """What the buttons under a strategy send."""
+
+    placement = forms.ModelChoiceField(Placement.objects.all())
+    strategy = forms.ModelChoiceField(Strategy.objects.all())
+
+    def clean(self) -> Any:
+        chosen = self.cleaned_data
+        if not self.errors and (why := misfit(chosen["strategy"], chosen["placement"])):
+            raise forms.ValidationError(why)
+
+
+class PreviewAdmin(Page):
+    @view("", "view_preview")
+    def changelist(self, request: HttpRequest) -> Any:
+        state, personal = freshness(request), may(request, "view_visitor")
+        if request.GET.get("person") and not personal:
+            raise PermissionDenied
+        data = request.GET.copy()
+        data.setdefault(
+            "placement", SHOWN.order_by("pk").values_list("pk", flat=True).first() or ""
+        )
+        scopes = state.published.manifest.get("scopes", []) if state.published else []
+        form, columns, notices = PreviewForm(data, self.admin_site, personal, scopes), [], []
+        if form.is_valid():
+            asked = form.cleaned_data
+            goal = Goal(asked["placement"].goal)
+            if goal.about_items and not asked["items"]:
+                notices.append(Notice(_("Choose a product, or several for a cart."), level="info"))
+            else:
+                if goal == Goal.PERSONAL and not asked.get("person") and not asked["items"]:
+                    notices.append(Notice(_("This is what a new visitor sees."), level="info"))
+                elif goal != Goal.PERSONAL and asked.get("person"):
+                    notices.append(
+                        Notice(_("This placement is the same for everyone."), level="info")
+                    )
+                strategies = [asked["strategy"], *filter(None, [asked["other"]])]
+                columns = [self._column(request, asked, strategy) for strategy in strategies]
+        if not state.control.widgets:
+            notices.append(Notice(_("Recommendations are switched off: the shop shows none.")))
+        live = any(column.get("waiting") for column in columns)
+        context = {"form": form, "columns": columns, "notices": notices, "live": live}
+        return self.page(request, "preview", _("Preview"), submit=_("Show"), **context)
+
+    @view("try/", "view_preview", "add_run", methods="POST")
+    def trial(self, request: HttpRequest) -> HttpResponseRedirect:
+        if chosen := _chosen(request):
+            options = {"placement": chosen["placement"].pk, "strategies": [chosen["strategy"].pk]}
+            launch(self, request, Run.Kind.TRIAL, **options)
+        return self.back(request)
+
+    @view("use/", "change_placement", methods="POST")
+    def use(self, request: HttpRequest) -> HttpResponseRedirect:
+        if not (chosen := _chosen(request)):
+            return self.back(request)
+        placement, names = chosen["placement"], chosen | {"old": chosen["placement"].strategy}
+        placement.strategy = chosen["strategy"]
+        placement.save(update_fields=["strategy"])
+        text = _("“%(placement)s” now uses “%(strategy)s” in place of “%(old)s”.") % names
+        self.record(request, placement, text)
+        messages.success(request, text)
+        return HttpResponseRedirect(self.url("placement_change", placement.pk))
+
+    def _column(self, request: HttpRequest, asked: Any, chosen: Strategy | None) -> dict[str, Any]:
+        """With no strategy chosen: exactly what the shop shows, even from outdated lists."""
+        from recframework.admin.previewing import Previewer, source_of
+
+        state, placement = freshness(request), asked["placement"]
+        strategy = chosen or placement.strategy
+        column: dict[str, Any] = {"strategy": strategy, "tools": []}
+        if why := misfit(strategy, placement):
+            return column | {"note": why}
+        post = {"placement": placement.pk, "strategy": strategy.pk}
+        run = source_of(state, placement, strategy) if chosen else state.published
+        if not run:
+            return column | self._untried(request, post)
+        if not chosen:
+            column["note"] = " ".join([_("As in the shop."), *state.outdated(placement)])
+        elif run == state.published:
+            column["note"] = _("From the last build.")
+        else:
+            column["note"] = _("From %(run)s. The shop is untouched.") % {"run": run}
+        if strategy != placement.strategy and may(request, "change_placement"):
+            column["tools"].append(Tool(_("Use in this placement"), self.url("preview_use"), post))
+        question = list(asked["items"]), asked.get("person"), asked.get("scope") or None
+        previewer = Previewer(state, placement, strategy, run, *question)
+        results = previewer.results()
+        both = previewer.shoppers_with_both([r.ref for r in results]) if asked["items"] else {}
+        if missing := asked["missing"]:
+            column["why_not"] = [Notice(f"{missing}: {previewer.why_not(missing)}", level="info")]
+        rows = [(result, number(result.score, 3), both.get(result.ref)) for result in results]
+        return column | {"heading": results.heading, "results": rows, "ranked": True}
+
+    def _untried(self, request: HttpRequest, post: dict[str, int]) -> dict[str, Any]:
+        options = {"placement": post["placement"], "strategies": [post["strategy"]]}
+        for run in Run.objects.filter(kind=Run.Kind.TRIAL, status__in=Run.OPEN):
+            if run.options == options:
+                progress = [Tool(_("Progress"), self.url("run_change", run.pk))]
+                note = _("%(run)s is under way.") % {"run": run}
+                return {"note": note, "tools": progress, "waiting": True}
+        note = _("It has no lists as it is set now. A trial makes them without touching the shop.")
+        tools = [Tool(_("Run a trial"), self.url("preview_trial"), post)] * may(request, "add_run")
+        return {"note": note, "tools": tools}
+
+
+def _chosen(request: HttpRequest) -> dict[str, Any]:
+    if (form := ChoiceForm(request.POST)).is_valid():
+        return form.cleaned_data
+    gone = _("The strategy or the placement no longer exists.")
+    messages.error(request, " ".join(map(str, form.non_field_errors())) or gone)
+    return {}

@@ -1,0 +1,166 @@
+"""A placement's list as a shopper would get it, and why a product is not in it.
+
+Both come from the function that ranks for the shop, so they cannot disagree with it.
+"""
+
+from collections import defaultdict
+from copy import copy
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from django.db.models import Q
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
+
+from recframework.conf import setting
+from recframework.core import kinds
+from recframework.core.goals import Goal
+from recframework.core.keys import digest
+from recframework.models import Interaction, Item, Placement, Run, Strategy, Visitor
+from recframework.serving import config
+from recframework.serving.question import Question, Ranking
+from recframework.serving.ranking import SELECTION, rank
+from recframework.serving.results import Results
+from recframework.serving.store import DatabaseStore, read_person
+
+if TYPE_CHECKING:
+    from recframework.admin.freshness import Freshness
+
+DEEP = 2_000  # places searched for a product; deeper than any stored list
+PAIRED_BY = {Goal.BOUGHT_TOGETHER: kinds.OWNED, Goal.VIEWED_TOGETHER: ("view",)}
+STEPS = {
+    "asked": gettext_lazy("It is the product on the page, or is in the cart."),
+    "refused": gettext_lazy("This person said that they are not interested in it."),
+    "owned": gettext_lazy("This person has bought or rated it, and repeats are not allowed here."),
+    "rule": gettext_lazy("The rule “%(rule)s” leaves it out."),
+    "hidden": gettext_lazy(
+        "The shop hides it: it may be sold out, unpublished or in another shop."
+    ),
+    "diversity": gettext_lazy(
+        "The list already has its limit of products with that %(attribute)s."
+    ),
+}
+
+
+def source_of(state: "Freshness", placement: Placement, strategy: Strategy) -> Run | None:
+    """The run whose lists best show a strategy as it is set now: the shop's, or else a trial."""
+    target = state.target(strategy, placement)
+    trials = Run.objects.filter(kind=Run.Kind.TRIAL, status=Run.Status.DONE).exclude(manifest={})
+    # A trial's manifest also holds the shop's lists of the day, which it did not make.
+    own = (run for run in trials if target.name in run.plan["targets"])
+    for run in (state.published, *own):
+        if state.is_current(run, target) and not state.features_changed(run):
+            return run
+    return None
+
+
+class Previewer:
+    """One strategy in one placement, for one question. `run` has that strategy's lists."""
+
+    def __init__(
+        self,
+        state: "Freshness",
+        placement: Placement,
+        strategy: Strategy,
+        run: Run | None,
+        items: list[Item],
+        visitor: Visitor | None,
+        scope: str | None,
+    ) -> None:
+        manifest = state.published.manifest if state.published else {}
+        if run and run != state.published:
+            name = state.target(strategy, placement).name
+            entries = manifest.get("entries", {}) | {name: run.manifest["entries"][name]}
+            manifest = run.manifest | {"entries": entries}
+        self.config = config.load(manifest)
+        self.slot = self.config.slot(placement, strategy)
+        self.placement, self.strategy, self.items = placement, strategy, items
+        person = (
+            read_person(visitor.digest) if visitor and self.slot.goal == Goal.PERSONAL else None
+        )
+        if items:
+            scope = items[-1].scope
+        elif scope is None:
+            scope = person.scope if person and person.scope is not None else self.config.scopes[0]
+        self.question = Question([item.ref for item in items], person, scope)
+        self.store = DatabaseStore(None, scope)
+
+    def results(self) -> Results:
+        ranking = self._rank(self.placement.length)
+        return Results.of(ranking, self.placement.name, self.placement.heading)
+
+    def why_not(self, item: Item) -> str:
+        """The step that left a product out, in a sentence or two."""
+        ref, length = item.ref, self.placement.length
+        if place := _place(self._rank(length), ref):
+            return _("It is shown, in place %(place)s.") % {"place": place}
+        # Offered alone and as the last resort, it meets every step even if no list has it.
+        last_resort = replace(self.slot, fallbacks=self.slot.fallbacks or [_NO_LISTS])
+        alone = rank(self.config, last_resort, replace(self.question, within=[ref]), self.store, 1)
+        deep = self._rank(DEEP)
+        if step := alone.left_out.get(ref) or deep.left_out.get(ref):
+            return STEPS[step[0]] % {"rule": step[1], "attribute": self.placement.cap_attribute}
+        if not (place := _place(deep, ref)) or deep.picks[place - 1].strategy == SELECTION:
+            return self._not_proposed(item)
+        pick, plain = deep.picks[place - 1], copy(self.placement)
+        plain.diversity = Placement.Diversity.OFF
+        facts = {"place": place, "length": length, "rules": ", ".join(pick.rules)}
+        sentences = [_("It comes in place %(place)s, and the list has %(length)s.") % facts]
+        if pick.rules:
+            sentences.append(_("Rules that moved it: %(rules)s.") % facts)
+        undiverse = replace(self.slot, placement=plain)
+        if _place(rank(self.config, undiverse, self.question, self.store, length), ref):
+            sentences.append(_("Diversity held it back: the list has near-duplicates of it."))
+        elif pick.heading is not None and not self._proposes(ref):
+            sentences = [self._not_proposed(item, _("Only a fallback has it.")), *sentences]
+        return " ".join(sentences)
+
+    def shoppers_with_both(self, refs: list[str]) -> dict[str, int]:
+        """For each product, how many shoppers have both it and one that was asked about."""
+        events = Interaction.objects.counted().exclude(visitor__opted_out=True).order_by()
+        events = events.filter(kind__in=PAIRED_BY.get(self.slot.goal, kinds.OWNED))
+        asked = events.filter(item__in=self.items)
+        guests = asked.filter(visitor=None).exclude(basket="")
+        by_digest = {digest(ref): ref for ref in refs}
+        products = dict(
+            Item.objects.filter(ref_digest__in=by_digest).values_list("pk", "ref_digest")
+        )
+        both = events.filter(item__in=products).filter(
+            Q(visitor__in=asked.values("visitor"))
+            | Q(visitor=None, basket__in=guests.values("basket"))
+        )
+        shoppers = defaultdict(set)
+        for item, visitor, basket in both.values_list("item", "visitor", "basket"):
+            shoppers[by_digest[products[item]]].add(visitor or basket)
+        return {ref: len(shoppers[ref]) for ref in refs}
+
+    def _proposes(self, ref: str) -> bool:
+        alone = replace(self.slot, fallbacks=[])
+        return bool(_place(rank(self.config, alone, self.question, self.store, DEEP), ref))
+
+    def _not_proposed(self, item: Item, otherwise: str = "") -> str:
+        text = _("“%(strategy)s” did not propose it.") % {"strategy": self.strategy}
+        built = self.slot.primary and self.slot.primary.entry.get("at")
+        if not built:
+            why = _("It has no lists yet.")
+        elif item.created_at.isoformat() > built:
+            why = _("The product is newer than the lists.")
+        elif self.items and self.slot.goal in PAIRED_BY:
+            count = self.shoppers_with_both([item.ref])[item.ref]
+            why = ngettext("%(n)s shopper has both.", "%(n)s shoppers have both.", count)
+            why %= {"n": count}
+            if count < (needed := setting("MIN_SHOPPERS")):
+                why += " " + _("A pair is shown only once %(n)s have.") % {"n": needed}
+        else:
+            why = _("Other products scored higher, or it was unavailable at the last build.")
+        return " ".join(filter(None, [text, why, otherwise]))
+
+    def _rank(self, n: int) -> Ranking:
+        return rank(self.config, self.slot, self.question, self.store, n)
+
+
+_NO_LISTS: Any = config.Lists("", "", Goal.ALIKE, [], {"folds": []})
+
+
+def _place(ranking: Ranking, ref: str) -> int:
+    return next((place for place, pick in enumerate(ranking.picks, 1) if pick.ref == ref), 0)

@@ -1,0 +1,144 @@
+"""Rules: pins, blocks, boosts and filters."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from recframework.admin.base import Admin, may
+from recframework.admin.fields import attribute_field
+from recframework.admin.parts import Tool, badge, number
+from recframework.core.goals import Goal
+from recframework.core.words import fold
+from recframework.models import Attribute, Placement, Rule
+
+Action = Rule.Action
+
+NAMING = ["target", "attribute", "value"]
+# The fields that each action reads. The form hides the others, and resets them.
+USES = {
+    Action.PIN: ["target", "position"],
+    Action.BLOCK: NAMING,
+    Action.BOOST: [*NAMING, "strength"],
+    Action.BURY: [*NAMING, "strength"],
+    Action.SAME: ["attribute"],
+    Action.DIFFERENT: ["attribute"],
+    Action.RANGE: ["attribute", "lowest", "highest"],
+}
+DETAILS = [*NAMING, "position", "strength", "lowest", "highest"]
+HELP = {
+    "name": gettext_lazy("For you and your colleagues. Previews name the rules that applied."),
+    "value": gettext_lazy("For all products with this value, in place of one product."),
+    "lowest": gettext_lazy("Of the number of the product on the page: 50 is half its price."),
+    "highest": gettext_lazy("200 is twice its price."),
+}
+SUMMARIES = {
+    Action.PIN: gettext_lazy("Pin %(what)s at position %(position)s"),
+    Action.BLOCK: gettext_lazy("Block %(what)s"),
+    Action.BOOST: gettext_lazy("Boost %(what)s ×%(strength)s"),
+    Action.BURY: gettext_lazy("Bury %(what)s ×%(strength)s"),
+    Action.SAME: gettext_lazy("Only the same %(attribute)s"),
+    Action.DIFFERENT: gettext_lazy("Only a different %(attribute)s"),
+    Action.RANGE: gettext_lazy("Only %(attribute)s from %(lowest)s%% to %(highest)s%%"),
+}
+
+
+@admin.display(description=gettext_lazy("what it does"))
+def summary(rule: Rule) -> str:
+    return SUMMARIES[Action(rule.action)] % {
+        "what": rule.target or f"{rule.attribute} = {rule.value}",
+        "attribute": rule.attribute,
+        "position": rule.position,
+        "strength": number(rule.strength, -1),
+        "lowest": rule.lowest or 0,
+        "highest": "∞" if rule.highest is None else rule.highest,
+    }
+
+
+@admin.display(description=gettext_lazy("when"))
+def timing(rule: Rule) -> str:
+    now = timezone.now()
+    if rule.ends_at and rule.ends_at <= now:
+        return badge(_("Ended"), "info")
+    if rule.starts_at and now < rule.starts_at:
+        return badge(_("Not started"), "warning")
+    return badge(_("In force"), "success")
+
+
+class RuleForm(forms.ModelForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not self.fields:  # for someone who may only look
+            return
+        fields: dict[str, Any] = self.fields
+        fields["attribute"] = attribute_field(fields["attribute"], self.instance.attribute)
+        fields["placement"].queryset = Placement.objects.exclude(goal=Goal.AUDIENCE)
+        for name, text in HELP.items():
+            fields[name].help_text = text
+        for name in DETAILS:
+            widget = getattr(fields[name].widget, "widget", fields[name].widget)
+            widget.attrs["data-actions"] = " ".join(a for a in USES if name in USES[a])
+
+    def clean(self) -> Any:
+        cleaned = super().clean() or {}
+        if not (action := cleaned.get("action")):
+            return cleaned
+        for name in set(DETAILS) - set(USES[action]):
+            self.errors.pop(name, None)
+            cleaned[name] = Rule._meta.get_field(name).get_default()  # type: ignore[union-attr]
+        values = Attribute.objects.filter(name=cleaned.get("attribute"))
+        if action == Action.RANGE and values[:1] and not values.exclude(number=None).exists():
+            self.add_error("attribute", _("Choose an attribute that is a number."))
+        return cleaned
+
+
+class RuleAdmin(Admin):
+    form = RuleForm
+    autocomplete_fields = ["item", "target"]
+    list_display = ["name", summary, "where", "page_of", timing]
+    list_filter = ["action", "placement"]
+    list_select_related = ["placement", "item", "target"]
+    search_fields = ["name", "value", "item__title", "target__title"]
+    fieldsets = [
+        (None, {"fields": ["name", "action", *DETAILS]}),
+        (gettext_lazy("Where"), {"fields": ["placement", "item"]}),
+        (gettext_lazy("When"), {"fields": ["starts_at", "ends_at"]}),
+    ]
+
+    @admin.display(description=gettext_lazy("placement"), ordering="placement__name")
+    def where(self, rule: Rule) -> Any:
+        return rule.placement or _("All")
+
+    @admin.display(description=gettext_lazy("on the page of"))
+    def page_of(self, rule: Rule) -> Any:
+        return rule.item or _("All")
+
+    def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
+        if not (obj and may(request, "view_preview")):
+            return []
+        query = {"placement": obj.placement_id, "items": obj.item_id}
+        given = {name: value for name, value in query.items() if value}
+        return [Tool(_("Preview"), self.url("preview_changelist", **given))]
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if doubt := _doubt(obj):
+            messages.warning(request, doubt)
+
+
+def _doubt(rule: Rule) -> str:
+    """Why a valid rule does nothing today. It may tomorrow, so it is saved."""
+    from recframework.serving.store import DatabaseStore
+
+    if rule.action == Action.PIN and (item := rule.target):
+        if not DatabaseStore(None, item.scope).visible([item.ref]):
+            return _("“%(item)s” is hidden in the shop, so the pin shows nothing.") % {"item": item}
+    elif rule.value and not rule.target:
+        values = Attribute.objects.filter(name=rule.attribute).values_list("value", flat=True)
+        if fold(rule.value) not in map(fold, values.distinct()):
+            return _("No product has the %(attribute)s “%(value)s”.") % vars(rule)
+    return ""

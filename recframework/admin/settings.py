@@ -1,0 +1,114 @@
+"""The two switches, the schedule, retention, and moving the configuration between sites."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from recframework.admin.base import Admin, may, view
+from recframework.admin.parts import Notice, Table, Tool, number
+from recframework.conf import kind_weights
+from recframework.models import Control, Retention
+
+MOVED = ("extractor", "facet", "strategy", "placement", "rule")
+TO_DUMP = [f"view_{model}" for model in MOVED]
+TO_LOAD = [f"{verb}_{model}" for verb in ("add", "change") for model in MOVED]
+
+
+class LoadForm(forms.Form):
+    file = forms.FileField(label=gettext_lazy("File"))
+    check = forms.BooleanField(
+        label=gettext_lazy("Only show what would change"), initial=True, required=False
+    )
+
+
+class ControlAdmin(Admin):
+    fieldsets = [
+        (
+            gettext_lazy("Switches"),
+            {
+                "fields": ["widgets", "tracking"],
+                "description": gettext_lazy("Both act on the next request, with no deploy."),
+            },
+        ),
+        (gettext_lazy("Schedule"), {"fields": ["build_every", "learn_every"]}),
+    ]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        if not self.has_view_or_change_permission(request):
+            raise PermissionDenied
+        return HttpResponseRedirect(self.url("control_change", 1))
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        # Only these fields: a build may have been published since the row was read.
+        Control.change(**form.cleaned_data)
+
+    def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
+        dump = [Tool(_("Download configuration"), self.url("control_dump"))]
+        load = [Tool(_("Load configuration"), self.url("control_load"))]
+        return dump * may(request, *TO_DUMP) + load * may(request, *TO_LOAD)
+
+    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+        if not may(request, "view_retention"):
+            return []
+        rows = [[self.link(row), number(row.days)] for row in Retention.objects.order_by("kind")]
+        add = [Tool(_("Add a period"), self.url("retention_add"))] * may(request, "add_retention")
+        note = _("Each full build deletes older interactions of these kinds.")
+        empty = _("Everything is kept for ever.")
+        return [Table(_("Retention"), [_("Kind"), _("Days to keep")], rows, note, empty, add)]
+
+    @view("dump/", *TO_DUMP)
+    def dump(self, request: HttpRequest) -> HttpResponse:
+        from recframework import transfer
+
+        headers = {"Content-Disposition": 'attachment; filename="recommendations.json"'}
+        return HttpResponse(transfer.dump(), "application/json", headers=headers)
+
+    @view("load/", *TO_LOAD, methods="GET HEAD POST")
+    def load(self, request: HttpRequest) -> Any:
+        from recframework import transfer
+
+        form = LoadForm(request.POST, request.FILES) if request.method == "POST" else LoadForm()
+        text = _(
+            "Features, strategies, placements and rules in the file are added, or replace those of "
+            "the same name. Nothing else is touched. A file with a fault changes nothing."
+        )
+        context: dict[str, Any] = {"form": form, "notices": [Notice(text, level="info")]}
+        if form.is_valid():
+            check = form.cleaned_data["check"]
+            try:
+                changes = transfer.load(form.cleaned_data["file"], dry_run=check)
+            except transfer.Refused as error:
+                form.add_error(None, str(error))
+            else:
+                rows = [[c.obj._meta.verbose_name, str(c.obj), c.summary] for c in changes]
+                title = _("What would change") if check else _("What changed")
+                columns = [_("Kind"), _("Name"), _("Change")]
+                context["tables"] = [Table(title, columns, rows, empty=_("Nothing."))]
+                if not check:
+                    for change in changes:
+                        self.record(request, change.obj, _("From a file: %s") % change.summary)
+                    messages.success(request, _("Loaded. The overview says if a build is needed."))
+        return self.page(
+            request, "page", _("Load configuration"), submit=_("Load"), post=True, **context
+        )
+
+
+class RetentionAdmin(Admin):
+    in_menu = False
+    list_display = ["kind", "days"]
+
+    def formfield_for_dbfield(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
+        if db_field.name == "kind":
+            return forms.ChoiceField(label=_("Kind"), choices=[(k, k) for k in kind_weights()])
+        return super().formfield_for_dbfield(db_field, request, **kwargs)

@@ -1,0 +1,146 @@
+"""Strategies: a plugin with its parameters, or a hybrid of other strategies."""
+
+from itertools import count
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponseRedirect
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from recframework import db
+from recframework.admin import charts
+from recframework.admin.base import Rows, may, view
+from recframework.admin.launching import build_needed, freshness
+from recframework.admin.params import ConfiguredAdmin
+from recframework.admin.parts import Notice, Table, Tool, ago, figures, number, percent
+from recframework.core.goals import Goal
+from recframework.models import Learning, Part, Strategy
+from recframework.models.strategies import GOALS
+
+VERDICTS = {
+    "learned": gettext_lazy("The learned weights did best, and are used."),
+    "fixed": gettext_lazy("Your own weights did best, and are used."),
+    "single": gettext_lazy("One part did best alone, and is used."),
+    "too little history": gettext_lazy("There was too little history, so your weights are used."),
+}
+
+
+class PartsFormSet(forms.BaseInlineFormSet):
+    def clean(self) -> None:
+        super().clean()
+        if any(self.errors):
+            return
+        rows = [row for row in self.cleaned_data if row and not row["DELETE"]]
+        if len({row["strategy"] for row in rows}) < len(rows):
+            raise forms.ValidationError(_("A strategy can be a part only once."))
+        if not any(row["weight"] > 0 and not row["refines"] for row in rows):
+            raise forms.ValidationError(
+                _("A hybrid needs a part that has a weight above 0 and does not only reorder.")
+            )
+
+
+class Parts(Rows):
+    model = Part
+    fk_name = "hybrid"
+    formset = PartsFormSet
+    fields = ["strategy", "weight", "refines", "position"]
+
+    def get_extra(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> int:
+        return 0 if obj else 2
+
+
+class StrategyAdmin(ConfiguredAdmin):
+    list_display = ["name", "what_it_does", "parameters", "used_in"]
+    search_fields = ["name", "plugin"]
+    own_fields = ["name", "heading", "goal"]
+
+    def installed(self) -> dict[str, Any]:
+        from recframework.engine import plugins
+
+        return plugins.recommenders()
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Strategy]:
+        users = ("placements", "fallback_for__placement", "part_of__hybrid")
+        return super().get_queryset(request).prefetch_related(*users)
+
+    def get_inlines(self, request: HttpRequest, obj: Any) -> Any:
+        from recframework.sdk import Combiner
+
+        return [Parts] if issubclass(self.plugin_of(request, obj) or object, Combiner) else []
+
+    @admin.display(description=gettext_lazy("used in"))
+    def used_in(self, obj: Strategy) -> str:
+        names = [placement.name for placement in obj.placements.all()]
+        names += [row.placement.name for row in obj.fallback_for.all()]
+        names += [_("hybrid %(name)s") % {"name": part.hybrid} for part in obj.part_of.all()]
+        return ", ".join(dict.fromkeys(names)) or "–"
+
+    def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
+        tools = []
+        if obj and may(request, "view_preview"):
+            state = freshness(request)
+            goals = {obj.goal} if obj.goal else getattr(self.plugin_of(request, obj), "goals", ())
+            fitting = [p for p in state.placements if p.goal in goals]
+            shown = [p for p in state.using(obj) + fitting if p.goal != Goal.AUDIENCE]
+            where = {"placement": shown[0].pk} if shown else {}
+            tools.append(Tool(_("Try it"), self.url("preview_changelist", other=obj.pk, **where)))
+        if obj and self.has_add_permission(request):
+            tools.append(Tool(_("Duplicate"), self.url("strategy_duplicate", obj.pk), {}))
+        return tools
+
+    def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
+        placements = freshness(request).using(obj) if obj else None
+        return super().notices(request, obj) + build_needed(self, request, placements)
+
+    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+        from recframework.engine.plan import Spec, StrategyError
+
+        try:
+            learns = obj and getattr(Spec.of(obj).recommender(), "learns", False)
+        except StrategyError:
+            return []
+        return list(map(_learned, obj.learnings.order_by("purpose"))) if learns else []
+
+    @view("<int:pk>/duplicate/", "add_strategy", "view_strategy", methods="POST")
+    def duplicate(self, request: HttpRequest, pk: int) -> HttpResponseRedirect:
+        strategy = self.find(request, pk)
+        parts = list(strategy.parts.all())
+        names = (f"{strategy.name[:85]}-copy{f'-{n}' if n > 1 else ''}" for n in count(1))
+        name = next(name for name in names if not Strategy.objects.filter(name=name).exists())
+        with db.atomic():
+            fields = {f: getattr(strategy, f) for f in ("plugin", "params", "heading", "goal")}
+            copy = Strategy.objects.create(name=name, **fields)
+            for part in parts:
+                part.pk, part.hybrid = None, copy
+            Part.objects.bulk_create(parts)
+        self.log_addition(request, copy, _("Copied from “%(name)s”.") % {"name": strategy})
+        self.message_user(request, _("This is the copy. No placement shows it yet."))
+        return HttpResponseRedirect(self.url("strategy_change", copy.pk))
+
+
+def _learned(learning: Learning) -> Table:
+    report = learning.report
+    influence: dict[str, float] = {}
+    alone: dict[str, float] = {}
+    for signal in report.get("signals", []):  # a part may have been asked in several ways
+        part = signal["part"]
+        influence[part] = influence.get(part, 0) + signal["influence"]
+        alone[part] = max(alone.get(part, 0), signal["alone"])
+    top = max(map(abs, influence.values()), default=0)
+    rows = [
+        [part, percent(share), charts.bar(abs(share), top, quiet=share < 0), number(alone[part], 3)]
+        for part, share in sorted(influence.items(), key=lambda pair: -pair[1])
+    ]
+    facts = {"when": ago(learning.at), "count": number(report.get("questions"))}
+    note = [
+        str(VERDICTS.get(report.get("verdict"), "")),
+        _("Learned %(when)s from %(count)s things that shoppers did next.") % facts,
+    ]
+    if quality := report.get("quality", {}).get(report.get("verdict")):
+        note.append(_("Quality, from 0 to 1: %(quality)s.") % {"quality": number(quality, 3)})
+    goal = GOALS.get(learning.purpose.partition("+")[0], learning.purpose)
+    columns = [_("Part"), *figures(_("Influence")), "", *figures(_("Quality alone"))]
+    return Table(_("What it learned: %(goal)s") % {"goal": goal}, columns, rows, " ".join(note))
