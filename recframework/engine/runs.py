@@ -4,18 +4,20 @@ Whoever calls `work` does a task. In place, `work_off` calls it for each; on wor
 A task may be begun twice, so each must be idempotent; only the latest attempt counts.
 """
 
+import sys
 import time
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
 from typing import Any
 
 from django.db import InterfaceError, OperationalError, connections
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from recframework import db
 from recframework.engine import clocks, publishing
@@ -195,10 +197,16 @@ def _claim(task_id: int) -> Task | None:
 def _do(task: Task) -> dict[str, Any]:
     run, stage = task.run, _from_its_stage(task)[0]
     # One core a task: BLAS threads that spin on a busy machine starve the shop, and us.
-    with clocks.heartbeat(lambda: touch(run)), threadpool_limits(1):
+    with clocks.heartbeat(lambda: touch(run)), _thread_pools(len(sys.modules)).limit(limits=1):
         if stage.tasks and task.arguments == PLANNING:
             return {"planned": list(stage.tasks(run))}
         return {"result": stage.do(run, **task.arguments)}
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them takes longer than a small task, so look again only after an import."""
+    return ThreadpoolController()
 
 
 def _end(

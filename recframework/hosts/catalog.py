@@ -69,11 +69,14 @@ class Catalog:
     def card(self, obj: Model) -> Card:
         image = self.one(obj, self.image)
         return Card(
-            title=str(self.one(obj, self.title) or ""),
+            title=self.title_of(obj),
             url=str(self.one(obj, self.url) or ""),
             image=image.url if image and isinstance(image, FieldFile) else str(image or ""),
             price=self.one(obj, self.price),
         )
+
+    def title_of(self, obj: Model) -> str:
+        return str(self.one(obj, self.title) or "")
 
     def scope_of(self, obj: Model) -> str:
         scope = self.one(obj, self._scope_column)

@@ -5,7 +5,6 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-import numpy as np
 from django.db import IntegrityError, connections
 from django.utils import timezone
 
@@ -62,7 +61,7 @@ class EventWriter:
         self.defer = defer
         self.dry_run = dry_run
         self.counts = Counts()
-        self._seen: list[np.ndarray] = []  # sorted runs; a set would take ten times the memory
+        self._seen: list[Any] = []  # sorted arrays; a set would take ten times the memory
 
     def write(self, events: Iterable[Event], origin: str = Interaction.IMPORTED) -> Counts:
         for chunk in db.chunks(events, EVENTS_PER_TRANSACTION):
@@ -70,13 +69,17 @@ class EventWriter:
                 self._write(chunk, origin)
         return self.counts
 
-    def has_seen(self, digests: list[int]) -> np.ndarray:
+    def has_seen(self, digests: list[int]) -> Any:
+        import numpy as np  # here and below: a process that only serves does without
+
         wanted, seen = np.array(digests, np.int64), np.zeros(len(digests), bool)
         for run in self._seen:
             seen |= run.take(run.searchsorted(wanted), mode="clip") == wanted
         return seen
 
     def _remember(self, digests: list[int]) -> None:
+        import numpy as np
+
         run = np.array(digests, np.int64)
         while self._seen and len(self._seen[-1]) <= 2 * len(run):  # so that the runs stay few
             run = np.concatenate([self._seen.pop(), run])

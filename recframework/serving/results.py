@@ -28,6 +28,12 @@ def card_of(ref: str, obj: Any) -> Card:
     return Card(str(obj), obj.url, obj.image, None)
 
 
+def title_of(ref: str, obj: Any) -> str:
+    """Without the rest of the card, whose URLs cost ten times as much."""
+    catalog = registry.catalogs.get(split_ref(ref)[0])
+    return catalog.title_of(obj) if catalog else str(obj)
+
+
 class Result:
     def __init__(self, pick: Pick, objects: dict[str, Any]) -> None:
         self.ref, self.key = pick.ref, split_ref(pick.ref)[1]
@@ -43,7 +49,7 @@ class Result:
         pick = self._pick
         if pick.anchor and self._named is None:
             return word(pick.plain, "", "")  # the item that it would name is hidden
-        named = card_of(pick.anchor, self._named).title if pick.anchor else ""
+        named = title_of(pick.anchor, self._named) if pick.anchor else ""
         return word(pick.text, named, pick.words)
 
     @cached_property

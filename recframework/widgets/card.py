@@ -1,6 +1,7 @@
 """Results as pages and API clients get them: with safe links, and a token for counting."""
 
 import re
+from functools import cached_property
 from typing import Any
 
 from recframework.sales import tokens
@@ -19,13 +20,16 @@ class Card:
     """One result. Whatever is not set here is the result's own."""
 
     def __init__(self, result: Any, placement: str) -> None:
-        self.result = result
+        self.result, self.placement = result, placement
         self.title = result.title or result.key
         self.url = safe_link(result.url)
         self.image = safe_link(result.image, also=IMAGE_DATA)
         self.price = result.price
         self.reason = result.reason
-        self.token = tokens.issue(placement, result.strategy, result.ref)
+
+    @cached_property
+    def token(self) -> str:
+        return tokens.issue(self.placement, self.result.strategy, self.result.ref)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "result"), name)
