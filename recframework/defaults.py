@@ -66,6 +66,7 @@ STRATEGIES: dict[str, dict[str, Any]] = {
             "content": 0.7,
             "user-cf": 1,
             "decision-tree": 0.15,
+            "similar-orders": 0,
             "ease": 0,
             "bought-together": 0.5,
             "bought-next": 0,

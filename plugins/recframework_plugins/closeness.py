@@ -39,13 +39,15 @@ class SameSeason(sdk.Recommender):
     reason = sdk.gettext_noop("From the same season")
     goals = {sdk.Goal.ALIKE}
     new_items = shortlist = True
-    variants = {"same week": {"days": 3}}
+    variants = {"just launched": {"days": 7, "only_new": True}}
 
     class Params(sdk.Params):
         days: float = sdk.Field(45, gt=0, description="How far apart they may have arrived")
+        only_new: bool = sdk.Field(False, description="Say nothing about older products")
 
     def score(self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Scores:
-        return closeness(ask, data.ages, self.params.days)
+        old = self.params.only_new & (data.ages > self.params.days)
+        return closeness(ask, np.where(old, np.nan, data.ages), self.params.days)
 
 
 @sdk.hookimpl

@@ -20,7 +20,7 @@ class Ease(sdk.ItemToItem):
     because = sdk.gettext_noop("Often chosen with {item}")
     goals = {sdk.Goal.PERSONAL, sdk.Goal.BOUGHT_TOGETHER}
     behavioural = True
-    variants = {"smooth": {"ridge": 30}}
+    variants = {"smooth": {"ridge": 30, "half_life": 120}}
 
     class Params(sdk.Params):
         within: Literal["customers", "orders"] = sdk.Field(
@@ -28,7 +28,7 @@ class Ease(sdk.ItemToItem):
         )
         ridge: float = sdk.Field(5, gt=0, description="Higher is smoother and favours best sellers")
         half_life: float = sdk.Field(
-            90, gt=0, description="Days after which history counts half as much"
+            60, gt=0, description="Days after which history counts half as much"
         )
         length_damping: float = sdk.Field(
             0.5, ge=0, le=1, description="How much less a long order or history counts"

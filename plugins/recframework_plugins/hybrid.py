@@ -1,14 +1,16 @@
 """A blend of other strategies, which can learn its own weights."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from recframework import sdk
 
-RIDGE = 1.0  # in questions: how much evidence it takes to move a weight
+RIDGE = 2.0  # in questions: how much evidence it takes to move a weight
 LEAST_GAIN = 0.0015  # in log-likelihood a question: what a signal must add to be worth running
 LEAST_EVIDENCE = 2.0  # the same over all questions: less is what chance would add
+HALF_HEED_RANK = 50
 QUESTIONS_AT_ONCE = 256
 
 
@@ -36,12 +38,28 @@ class Hybrid(sdk.Combiner):
     def learn(self, examples: sdk.Examples) -> sdk.Blend:
         """Listwise softmax by Newton's method, then drop the signals that add too little."""
         kept = np.flatnonzero(examples.shares.any(axis=(1, 2)))
-        weights, curvature = _fit(examples, kept, np.zeros((len(kept), 3)))
+        weights, _ = _fit(examples, kept, np.zeros((len(kept), 3)))
+        examples = _near_the_top(examples, kept, weights)
+        weights, curvature = _fit(examples, kept, weights)
         needed = max(LEAST_GAIN * len(examples.wanted), LEAST_EVIDENCE)
         useful, weights = _prune(weights, curvature, needed)
         weights, _ = _fit(examples, kept[useful], weights)
         names = [examples.signals[signal] for signal in kept[useful]]
         return sdk.Blend(list(zip(names, weights.round(5).tolist(), strict=True)))
+
+
+def _near_the_top(examples: sdk.Examples, signals: np.ndarray, weights: np.ndarray) -> sdk.Examples:
+    """Shoppers see only the first few, so candidates that a first fit ranks low count for less."""
+    scores = np.zeros_like(examples.wanted)
+    for signal, own in zip(signals, weights.astype("f"), strict=True):
+        scores += np.tensordot(own, sdk.curves(examples.shares[signal]), 1)
+    order, ranks = np.argsort(-scores, axis=1), np.empty_like(scores)
+    ahead = np.cumsum(np.take_along_axis(examples.stands_for, order, axis=1), axis=1)
+    np.put_along_axis(ranks, order, ahead, axis=1)
+    heed = 1 / (1 + (ranks / HALF_HEED_RANK) ** 2)
+    wanted = examples.wanted * heed
+    wanted /= max(wanted.sum(axis=1).mean(), 1e-9)
+    return replace(examples, stands_for=examples.stands_for * heed, wanted=wanted)
 
 
 def _fit(
@@ -79,11 +97,11 @@ def _loss(
         chance = np.exp(np.maximum(scores, -60)) * examples.stands_for[block]
         total, mass = chance.sum(axis=1, keepdims=True), wanted.sum(axis=1, keepdims=True)
         loss += float((wanted * (np.log(total) - scores)).sum(dtype=float))
-        chance *= mass / total
-        slope = slope + features @ (chance - wanted).ravel()
+        chance /= total
+        slope = slope + features @ (chance * mass - wanted).ravel()
         by_question = features.reshape(len(weights), *wanted.shape)
-        by_question -= np.einsum("fqc,qc->fq", by_question, chance / mass)[:, :, None]
-        features *= np.sqrt(chance.ravel())
+        by_question -= np.einsum("fqc,qc->fq", by_question, chance)[:, :, None]
+        features *= np.sqrt(chance * mass).ravel()
         curvature += features @ features.T
     return loss, slope, curvature
 

@@ -32,15 +32,27 @@ class Trending(Popular):
 
     name = "trending"
     reason = sdk.gettext_noop("Trending now")
-    variants = {"days": {"half_life": 3}, "months": {"half_life": 90}}
+    # A hybrid that sets one of these against another sees what is rising.
+    variants = {
+        "months": {"half_life": 90},
+        **{f"newcomers in {d} days": {"half_life": d, "newcomers": True} for d in (2, 7, 30, 120)},
+    }
 
     class Params(sdk.Params):
         half_life: float = sdk.Field(
             14, gt=0, description="Days after which interest counts half as much"
         )
+        newcomers: bool = sdk.Field(
+            False, description="Count when each person first chose it, not when they last did"
+        )
 
     def fit(self, data: sdk.Dataset) -> sdk.State:
-        return {"scores": data.people.aged(self.params.half_life).liked.sum(axis=0)}
+        events = data.people.events
+        liked = data.people.firsts() if self.params.newcomers else data.people
+        # One product among hundreds in an order was hardly chosen.
+        sizes = np.bincount(events.basket)[liked.events.basket] if data.dated else 1
+        counted = liked.aged(self.params.half_life).weighed(sizes**-0.3)
+        return {"scores": counted.liked.sum(axis=0)}
 
     def explain(
         self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask, rows: np.ndarray, items: np.ndarray

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from sklearn.feature_extraction.text import CountVectorizer
 
 from recframework import sdk
 
@@ -49,6 +48,9 @@ class Text(sdk.Extractor):
         }
 
     def transform(self, items: sdk.Items, state: sdk.State) -> sdk.Matrix:
+        # Not at the top: system checks load every plugin, and this import takes a second.
+        from sklearn.feature_extraction.text import CountVectorizer
+
         if not len(state["terms"]):
             return sdk.sparse(0, [], [], (len(items), 0))
         count = CountVectorizer(analyzer=self._terms, vocabulary=state["terms"].tolist()).transform

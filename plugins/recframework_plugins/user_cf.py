@@ -38,7 +38,7 @@ class UserCF(sdk.Recommender):
             "votes", description="Sum the neighbours' choices, or average their stars"
         )
         half_life: float = sdk.Field(
-            30, gt=0, description="Days after which a neighbour's choice counts half as much"
+            20, gt=0, description="Days after which a neighbour's choice counts half as much"
         )
 
     @property

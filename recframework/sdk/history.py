@@ -143,19 +143,26 @@ class History:
     def faded(self, days: float = np.inf, steps: float = np.inf) -> "History":
         """Halve an event's weight for every `days`, and every `steps`, before its row's latest."""
         before = self.events.age - self.idle[self.events.person]
-        return self._with(fading(before / days + self.steps / steps, 1))
+        return self.weighed(fading(before / days + self.steps / steps, 1))
 
     def aged(self, days: float) -> "History":
         """Halve an event's weight for every `days` before the newest event in the data."""
-        return self._with(fading(self.events.age, days))
+        return self.weighed(fading(self.events.age, days))
 
     def unjudged(self) -> "History":
         """Every rating as full interest, whatever its stars: the person did choose the item."""
         weight = np.where(self.events.of("rating"), np.float32(1), self.events.weight)
         return replace(self, events=replace(self.events, weight=weight))
 
-    def _with(self, fade: np.ndarray) -> "History":
-        faded = replace(self, fade=self.fade * fade)
+    def firsts(self) -> "History":
+        """Only each row's first event with each item."""
+        first = np.zeros(len(self.events), bool)
+        first[np.unique(self._cells[0], return_index=True)[1]] = True
+        return self.where(first)
+
+    def weighed(self, factors: np.ndarray | float) -> "History":
+        """Multiply each event's weight; for an item, the factor of its latest event holds."""
+        faded = replace(self, fade=(self.fade * factors).astype(np.float32))
         vars(faded)["_cells"] = self._cells  # the same cells, and costly to find
         return faded
 
