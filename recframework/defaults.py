@@ -23,7 +23,7 @@ STRATEGIES: dict[str, dict[str, Any]] = {
     "decision-tree": {},
     "bought-together": {"heading": gettext_noop("Others also bought")},
     "viewed-together": {"heading": gettext_noop("Others also viewed")},
-    "bought-with-similar": {},
+    "bought-with-similar": {"heading": gettext_noop("Bought with similar products")},
     "bought-next": {},
     "buy-again": {"heading": gettext_noop("Buy again")},
     "ease": {},

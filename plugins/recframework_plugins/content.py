@@ -1,12 +1,18 @@
 """Content-based recommendation."""
 
+from functools import cache
+from itertools import pairwise
+
 import numpy as np
 
 from recframework import sdk
 
 NEAREST = 150
-LIKE = sdk.gettext_noop("Like {item}")
-LIKE_IN_WORDS = sdk.gettext_noop("Like {item}: {words}")
+FOR_SHOPPER = sdk.gettext_noop("Like {item}"), sdk.gettext_noop("Like {item}: {words}")
+FOR_AUDIENCE = (
+    sdk.gettext_noop("Showed interest in {item}"),
+    sdk.gettext_noop("Showed interest in {item}: {words}"),
+)
 
 
 class Content(sdk.Recommender):
@@ -35,18 +41,27 @@ class Content(sdk.Recommender):
         vectors = data.items.vectors
         anchors = ask.strongest(rows, items, lambda a, b: vectors[a].multiply(vectors[b]).sum(1))
         shared = sdk.scaled(vectors[anchors].multiply(vectors[items]), columns=data.items.nameable)
-        # One word can come from the title and from an attribute, so a third stands by.
+        # "Teapots" and "teapot" may both be features, so a third stands by.
         best = sdk.keep_top(shared, 3)
         row = np.repeat(np.arange(len(rows)), np.diff(best.indptr))
-        labels = data.remember("labels", lambda: [f.label.lower() for f in data.items.features])
-        words = [labels[f] for f in best.indices[np.lexsort((best.indices, -best.data, row))]]
+        features = best.indices[np.lexsort((best.indices, -best.data, row))].tolist()
+        plain, in_words = FOR_AUDIENCE if ask.goal == sdk.Goal.AUDIENCE else FOR_SHOPPER
+
+        @cache
+        def words(*columns: int) -> tuple[str, ...]:
+            labels = [data.items.features[column].label for column in columns]
+            distinct = {label.lower().removesuffix("s"): label for label in labels}
+            return tuple(distinct.values())[:2]
+
         reasons = []
-        for anchor, start, end in zip(anchors.tolist(), best.indptr, best.indptr[1:], strict=False):
-            named = tuple(dict.fromkeys(words[start:end]))[:2]
+        for anchor, (start, end) in zip(
+            anchors.tolist(), pairwise(best.indptr.tolist()), strict=True
+        ):
             if anchor < 0:
                 reasons.append(sdk.Reason(self.reason))
             else:
-                reasons.append(sdk.Reason(LIKE_IN_WORDS if named else LIKE, anchor, named))
+                named = words(*features[start:end])
+                reasons.append(sdk.Reason(in_words if named else plain, anchor, named))
         return reasons
 
 

@@ -15,8 +15,8 @@ MIN_PASSED_OVER = 40
 YES_PER_NO = 3  # with more likes than this for each dislike, dislikes alone teach too little
 RIVALS_SHOWN = 5
 
-FOR_SHOPPER = sdk.gettext_noop("Fits what you tend to choose: {words}")
-FOR_AUDIENCE = sdk.gettext_noop("Tends to choose: {words}")
+FOR_SHOPPER = sdk.gettext_noop("Fits what you tend to choose ({words})")
+FOR_AUDIENCE = sdk.gettext_noop("Fits what they tend to choose ({words})")
 
 
 @dataclass

@@ -11,11 +11,11 @@ from rest_framework.exceptions import ValidationError
 
 from recframework.conf import kind_weights
 from recframework.core.keys import MAX_KEY_LENGTH, clean_key, clean_number, clean_text
+from recframework.core.links import IMAGE_DATA, safe_link
 from recframework.hosts import registry
 from recframework.ingest.items import Value
 from recframework.models.placements import MAX_LENGTH
 from recframework.serving.recommend import MAX_OFFSET
-from recframework.widgets.card import IMAGE_DATA, safe_link
 
 MAX_BATCH = 1000
 MAX_KEYS = 200

@@ -7,6 +7,9 @@ import regex
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # Marks belong to their word: without them Telugu or Hindi words fall apart at each vowel.
 _WORD = regex.compile(rf"([{_UNSPACED}ー]+)|([[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+)", regex.V1)
+_ACCENTS = regex.compile(r"(?<=\p{Latin})\p{M}+")
+_PLURAL = regex.compile(r"(?<=ss|x|ch|sh)es?$|(?<!s)s$")
+_IES = regex.compile(r"ies?$")  # batteries and battery, but also cookies and cookie
 
 
 def fold(text: str) -> str:
@@ -26,5 +29,7 @@ def words(text: str) -> list[str]:
 
 
 def search_terms(text: str) -> list[str]:
-    """Words cut to their first letters, so that "teapots" finds "teapot" in most languages."""
-    return [word.removesuffix("s")[:7] or word for word in words(text)]
+    """Words as people type them: "cafe" finds "café", and "teapots" finds "teapot". Keeping only
+    the first letters does for other languages what the plural endings do for English."""
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFD", text))
+    return [_PLURAL.sub("", _IES.sub("y", word))[:7] or word for word in words(plain)]

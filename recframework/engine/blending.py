@@ -51,7 +51,7 @@ class Blended:
         self.signals, self.blend, self.proposals = signals, blend, proposals
         self.names = [signal.name for signal in signals]
         self.constant = all(signal.scorer.constant for signal in signals)
-        self.shortlist = False
+        self.indirect = self.shortlist = False
 
     def leaves(self) -> Iterator[Leaf]:
         for signal in self.signals:
@@ -108,5 +108,6 @@ class Blended:
         """For each result, the signal to name: of the part that added most, its strongest."""
         parts = np.array([signal.part for signal in self.signals])
         merit = np.float32(parts[:, None] == parts) @ votes + 1e-3 * votes
-        refines = np.array([signal.refines for signal in self.signals])[:, None]
-        return np.where(share > 0, merit - 1e3 * refines, -np.inf).argmax(axis=0)
+        # Direct evidence is the better reason, and a part that only reorders found nothing.
+        last = np.array([2 * signal.refines + signal.scorer.indirect for signal in self.signals])
+        return np.where(share > 0, merit - 1e3 * last[:, None], -np.inf).argmax(axis=0)

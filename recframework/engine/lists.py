@@ -67,6 +67,10 @@ def entry(bench: Workbench, target: Target) -> dict[str, Any]:
         "private": sorted(bench.snapshot.data.items.private),
         "folds": [goal for goal in (Goal.ALIKE, Goal.BOUGHT_TOGETHER) if goal in target.spec.goals],
     }
+    # What these parts find does not live up to the placement's heading.
+    headings = {spec.name: spec.heading for spec in target.spec.walk()}
+    parts = scorer.leaves() if isinstance(scorer, Blended) and not scorer.constant else ()
+    described["fillers"] = {p.name: headings[p.name] for p in parts if p.constant or p.indirect}
     if _serves_carts(scorer, target.goal):
         assert isinstance(scorer, Blended)
         constant = [signal.scorer.constant for signal in scorer.signals]

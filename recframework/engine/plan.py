@@ -24,6 +24,7 @@ class Spec:
     name: str
     plugin: str
     params: dict[str, Any] = field(default_factory=dict)
+    heading: str = ""
     parts: tuple["Spec", ...] = ()
     weight: float = 1
     refines: bool = False
@@ -31,7 +32,7 @@ class Spec:
 
     @classmethod
     def of(cls, strategy: Strategy, above: tuple[int, ...] = (), **role: Any) -> "Spec":
-        own = (strategy.pk, strategy.name, strategy.plugin, strategy.params)
+        own = (strategy.pk, strategy.name, strategy.plugin, strategy.params, strategy.heading)
         if strategy.pk in above:
             return cls(*own, error="it contains itself, and a cycle is refused")
         parts = (

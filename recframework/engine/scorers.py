@@ -53,6 +53,7 @@ class Answer:
 
 class Scorer(Protocol):
     constant: bool  # its answer is the same for every question
+    indirect: bool
     shortlist: bool
 
     def answer(self, ask: Ask, excluded: Matrix | None) -> Answer: ...
@@ -83,7 +84,7 @@ class Leaf:
     ) -> None:
         self.name, self.plugin, self.data, self.goal, self._state = name, plugin, data, goal, state
         self.constant = plugin.goals == {Goal.POPULAR}
-        self.shortlist = plugin.shortlist
+        self.indirect, self.shortlist = plugin.indirect, plugin.shortlist
         # Strategies that would fit the same thing share one state.
         fitted_on = goal == Goal.VIEWED_TOGETHER
         self.fit_name = f"{digest(plugin.name, plugin.params.model_dump_json(), fitted_on)}"

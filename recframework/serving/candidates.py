@@ -51,7 +51,7 @@ class Candidates:
     def of(self, lists: Lists) -> Iterator[Pick]:
         if lists.goal == Goal.POPULAR:
             return self._picks(lists, self._shop_list(lists))
-        if self.question.person and not self.question.items:
+        if self._is_personal(lists):
             return self._for_person(lists)
         asked = (self._item_list(lists, ref) for ref in self.question.items)
         found = [ranked for ranked in asked if ranked and ranked.refs]
@@ -64,8 +64,12 @@ class Candidates:
         if lists.goal == Goal.POPULAR:
             return
         yield from ((s, item_subject(r, scope)) for s in lists.sets for r in self.question.items)
-        if person and not self.question.items:
+        if person and self._is_personal(lists):
             yield from ((s, person_subject(person.id, scope)) for s in lists.sets)
+
+    def _is_personal(self, lists: Lists) -> bool:
+        about_items = lists.goal.about_items and self.question.items
+        return bool(self.question.person and not about_items)
 
     def _folds(self, lists: Lists) -> list[Lists]:
         if lists.goal.about_items:
@@ -102,7 +106,8 @@ class Candidates:
             text, words = plain, ""
         ref, score, anchor = ranked.refs[at], ranked.scores[at], ranked.anchors[at]
         family, unsold = ranked.families[at], at in ranked.unsold
-        return Pick(ref, score, strategy, text, plain, anchor, words, family, unsold)
+        heading = lists.entry["fillers"].get(strategy)
+        return Pick(ref, score, strategy, text, plain, anchor, words, family, unsold, heading)
 
     def _for_cart(self, lists: Lists, found: list[RankedList]) -> Iterator[Pick]:
         """Sum each signal over the cart's items, then blend; a plain strategy has one signal."""
@@ -140,13 +145,17 @@ class Candidates:
         if not total:
             yield from self._picks(lists, own)
             return
-        # One fresh event earns a few places near the top; several earn about half the list.
-        scale = min(0.7 + 0.1 * len(fresh), 1.2) / max(*map(abs, total.values()), 1e-9)
-        merged = {ref: score * scale for ref, score in total.items()}
+        # One fresh event earns every fourth place, from the second; many earn about half.
+        stride, strongest = 1 + 2 / len(fresh), max(*map(abs, total.values()), 1e-9)
+        merged = {ref: score / strongest for ref, score in total.items()}
+        liked = sorted((-score, ref) for ref, score in total.items() if score > 0)
+        merged.update((ref, by_rank(0.5 + stride * at)) for at, (_, ref) in enumerate(liked))
         for at, ref in enumerate(own.refs if own else ()):
             if by_rank(at) >= merged.get(ref, 0) or ref not in origins:
                 origins[ref] = (0, lists, own, at, "")  # type: ignore[assignment]
-            merged[ref] = merged.get(ref, 0) + by_rank(at)
+            # The better of two places, not their sum: agreement would let one event fill the list.
+            folded = merged.get(ref, 0)
+            merged[ref] = max(folded, by_rank(at)) + min(folded, 0)
         for score, ref in sorted((-score, ref) for ref, score in merged.items() if score > 0):
             _, source, ranked, at, query = origins[ref]
             pick = self._pick(source, ranked, at)

@@ -59,7 +59,7 @@ class Pick:
     words: str = ""
     family: int = 0
     unsold: bool = False
-    heading: str | None = None  # a fallback's own; None for the placement's
+    heading: str | None = None  # its own if it only fills a gap; None for the placement's
     rules: tuple[str, ...] = ()
 
 

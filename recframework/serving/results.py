@@ -8,6 +8,7 @@ from typing import Any
 from django.utils.translation import gettext, gettext_noop
 
 from recframework.core.keys import split_ref
+from recframework.core.links import IMAGE_DATA, safe_link
 from recframework.hosts import registry
 from recframework.hosts.catalog import Card
 from recframework.serving.question import Pick, Ranking
@@ -57,8 +58,8 @@ class Result:
         return card_of(self.ref, self.object)
 
     title = property(lambda self: self.card.title)
-    url = property(lambda self: self.card.url)
-    image = property(lambda self: self.card.image)
+    url = property(lambda self: safe_link(self.card.url))
+    image = property(lambda self: safe_link(self.card.image, also=IMAGE_DATA))
     price = property(lambda self: self.card.price)
 
 

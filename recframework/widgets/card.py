@@ -1,19 +1,9 @@
-"""Results as pages and API clients get them: with safe links, and a token for counting."""
+"""Results as pages and API clients get them: with a token for counting."""
 
-import re
 from functools import cached_property
 from typing import Any
 
 from recframework.sales import tokens
-
-# http(s), or no scheme at all: nothing that a browser could read as `javascript:`.
-_LINK = re.compile(r"https?:|[^:/?#]*([/?#]|\Z)", re.IGNORECASE)
-IMAGE_DATA = ("data:image/",)
-
-
-def safe_link(address: object, also: tuple[str, ...] = ()) -> str:
-    text = str(address or "").strip()
-    return text if _LINK.match(text) or text.startswith(also) else ""
 
 
 class Card:
@@ -22,8 +12,8 @@ class Card:
     def __init__(self, result: Any, placement: str) -> None:
         self.result, self.placement = result, placement
         self.title = result.title or result.key
-        self.url = safe_link(result.url)
-        self.image = safe_link(result.image, also=IMAGE_DATA)
+        self.url = result.url
+        self.image = result.image
         self.price = result.price
         self.reason = result.reason
 

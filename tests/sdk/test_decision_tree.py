@@ -65,9 +65,9 @@ def test_the_classic_table_has_its_textbook_tree():
 def test_the_path_is_the_reason_but_for_private_attributes():
     x = {"age": "youth", "income": "medium", "student": "yes", "credit": "fair"}
     [result] = testing.recommend(DecisionTree(), computers(x=x), BUYS)
-    assert result.reason == "Fits what you tend to choose: age: youth, student: yes"
+    assert result.reason == "Fits what you tend to choose (age: youth, student: yes)"
     [hidden] = testing.recommend(DecisionTree(), computers(["student"], x=x), BUYS)
-    assert hidden == (result.key, result.score, "Fits what you tend to choose: age: youth")
+    assert hidden == (result.key, result.score, "Fits what you tend to choose (age: youth)")
 
 
 def test_missing_and_unseen_values_get_the_estimate_of_the_node_that_asked():
@@ -81,7 +81,7 @@ def test_numbers_are_split_at_a_threshold():
     data = testing.shop({f"p{n}": {"price": n} for n in range(1, 13)} | {"unpriced": {}})
     stars = {f"p{n}": 5 if n <= 5 else 1 for n in (1, 2, 4, 5, 6, 8, 9, 12)}
     [result] = testing.recommend(DecisionTree(), data, stars)
-    assert (result.key, result.reason) == ("p3", "Fits what you tend to choose: price ≤ 5")
+    assert (result.key, result.reason) == ("p3", "Fits what you tend to choose (price ≤ 5)")
 
 
 def test_an_item_may_have_several_values():
@@ -98,7 +98,7 @@ def test_titles_are_enough():
     data = testing.shop({f"{c}-{n}": f"{c} {n}" for c in colours for n in nouns})
     results = testing.recommend(DecisionTree(), data, "red-lamp blue-lamp pink-lamp gold-lamp")
     assert {r.key for r in results} == {"green-lamp", "grey-lamp"}
-    assert results[0].reason == "Fits what you tend to choose: lamp"
+    assert results[0].reason == "Fits what you tend to choose (lamp)"
 
 
 def size(node):
