@@ -9,8 +9,8 @@ from django.test.utils import CaptureQueriesContext
 
 import recframework as recs
 from recframework import widgets
+from recframework.core.links import safe_link
 from recframework.models import Control, Problem
-from recframework.widgets.card import safe_link
 from tests.host.models import Product
 from tests.web.conftest import examples, render, titles
 
