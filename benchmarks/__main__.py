@@ -1,0 +1,195 @@
+"""Measure each row beside its baseline, and print the ratios. Exit status 1: a target was missed.
+
+make bench DATA=online_retail.csv.gz [ROWS="item track"] [ARGS="--database sqlite"]
+"""
+
+import argparse
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from benchmarks.shops import Shop
+from tests import servers
+
+LEAST = 20_000  # simulated interactions; a smaller shop cannot fill its lists
+
+
+class Line(NamedTuple):
+    what: str
+    figures: str
+    target: str = ""
+    met: bool = True
+
+
+def ratio(what: str, ours: float, theirs: float, unit: str, most: float) -> Line:
+    figures = f"{ours / theirs:.2f}x ({ours:.2f} against {theirs:.2f} {unit})"
+    return Line(what, figures, f"at most {most}x", ours <= most * theirs)
+
+
+def speedup(what: str, ours: float, theirs: float, unit: str, least: float) -> Line:
+    figures = f"{theirs / ours:.2f}x faster ({ours:.2f} against {theirs:.2f} {unit})"
+    return Line(what, figures, f"{least}x faster", theirs >= least * ours)
+
+
+def amount(what: str, value: float, most: float, unit: str = "") -> Line:
+    return Line(what, f"{value:,.0f} {unit}", f"at most {most:,} {unit}", value <= most)
+
+
+class Bench:
+    """One database. Its shops are filled and built when a row first needs them."""
+
+    def __init__(self, database: str, options: Any, stack: ExitStack) -> None:
+        self.options, self.folder = options, Path(stack.enter_context(TemporaryDirectory()))
+        self.server = None
+        if database == "postgresql":
+            self.server = stack.enter_context(servers.postgresql(durable=True))
+        self.shops: dict[Path | int, Shop] = {}
+
+    def shop(self, source: Path | int | None = None) -> Shop:
+        source = source or self.options.data or max(self.options.size // 10, LEAST)
+        if source not in self.shops:
+            name, url = f"shop{len(self.shops)}", ""
+            if self.server:
+                import psycopg
+
+                with psycopg.connect(self.server.url, autocommit=True) as admin:
+                    admin.execute(f"CREATE DATABASE {name}")
+                url = f"{self.server.url.rpartition('/')[0]}/{name}"
+            self.shops[source] = Shop(source, self.folder / name, url)
+            self.shops[source].open()
+        return self.shops[source]
+
+    def serve(self, case: str, shop: Shop | None = None) -> dict[str, Any]:
+        return (shop or self.shop()).call("serving.measure", case, self.options.calls)
+
+
+def serving(case: str, what: str, most: float, selects: int, bench: Bench) -> Iterator[Line]:
+    got = bench.serve(case)
+    yield ratio(what, got["ours"], got["baseline"], "ms", most)
+    if selects:
+        yield amount("  SELECTs", got["selects"], selects)
+
+
+def self_join(bench: Bench) -> Iterator[Line]:
+    got = bench.serve("self_join")
+    yield speedup("Also-bought, p95", got["ours_p95"], got["baseline_p95"], "ms", 10)
+
+
+def build(bench: Bench) -> Iterator[Line]:
+    shop = bench.shop()
+    theirs = shop.call("building.with_implicit", PYTHONWARNINGS="ignore")["seconds"]
+    builds = (("First build", shop.first_build, 5), ("Rebuild", shop.call("building.build"), 1.5))
+    for what, got, most in builds:
+        yield ratio(what, got["seconds"], theirs, "s", most)
+        yield Line("", f"{got['megabytes']:,.0f} MB; seconds by stage: {got['stages']}")
+
+
+def scale(bench: Bench) -> Iterator[Line]:
+    shops = [bench.shop(bench.options.size), bench.shop(bench.options.size // 10)]
+    builds = {
+        "first build": [shop.first_build for shop in shops],
+        "rebuild": [shop.call("building.build") for shop in shops],
+    }
+    for what, (large, tenth) in builds.items():
+        yield ratio(f"Large shop, {what}", large["seconds"], tenth["seconds"], "s", 12)
+        yield amount("  time", large["seconds"], 900, "s")
+        yield amount("  memory", large["megabytes"], 4096, "MB")
+        yield Line("", f"seconds by stage: {large['stages']}")
+    for case in ("item", "for_you"):
+        large, tenth = (bench.serve(case, shop) for shop in shops)
+        yield ratio(f"  serving {case}", large["ours"], tenth["ours"], "ms", 1.5)
+
+
+def workers(bench: Bench) -> Iterator[Line]:
+    shop, seconds = bench.shop(), []
+    worker = ("celery", "-A", "shop_demo", "-q", "worker", "-c1", "--prefetch-multiplier", 1)
+    with servers.redis() as redis, ExitStack() as stack:
+        env = {"DEMO_BROKER_URL": redis.url, "OMP_NUM_THREADS": "1", "C_FORCE_ROOT": "1"}
+        for name in ("one", "two"):
+            process = stack.enter_context(shop.start(*worker, "-n", name, **env))
+            stack.callback(process.terminate)
+            shop.call("building.on_workers", **env)  # so that each has loaded its libraries
+            seconds.append(shop.call("building.on_workers", **env)["seconds"])
+    yield speedup("Two workers", seconds[1], seconds[0], "s", 1.6)
+
+
+def load(bench: Bench) -> Iterator[Line]:
+    got = bench.shop().call("loading.measure", bench.options.seconds)
+    figures = "{rate:.0f} requests/s for {seconds:.0f} s; p50 {p50:.1f} ms, p99 {p99:.1f} ms"
+    yield Line("Load, across a build", figures.format(**got))
+    yield amount("  errors", got["errors"], 0)
+    yield amount("  events lost", got["lost"], 0)
+
+
+def start_up(bench: Bench) -> Iterator[Line]:
+    start = partial(bench.shop().call, "starting.first_page")
+    pairs = [(start(), start(BENCH_WITHOUT_US="1")) for _ in range(7)]
+    for what, figure, factor, unit in (
+        ("time", "cpu", 1000, "ms"),
+        ("memory", "megabytes", 1, "MB"),
+    ):
+        ours, bare = (
+            median(got[figure] for got in side) * factor for side in zip(*pairs, strict=True)
+        )
+        yield Line(f"Start-up {what}", f"+{ours - bare:.0f} {unit} on {bare:.0f} {unit}")
+    heavy = pairs[0][0]["heavy"]
+    yield Line("  heavy imports", ", ".join(heavy) or "none", "no SciPy", heavy in ([], ["numpy"]))
+
+
+ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
+    "item": partial(serving, "item", "recs.recommend, an item", 4, 3),
+    "for-you": partial(serving, "for_you", "for-you with fold-in", 12, 6),
+    "self-join": self_join,
+    "tag": partial(serving, "tag", "The tag", 3, 0),
+    "api": partial(serving, "api", "The API", 3, 0),
+    "track": partial(serving, "track", "recs.track", 3, 0),
+    "start-up": start_up,
+    "build": build,
+    "workers": workers,
+    "load": load,
+    "scale": scale,
+}
+ONLY_POSTGRESQL = ("workers", "load")
+
+
+def main() -> bool:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", help=f"Any of {', '.join(ROWS)}; all by default")
+    parser.add_argument("--data", type=Path, help="Online Retail; else a tenth of the large shop")
+    parser.add_argument("--database", choices=["sqlite", "postgresql"], help="Both by default")
+    parser.add_argument("--size", type=int, default=5_000_000, help="The large shop's interactions")
+    parser.add_argument("--calls", type=int, default=300, help="Of each serving row")
+    parser.add_argument("--seconds", type=int, default=60, help="Of the load test")
+    options = parser.parse_args()
+    if unknown := set(options.rows) - set(ROWS):
+        parser.error(f"No row is named {unknown.pop()}. The rows are {', '.join(ROWS)}.")
+    if options.size < 10 * LEAST or not 20 <= options.calls < 2000:
+        parser.error(f"--size must be at least {10 * LEAST}, and --calls from 20 to 1999.")
+    options.data = options.data and options.data.expanduser().resolve()
+    if options.data and not options.data.is_file():
+        parser.error(f"{options.data} is not a file.")
+    met = True
+    for database in [options.database] if options.database else ["sqlite", "postgresql"]:
+        print(f"\n{database}, {'Online Retail' if options.data else 'simulated data'}", flush=True)
+        with ExitStack() as stack:
+            bench = Bench(database, options, stack)
+            for row in options.rows or ROWS:
+                for line in ROWS[row](bench) if bench.server or row not in ONLY_POSTGRESQL else ():
+                    verdict = line.target and ("ok" if line.met else "MISSED")
+                    print(f"{line.what:26}{line.figures:50}{line.target:18}{verdict}", flush=True)
+                    met &= line.met
+    return met
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
+    try:
+        sys.exit(not main())
+    except servers.Absent as absent:
+        sys.exit(f"{absent}. Install it, or pass --database sqlite.")

@@ -1,0 +1,73 @@
+"""Our build, the pipeline that a developer would write with implicit, and a build on workers."""
+
+import time
+from typing import Any
+
+from django.core.management import call_command
+from django.db import transaction
+
+from benchmarks.site.models import Pair
+from recframework.engine import dispatch, runs
+from recframework.models import Run
+from shop_demo.shop.models import OrderLine
+
+TOP = 50
+
+
+def build() -> dict[str, Any]:
+    call_command("recs_build", verbosity=0)
+    return {"stages": seconds_by_stage(Run.objects.latest("pk"))}
+
+
+def seconds_by_stage(run: Run) -> dict[str, float]:
+    stages: dict[str, float] = {}
+    for stage, seconds in run.tasks.values_list("stage", "seconds"):
+        stages[stage] = round(stages.get(stage, 0) + seconds, 1)
+    return stages
+
+
+def on_workers() -> dict[str, float]:
+    """Seconds from the end of reading to the start of publishing."""
+    run = runs.start()
+    assert dispatch.launch(run) == "workers"
+    deadline = time.monotonic() + 3600
+    while run.status in Run.OPEN and time.monotonic() < deadline:
+        time.sleep(1)
+        run.refresh_from_db(fields=["status"])
+    run.refresh_from_db()
+    assert run.published_at, run.error
+    assert not run.report["failed"], run.report["failed"]
+    read, publish = run.tasks.get(stage="read"), run.tasks.get(stage="publish")
+    assert read.started_at
+    assert publish.started_at
+    return {"seconds": (publish.started_at - read.started_at).total_seconds() - read.seconds}
+
+
+def with_implicit() -> None:
+    """ALS for people and cosine kNN for items, with the library's defaults and every core."""
+    import numpy as np
+    import scipy.sparse as sp
+    from implicit.als import AlternatingLeastSquares
+    from implicit.nearest_neighbours import CosineRecommender
+    from threadpoolctl import threadpool_limits
+
+    lines = OrderLine.objects.filter(order__cancelled=False, order__customer__isnull=False)
+    pairs = np.array(lines.values_list("order__customer", "product"))
+    (users, rows), (items, columns) = (np.unique(ids, return_inverse=True) for ids in pairs.T)
+    bought = sp.csr_matrix((np.ones(len(pairs)), (rows, columns)))
+    with threadpool_limits(1, "blas"):  # as implicit asks: it has threads of its own
+        als, knn = AlternatingLeastSquares(random_state=0), CosineRecommender(K=TOP + 1)
+        als.fit(bought, show_progress=False)
+        knn.fit(bought, show_progress=False)
+        personal = als.recommend(np.arange(len(users)), bought, N=TOP)
+        similar = knn.similar_items(np.arange(len(items)), N=TOP)
+    with transaction.atomic():
+        Pair.objects.all().delete()
+        for kind, subjects, lists in (("user", users, personal), ("item", items, similar)):
+            results = (
+                Pair(kind=kind, subject=subject, product=product, score=score)
+                for subject, found, scores in zip(subjects.tolist(), *lists, strict=True)
+                for product, score in zip(items[found].tolist(), scores.tolist(), strict=True)
+                if score > 0
+            )
+            Pair.objects.bulk_create(results, batch_size=5000)

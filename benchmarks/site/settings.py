@@ -1,0 +1,16 @@
+import os
+
+from shop_demo.settings import *  # noqa: F403
+from shop_demo.settings import DATABASES, INSTALLED_APPS, TEMPLATES
+
+# Ours come first, so that the widget has our template and not the demo's.
+OURS = ["recframework", "rest_framework"]
+INSTALLED_APPS = [app for app in INSTALLED_APPS if app not in OURS] + ["benchmarks.site"]
+if not os.environ.get("BENCH_WITHOUT_US"):
+    INSTALLED_APPS = OURS + INSTALLED_APPS
+
+ROOT_URLCONF = "benchmarks.site.urls"
+ALLOWED_HOSTS = ["127.0.0.1", "testserver"]
+TEMPLATES[0]["OPTIONS"] = {}
+DATABASES["default"]["CONN_MAX_AGE"] = None
+RECFRAMEWORK = {"API_RATE": 10**9}  # counted, but all the load comes from one address

@@ -1,0 +1,15 @@
+import os
+
+from django.db.backends.signals import connection_created
+
+import recframework as recs
+from recframework.engine import clocks
+from tests.host import shop
+from tests.workers.site import traps
+
+recs.register("host.Product")(shop.Products)
+recs.register("host.OrderLine")(shop.Purchases)
+
+clocks.LEASE = float(os.environ.get("SITE_LEASE", clocks.LEASE))
+clocks.GRACE = 2
+connection_created.connect(traps.watch_queries)
