@@ -35,10 +35,11 @@ def insert(model, first: int, last: int, **columns: str) -> None:
     rest = [f for f in model._meta.concrete_fields if f.column not in {*columns, "id"}]
     names = ", ".join(f'"{name}"' for name in [*columns, *(field.column for field in rest)])
     values = ", ".join([*(sql.replace("%", "%%") for sql in columns.values()), *["%s"] * len(rest)])
+    count = f"n(i) AS (SELECT {first + 1} UNION ALL SELECT i + 1 FROM n WHERE i < {last})"
+    table = model._meta.db_table
     with connection.cursor() as cursor:
         cursor.execute(
-            f"WITH RECURSIVE n(i) AS (SELECT {first + 1} UNION ALL SELECT i + 1 FROM n "
-            f"WHERE i < {last}) INSERT INTO {model._meta.db_table} ({names}) SELECT {values} FROM n",
+            f"WITH RECURSIVE {count} INSERT INTO {table} ({names}) SELECT {values} FROM n",
             [field.get_db_prep_save(field.get_default(), connection) for field in rest],
         )
 

@@ -7,7 +7,7 @@ from typing import IO, Any, NamedTuple
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.db import models, transaction
+from django.db import DataError, models, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -61,7 +61,7 @@ def load(file: IO[bytes], *, dry_run: bool = False) -> list[Change]:
         # Once every strategy exists, and no old part can be mistaken for a cycle.
         for (section, entry), (obj, _before) in zip(entries, stored, strict=True):
             with _blaming(section, entry):
-                for row in entry.get(ROWS.get(type(obj)), []):
+                for row in entry.get(ROWS.get(type(obj), ""), []):
                     rows = getattr(obj, ROWS[type(obj)])
                     _store(rows.model(**{rows.field.name: obj}), row)
         for (section, entry), (obj, _before) in zip(entries, stored, strict=True):
@@ -102,7 +102,7 @@ def _blaming(section: str, entry: dict[str, Any]) -> Iterator[None]:
     except ValidationError as error:
         faults = (f"{field}: {' '.join(texts)}" for field, texts in error.message_dict.items())
         raise Refused(f"{where}: {' '.join(faults)}") from None
-    except (ValueError, TypeError, AttributeError) as error:  # a value of the wrong shape too
+    except (ValueError, TypeError, AttributeError, DataError) as error:  # wrong shapes too
         raise Refused(f"{where}: {error}") from None
 
 

@@ -44,7 +44,6 @@ def view(route: str, *permissions: str, methods: str = "GET HEAD") -> Callable[[
 class Admin(admin.ModelAdmin):
     in_menu = True  # if not, another page links to it
     show_facets = admin.ShowFacets.NEVER
-    show_full_result_count = False
 
     class Media:
         css = {"all": ["recframework/admin/admin.css"]}
@@ -107,7 +106,7 @@ class Admin(admin.ModelAdmin):
     def page(self, request: HttpRequest, template: str, title: Any, **context: Any) -> Any:
         request.current_app = self.admin_site.name
         media = self.media + context["form"].media if "form" in context else self.media
-        common = {"opts": self.opts, "title": capfirst(title), "media": media}
+        common = {"opts": self.opts, "title": title, "media": media}
         context = self.admin_site.each_context(request) | common | context
         return TemplateResponse(request, f"admin/recframework/{template}.html", context)
 
@@ -116,7 +115,7 @@ class Admin(admin.ModelAdmin):
             raise Http404
         return obj
 
-    def url(self, name: str, *args: Any, **query: Any) -> str:
+    def url(self, name: str, /, *args: Any, **query: Any) -> str:
         found = reverse(f"admin:recframework_{name}", args=args, current_app=self.admin_site.name)
         return f"{found}?{urlencode(query, doseq=True)}" if query else found
 
@@ -175,6 +174,7 @@ class Records(Admin):
     actions = None
     paginator = CappedPaginator
     ordering = ["-pk"]
+    show_full_result_count = False
     sortable_by = ()
 
     def has_add_permission(self, request: HttpRequest) -> bool:
@@ -191,12 +191,13 @@ class Records(Admin):
             context["notices"].append(Notice(text, level="info"))
         return response
 
-    def show(self, request: HttpRequest, obj: Any, template: str = "page", **context: Any) -> Any:
+    def show(self, request: HttpRequest, obj: Any) -> Any:
         """An object's page, in place of the form."""
-        context = self.extras(request, obj) | context
+        context = self.extras(request, obj)
         if self.has_delete_permission(request, obj):
-            context["tools"].append(Tool(_("Delete"), self.url(f"{self._name}_delete", obj.pk)))
-        return self.page(request, template, context.pop("title", str(obj)), **context)
+            url = self.url(f"{self.opts.model_name}_delete", obj.pk)
+            context["tools"].append(Tool(_("Delete"), url))
+        return self.page(request, "page", str(obj), **context)
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
         if not self.has_view_permission(request) or request.method == "POST":
@@ -208,7 +209,8 @@ class Records(Admin):
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Count what goes with an object. Django would load and list every row."""
         counts, forbidden = {self.opts.verbose_name_plural: len(objs)}, set()
-        for relation in get_candidate_relations_to_delete(self.opts):  # type: ignore[attr-defined]
+        relations: Any = get_candidate_relations_to_delete(self.opts)
+        for relation in relations:
             rows = relation.related_model._base_manager.filter(
                 **{f"{relation.field.name}__in": objs}
             )
@@ -218,10 +220,6 @@ class Records(Admin):
                 if opts.model_name == "rule" and not may(request, "delete_rule"):
                     forbidden.add(opts.verbose_name)
         return [str(obj) for obj in objs], counts, forbidden, []
-
-    @property
-    def _name(self) -> str | None:
-        return self.opts.model_name
 
 
 class Rows(admin.TabularInline):

@@ -1,5 +1,6 @@
 """Builds: starting, watching, cancelling and rolling back."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin, messages
@@ -11,12 +12,13 @@ from django.utils.translation import gettext_lazy
 
 from recframework.admin import charts
 from recframework.admin.base import Records, may, view
-from recframework.admin.launching import build_now, freshness, launch, paused
+from recframework.admin.launching import build_needed, build_now, freshness, launch, paused
 from recframework.admin.parts import Notice, Table, Tool, ago, badge, figures, number
 from recframework.models import Control, Run
 
 Status = Run.Status
 
+SILENCE = timedelta(minutes=15)
 LEVELS = {Status.DONE: "success", Status.FAILED: "error", Status.CANCELLED: "info"}
 
 
@@ -37,6 +39,19 @@ def failures(run: Run) -> list[Notice]:
     for name, why in run.report.get("failed_extractors", {}).items():
         texts.append(text % {"name": name, "run": run, "why": why})
     return [Notice(text, level="error") for text in texts]
+
+
+def stalled(run: Run) -> list[Notice]:
+    """A notice if nobody has worked on an open run for a while."""
+    silence = timezone.now() - (run.heartbeat_at or run.created_at)
+    if run.status == Status.RUNNING and silence > SILENCE:
+        text = _("%(run)s, asked for %(when)s, has gone silent: its process may have died.")
+    elif run.status == Status.QUEUED and timezone.now() - run.created_at > SILENCE:
+        text = _("%(run)s was asked for %(when)s, and nothing has picked it up.")
+    else:
+        return []
+    advice = _("Ask your developer whether the workers or the scheduled command are running.")
+    return [Notice(f"{text % {'run': run, 'when': ago(run.created_at)}} {advice}")]
 
 
 def how_runs_start() -> list[Notice]:
@@ -95,8 +110,10 @@ class RunsAdmin(Records):
         return []
 
     def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
-        if not obj or obj.status == Status.QUEUED:
+        if not obj:
             return how_runs_start()
+        if obj.status in Run.OPEN:
+            return stalled(obj) + (how_runs_start() if obj.status == Status.QUEUED else [])
         cancelled = obj.status == Status.CANCELLED and obj.error
         return [Notice(obj.error, level="info")] if cancelled else failures(obj)
 
@@ -122,7 +139,6 @@ class RunsAdmin(Records):
 
 class RunAdmin(RunsAdmin):
     list_display = ["__str__", "state", "in_the_shop", "created_at", "took"]
-    list_filter = ["kind"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
         return super().get_queryset(request).exclude(kind=Run.Kind.BACKTEST)
@@ -147,7 +163,8 @@ class RunAdmin(RunsAdmin):
         return tools
 
     def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
-        return paused(self, request) + super().notices(request, obj)
+        state = [] if obj else build_needed(self, request)
+        return (state or paused(self, request)) + super().notices(request, obj)
 
     def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
         if not obj:

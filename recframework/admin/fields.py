@@ -39,5 +39,5 @@ def attribute_field(plain: forms.Field, current: str) -> forms.Field:
     """A choice of the catalogue's attributes in place of a text box, where a typo does nothing."""
     names = {*Attribute.objects.order_by().values_list("name", flat=True).distinct(), current}
     choices = [("", _("(none)")), *((name, name) for name in sorted(names) if name)]
-    like = {"label": plain.label, "help_text": plain.help_text, "required": plain.required}
+    like: Any = {"label": plain.label, "help_text": plain.help_text, "required": plain.required}
     return forms.ChoiceField(choices=choices, **like)

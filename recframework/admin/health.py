@@ -51,7 +51,8 @@ def examine(snapshot: Snapshot) -> Findings:
         for name, values in items.numbers.items()
         if len(np.unique(values[listed][~np.isnan(values[listed])])) == 1
     ]
-    spellings, strays = [], []
+    spellings = []
+    strays: list[Stray] = []
     for name, values in items.categories.items():
         tags, labels = items.one_hot(name)
         spread = tags[listed].sum(axis=0)

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from recframework.admin.base import Records, may, view
 from recframework.admin.launching import build_now
@@ -18,8 +20,13 @@ LISTED = 100  # findings of each kind
 PICKERS = ("add_rule", "change_rule", "view_preview", "view_audience")
 
 
+@admin.display(description=gettext_lazy("status"))
+def status(item: Item) -> str:
+    return _("Retired") if item.retired else _("Available") if item.available else _("Unavailable")
+
+
 class ItemAdmin(Records):
-    list_display = ["__str__", "key", "catalog", "available", "retired", "changed_at"]
+    list_display = ["__str__", "key", "catalog", status, "changed_at"]
     list_filter = ["available", "retired"]
     search_fields = ["title"]
 
@@ -54,10 +61,7 @@ class ItemAdmin(Records):
     def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
         if not obj:
             return []
-        state = (
-            _("Retired") if obj.retired else _("Available") if obj.available else _("Unavailable")
-        )
-        facts = [obj.key, obj.catalog or _("Imported"), state, ago(obj.changed_at)]
+        facts = [obj.key, obj.catalog or _("Imported"), status(obj), ago(obj.changed_at)]
         values = [[a.name, a.value[:500], a.get_kind_display()] for a in obj.attributes.all()]
         note = _(
             "This is a copy. Change the product in your shop, or in the file that it came from."
@@ -106,7 +110,7 @@ class ItemAdmin(Records):
         tables = [
             table(
                 _("Tags that disagree with orders"),
-                _("Products with its tag are usually bought together, but not this one."),
+                _("Others with its tag are bought together, but not this one. Is the tag right?"),
                 [
                     *(_("Product"), _("Attribute"), _("Tagged"), _("Bought with")),
                     *figures(_("Share"), _("Orders")),

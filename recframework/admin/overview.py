@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from recframework.admin import charts
 from recframework.admin.base import Page, may, view
-from recframework.admin.builds import failures, how_runs_start
+from recframework.admin.builds import failures, how_runs_start, stalled
 from recframework.admin.launching import BUILDS, build_needed, build_now, freshness, paused
 from recframework.admin.params import unloaded
 from recframework.admin.parts import Notice, Table, Tool, ago, badge, figures, number, percent
@@ -39,9 +39,9 @@ class OverviewAdmin(Page):
         tiles = [
             (_("Products"), number(items["listed"])),
             (_("Available"), number(items["available"])),
-            (_("People in the build"), number(report.get("people"))),
-            (_("Interactions in the build"), number(report.get("events"))),
-            (_("Lists published"), ago(state.published and state.published.published_at)),
+            (_("People"), number(report.get("people"))),
+            (_("Interactions used"), number(report.get("events"))),
+            (_("Lists published"), ago(getattr(state.published, "published_at", None))),
         ]
         tables = [self._problems(request, problems)] if problems else []
         tables += [self._placements(request), self._received(request, list(newest))]
@@ -85,6 +85,8 @@ class OverviewAdmin(Page):
             last = ended.filter(kind=kind).defer("plan", "manifest").first()
             if last and (kind == Run.Kind.FULL or last.pk > (state.control.published_id or 0)):
                 notices += failures(last)
+        for run in Run.objects.filter(status__in=Run.OPEN).defer("plan", "manifest"):
+            notices += stalled(run)
         if state.published:
             notices += build_needed(self, request) or paused(self, request) or self._late(request)
         return notices

@@ -8,8 +8,6 @@ from django.contrib.auth import get_user_model
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseRedirect, JsonResponse
-from django.utils.formats import localize
-from django.utils.timezone import template_localtime
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -17,7 +15,7 @@ import recframework as recs
 from recframework.admin import charts
 from recframework.admin.base import Records, may, view
 from recframework.admin.names import name_people, search_people
-from recframework.admin.parts import Notice, Table, Tool, figures, number, percent
+from recframework.admin.parts import Notice, Table, Tool, badge, figures, number, percent
 from recframework.core.goals import Goal
 from recframework.ingest.privacy import email_of
 from recframework.models import Interaction, Placement, Visitor
@@ -27,7 +25,7 @@ SUGGESTIONS = 20
 
 
 class VisitorAdmin(Records):
-    list_display = ["person", "kind", "opted_out"]
+    list_display = ["person", "kind", "profiling"]
     list_filter = ["kind", "opted_out"]
     search_fields = ["key"]
     search_help_text = gettext_lazy(
@@ -48,10 +46,14 @@ class VisitorAdmin(Records):
     def person(self, visitor: Any) -> str:
         return visitor.name
 
+    @admin.display(description=gettext_lazy("profiling"))
+    def profiling(self, visitor: Visitor) -> str:
+        return badge(_("Opted out"), "warning") if visitor.opted_out else _("Allowed")
+
     def logged_as(self, obj: Any) -> str:
         return _("person %(id)s") % {"id": obj.pk}  # the log outlives an erasure
 
-    def show(self, request: HttpRequest, obj: Any, template: str = "page", **context: Any) -> Any:
+    def show(self, request: HttpRequest, obj: Any) -> Any:
         from recframework.admin.trees import trees_of
 
         trees, why_none = trees_of(obj)
@@ -81,10 +83,7 @@ class VisitorAdmin(Records):
             for attribute, value, share in recs.interests(obj)
         ]
         events = obj.interactions.counted().select_related("item").order_by("-pk")[:HISTORY]
-        history = [
-            [localize(template_localtime(e.at)) or "–", e.kind, what(e), number(e.value, -1)]
-            for e in events
-        ]
+        history = [[e.at or "–", e.kind, what(e), number(e.value, -1)] for e in events]
         everything = [Tool(_("See all"), self.url("interaction_changelist", visitor=obj.pk))]
         return [
             Table(

@@ -29,11 +29,14 @@ def misfit(strategy: Strategy, placement: Placement) -> str:
     from recframework.engine.plan import Target
 
     target, goal = Target.of(strategy, placement), Goal(placement.goal)
-    if target.goal == Goal.POPULAR or not target.spec.goals:
-        return ""
-    # Lists about items also serve a person, through what they did lately.
-    served = goal == target.goal or (target.goal.about_items and goal != Goal.POPULAR)
-    if served and goal != Goal.POPULAR:
+    goals = target.spec.goals
+    if goal == Goal.POPULAR:
+        fits = target.goal == goal and goal in goals
+    elif goal == Goal.AUDIENCE:
+        fits = goals != {Goal.POPULAR}
+    else:  # lists about items also serve a person, through what they did lately
+        fits = target.goal in (goal, Goal.POPULAR) or target.goal.about_items
+    if fits or not goals:  # a missing plugin is reported elsewhere
         return ""
     names = {"strategy": strategy, "goal": GOALS[goal]}
     return _("“%(strategy)s” cannot make lists for the goal “%(goal)s”.") % names
@@ -72,10 +75,12 @@ class PlacementAdmin(Admin):
     inlines = [Fallbacks]
     actions = None
     list_display = ["name", "goal", "strategy", "then", "heading", "length"]
-    variety = ["repeats", "diversity", "cap_attribute", "cap", "new_every"]
     fieldsets = [
         (None, {"fields": ["name", "goal", "strategy", "heading", "length"]}),
-        (gettext_lazy("Variety"), {"fields": variety}),
+        (
+            gettext_lazy("Variety"),
+            {"fields": ["repeats", "diversity", "cap_attribute", "cap", "new_every"]},
+        ),
         (None, {"fields": [], "description": NO_FALLBACKS}),
     ]
 

@@ -62,9 +62,8 @@ class PreviewAdmin(Page):
         if request.GET.get("person") and not personal:
             raise PermissionDenied
         data = request.GET.copy()
-        data.setdefault(
-            "placement", SHOWN.order_by("pk").values_list("pk", flat=True).first() or ""
-        )
+        if first := SHOWN.order_by("pk").first():
+            data.setdefault("placement", str(first.pk))
         scopes = state.published.manifest.get("scopes", []) if state.published else []
         form, columns, notices = PreviewForm(data, self.admin_site, personal, scopes), [], []
         if form.is_valid():
@@ -116,10 +115,11 @@ class PreviewAdmin(Page):
         if why := misfit(strategy, placement):
             return column | {"note": why}
         post = {"placement": placement.pk, "strategy": strategy.pk}
-        run = source_of(state, placement, strategy) if chosen else state.published
+        as_in_shop = state.published and not chosen
+        run = state.published if as_in_shop else source_of(state, placement, strategy)
         if not run:
             return column | self._untried(request, post)
-        if not chosen:
+        if as_in_shop:
             column["note"] = " ".join([_("As in the shop."), *state.outdated(placement)])
         elif run == state.published:
             column["note"] = _("From the last build.")

@@ -75,7 +75,7 @@ def test_catalogue_health(shop, staff):
     assert len(featureless) == 1
     assert "Zither" in featureless[0][0]
     assert silent == [("price", "Every product has the same value.")]
-    assert spellings == [["categories", "“Tea” ×5, “tea ” ×1"]]
+    assert spellings == [["categories", "“Tea” ×5, “tea” ×1"]]
 
 
 def test_what_sells(boss, goods):

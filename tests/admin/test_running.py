@@ -62,6 +62,8 @@ def test_a_large_shop_is_not_built_in_a_request(boss, monkeypatch):
     response = boss.press(boss.get("run/"), "Build now")
     assert "waits for the next “manage.py recs_build --if-due”" in text(response)
     assert "data-live" in response.text
+    Run.objects.update(created_at=timezone.now() - timedelta(hours=1))
+    assert "1 hour ago, and nothing has picked it up" in boss.read("overview/")
     response = boss.press(response, "Cancel")
     assert Run.objects.first().status == "cancelled"
     assert "data-live" not in response.text

@@ -31,11 +31,13 @@ class Walker:
     def sights(self):
         """The paths of pages that are worth looking at."""
         busiest = """
-            SELECT {0} FROM recframework_interaction e JOIN recframework_visitor v ON v.id = visitor_id
+            SELECT {0} FROM recframework_interaction e
+            JOIN recframework_visitor v ON v.id = visitor_id
             WHERE e.kind = 'purchase' AND v.kind = 'user' GROUP BY 1 ORDER BY count(*) DESC, 1
         """
         items = [pk for (pk,) in self.demo.sql(busiest.format("item_id"))]
-        person = self.demo.sql(busiest.format("visitor_id"))[0][0]
+        people = self.demo.sql(busiest.format("visitor_id"))
+        (person,) = people[len(people) // 4]
         where = f"placement={self.id_of('placement', 'others-also-bought')}&items={items[0]}"
         return {
             "overview": "overview/",
