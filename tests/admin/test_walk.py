@@ -60,7 +60,7 @@ def test_from_a_new_strategy_to_the_shop_and_back(demo, page, walker):
 
     walker.open("run/")
     walker.press("Roll back to build 1")
-    assert "paused" in page.locator("#content-main").inner_text()
+    assert "paused" in page.locator("#recs-body").inner_text()
     assert in_the_shop()[1:3] != tried[:2]
 
     walker.open("audience/")

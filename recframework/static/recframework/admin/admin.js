@@ -7,10 +7,9 @@ async function follow() {
   const response = document.hidden ? null : await fetch(location.href).catch(() => null);
   if (response?.ok) {
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    const id = document.getElementById("recs-body") ? "recs-body" : "content-main";
-    const fresh = page.getElementById(id);
+    const fresh = page.getElementById("recs-body");
     if (!fresh || response.redirected) return; // logged out, or the run was deleted
-    document.getElementById(id).replaceWith(fresh);
+    document.getElementById("recs-body").replaceWith(fresh);
   }
   follow();
 }
