@@ -3,10 +3,11 @@
 import numpy as np
 
 from recframework.engine.snapshot import Snapshot
-from recframework.sdk import Ask, scaled
+from recframework.sdk import Ask, Items, Matrix, scaled
 
 FOCUS = 0.8  # of a history has one feature, such as "bicycles", for that to be its taste
 PURCHASES_FOR_A_TASTE = 3  # one spoon bought is a need met, not a taste for spoons
+TASTE_DAYS = 120  # after which an event counts half as much towards a taste
 ON_TASTE_FOR_EACH_OTHER = 2
 NEW_DAYS = 60
 NEW_RESULTS = 3
@@ -14,16 +15,16 @@ NEW_RESULTS = 3
 
 def with_own_taste(snapshot: Snapshot, ask: Ask, columns: np.ndarray) -> np.ndarray:
     """Reorder ranked columns so that who has kept to one kind of product sees mostly that."""
-    data, history = snapshot.data, ask.history
+    data, history = snapshot.data, ask.history.faded(TASTE_DAYS)
     vectors = data.items.vectors
     has = data.remember("has feature", lambda: (vectors > 0).astype(np.float32))
-    named = data.remember("tells apart", lambda: has.sum(axis=0) <= 0.7 * len(data.items))
+    named = data.remember("tells apart", lambda: _kinds_of_product(data.items, has))
     focus = scaled(
         (history.shares() @ has >= FOCUS).multiply(history.shares() @ vectors), columns=named
     )
     events = history.events
     browsed = np.bincount(events.person, events.weight * ~events.of("purchase"), len(ask)) > 0
-    settled = browsed | (np.diff(history.liked.indptr) >= PURCHASES_FOR_A_TASTE)
+    settled = browsed | (history.liked.sum(axis=1) > PURCHASES_FOR_A_TASTE - 1)
     rows = np.flatnonzero(settled & (focus.sum(axis=1) > 0))
     if not (len(rows) and columns.size):
         return columns
@@ -41,6 +42,12 @@ def with_own_taste(snapshot: Snapshot, ask: Ask, columns: np.ndarray) -> np.ndar
     columns = columns.copy()
     columns[rows] = np.take_along_axis(own, order, axis=1)
     return columns
+
+
+def _kinds_of_product(items: Items, has: Matrix) -> np.ndarray:
+    """A mask of the features that can be a taste: not a price band, nor what most products have."""
+    bands = np.array([feature.attribute in items.numbers for feature in items.features], bool)
+    return ~bands & (has.sum(axis=0) <= 0.7 * len(items))
 
 
 def new_products(snapshot: Snapshot, ask: Ask, columns: np.ndarray) -> np.ndarray:
