@@ -1,0 +1,201 @@
+"""Our own arithmetic against the plain, slow way, on seeded random input."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from recframework import sdk
+from recframework.core import blend, kinds, words
+from recframework.core.lists import RankedList
+from recframework.engine import scores
+from recframework.sdk import matrices
+
+seeded = settings(max_examples=60, derandomize=True, database=None, deadline=None)
+randoms = st.integers(0, 2**32).map(np.random.default_rng)
+
+
+def table(random, rows=None, columns=None):
+    """Small, with ties, gaps and negative values."""
+    shape = (rows or random.integers(1, 6), columns or random.integers(1, 9))
+    return (random.integers(-2, 5, shape) * (random.random(shape) < random.random())).astype("f")
+
+
+@seeded
+@given(randoms, st.integers(1, 9), st.sampled_from(["dense", "sparse", "one row"]))
+def test_best_ranks_positive_scores_with_ties_to_the_lower_column(random, top, form):
+    full = table(random)
+    if form == "one row":
+        full[:] = full[0]
+    barred = table(random, *full.shape) > 1
+    asked = {"dense": full.copy(), "sparse": sdk.Matrix(full), "one row": full[:1]}[form]
+    found = scores.best(asked, len(full), top, sdk.Matrix(barred.astype("f")))
+    for row, values, bars in zip(found, full, barred, strict=True):
+        allowed = np.flatnonzero((values > 0) & ~bars)
+        assert row[row >= 0].tolist() == sorted(allowed, key=lambda c: -values[c])[:top]
+
+
+@seeded
+@given(randoms)
+def test_union_gather_and_as_matrix(random):
+    full = table(random)
+    lists = [random.integers(-1, full.shape[1], (len(full), random.integers(5))) for _ in range(3)]
+    columns = scores.union(lists)
+    wanted = [sorted(set(row) - {-1}) for row in np.hstack(lists).tolist()]
+    assert [row[row >= 0].tolist() for row in columns] == wanted
+    kept = np.array([np.isin(np.arange(full.shape[1]), row) for row in wanted])
+    for form in (full, sdk.Matrix(full)):
+        back = scores.as_matrix(columns, matrices.gather(form, columns), full.shape[1])
+        assert (back.toarray() == full * kept).all()
+
+
+@seeded
+@given(randoms, st.integers(1, 9))
+def test_product_keeps_each_rows_highest_positive_values(random, top):
+    left = table(random)
+    right = table(random, left.shape[1])
+    found, full = sdk.product(sdk.Matrix(left), sdk.Matrix(right), top).toarray(), left @ right
+    assert (found[found != 0] == full[found != 0]).all()
+    for kept, row in zip(found, full, strict=True):
+        assert sorted(kept[kept != 0]) == sorted(row[row > 0])[-top:]
+
+
+@seeded
+@given(randoms)
+def test_scaling_leaves_its_input_alone(random):
+    full = table(random, 5, 5)
+    matrix, (rows, columns) = sdk.Matrix(full), random.random((2, 5))
+    assert np.allclose(sdk.scaled(matrix, rows, columns).toarray(), full * np.outer(rows, columns))
+    assert np.allclose(np.linalg.norm(sdk.unit_rows(matrix).toarray(), axis=1), full.any(axis=1))
+    assert (sdk.without_diagonal(matrix).toarray() == full * (1 - np.eye(5))).all()
+    assert (matrix.toarray() == full).all()
+
+
+@seeded
+@given(randoms, st.booleans())
+def test_a_blend_does_not_depend_on_the_scale_of_a_signal(random, learned):
+    full, names = table(random, 3), ["a", "b", "c"]
+    mix = blend.Blend([(name, random.random(3).tolist()) for name in names], learned=learned)
+    plain, rescaled = (
+        mix.scores(mix.votes(names, blend.shares(full * scale)))
+        for scale in (1, 10.0 ** random.integers(-6, 7, (3, 1)))
+    )
+    assert np.isfinite(plain).all()
+    assert np.allclose(plain, rescaled, atol=1e-5)
+
+
+@seeded
+@given(randoms)
+def test_in_turn_an_earlier_signal_wins_outright(random):
+    full, names = table(random, 3), ["a", "b", "c"]
+    mix = blend.Blend([(name, [1, 0, 0]) for name in names], in_turn=True)
+    total = mix.scores(mix.votes(names, blend.shares(full)))
+    expected = dict.fromkeys(
+        c for row in full for c in np.argsort(-row, kind="stable") if row[c] > 0
+    )
+    assert [c for c in np.argsort(-total, kind="stable") if total[c] > 0] == list(expected)
+
+
+def test_curves_rise_from_no_opinion_to_the_best():
+    curves = blend.curves(np.linspace(0, 1, 50))
+    assert (np.diff(curves) > 0).all()
+    assert curves[:, [0, -1]] == pytest.approx(np.array([[0, 1]] * 3))
+
+
+@seeded
+@given(randoms)
+def test_a_cart_sums_signals_but_counts_a_constant_one_once(random):
+    sales, lists, sums = random.random(8), [], np.zeros(8)
+    for _ in range(random.integers(1, 4)):
+        keys = random.permutation(8)[: random.integers(1, 8)]
+        own = random.normal(size=len(keys)) * 1e6
+        sums[keys] += own
+        stored = blend.pack_signals(np.array([own, sales[keys]], "f"))
+        lists.append((keys.tolist(), blend.unpack_signals(stored, 2)))
+    keys, total = blend.pool_cart(lists, [False, True])
+    assert sorted(keys) == np.flatnonzero(sums).tolist()
+    assert np.allclose(total[0], sums[keys], atol=1e4)
+    assert np.allclose(total[1], sales[keys], atol=1e-3)
+
+
+@seeded
+@given(
+    st.lists(st.text(), max_size=4), st.floats(allow_nan=False, allow_infinity=False), st.binary()
+)
+def test_a_list_is_stored_without_loss(texts, score, signals):
+    numbers = list(range(len(texts)))
+    columns = (texts, [score] * len(texts), [["a", "b", "c"]], numbers, texts, texts, numbers)
+    ranked = RankedList(*columns, upto=2**63 - 1, signals=signals)
+    assert RankedList.decode(ranked.encode()) == ranked
+
+
+@seeded
+@given(st.text(), st.text())
+def test_words_ignore_case_and_spacing_and_join_up(one, other):
+    assert words.fold(f" {words.fold(one)}\n") == words.fold(one)
+    assert words.words(f"{one} , {other}") == words.words(f"{one} ") + words.words(f" {other}")
+    assert all(words.search_terms(one))
+
+
+@pytest.mark.parametrize(
+    ("typed", "listed"),
+    [
+        ("ＴＥＡＰＯＴＳ", "teapot"),
+        ("STRASSE", "Straße"),
+        ("cafe\u0301", "Café"),
+        ("cafe", "Café"),
+        ("glasses", "glass"),
+        ("boxes", "box"),
+        ("cookies", "cookie"),
+        ("batteries", "battery"),
+        ("急須", "青い急須"),
+    ],
+)
+def test_a_search_finds_other_forms_of_a_word(typed, listed):
+    assert set(words.search_terms(typed)) <= set(words.search_terms(listed))
+
+
+def random_history(random):
+    size, names = random.integers(30), tuple(kinds.WEIGHTS)
+    kind, stars = random.integers(len(names), size=size), random.integers(1, 6, size)
+    rated = kind == names.index("rating")
+    weight = np.where(rated, kinds.liking(stars, 5), np.array([*kinds.WEIGHTS.values()])[kind])
+    person, item = random.integers(4, size=(2, size))
+    value, age = np.where(rated, stars, np.nan), random.permutation(size).astype("f")
+    events = sdk.Events(person, item, kind, weight, value, age, person, names)
+    return events, sdk.History.of(events, person, (5, 4))
+
+
+@seeded
+@given(randoms)
+def test_history_matrices_follow_their_definitions(random):
+    events, history = random_history(random)
+    weights, ratings, touched, age = np.zeros((4, 5, 4))
+    for row, item in np.ndindex(5, 4):
+        own = events[(events.person == row) & (events.item == item)]
+        own = own[np.argsort(own.age)]
+        verdicts, stars = own.weight[own.of(*kinds.VERDICTS)], own.value[own.of("rating")]
+        weights[row, item] = verdicts[0] if len(verdicts) else min(own.weight.sum(), 1)
+        ratings[row, item], touched[row, item] = [*stars, 0][0], len(own) > 0
+        age[row, item] = [*own.age, 99][0]
+    assert np.allclose(history.weights.toarray(), weights)
+    assert (history.ratings.toarray() == ratings).all()
+    assert (history.touched.toarray() == touched).all()
+    assert np.allclose(history.shares().sum(axis=1), (weights > 0).any(axis=1))
+    assert np.allclose(history.aged(7).weights.toarray(), weights * 0.5 ** (age / 7))
+    since = age - age.min(axis=1, keepdims=True)
+    assert np.allclose(history.faded(days=7).weights.toarray(), weights * 0.5 ** (since / 7))
+    rows = random.integers(5, size=3)
+    assert np.allclose(history[rows].weights.toarray(), weights[rows])
+
+
+@seeded
+@given(randoms)
+def test_steps_count_a_rows_later_moments(random):
+    _, history = random_history(random)
+    events = history.events
+    pairs = zip(events.person, events.age, strict=True)
+    later = [
+        len(set(events.age[(events.person == row) & (events.age < age)])) for row, age in pairs
+    ]
+    assert history.steps.tolist() == later
