@@ -27,7 +27,8 @@ When the run is done, `Run.report` holds:
                     it filled itself) and, where defined, diversity and novelty. A predictor of
                     stars also has the group "ratings": rmse, rmse_of_mean and predicted.
     winner      {label, strategy, changes, baseline, clear}, or null if nothing was found at all;
-                `clear` says that its lead over the next is more than chance
+                `clear` says that it leads all others by more than chance. It is the first row,
+                except that the goal "alike" is won only by a strategy that has that goal
 """
 
 from collections.abc import Iterator
@@ -46,7 +47,7 @@ from recframework.engine.plan import StrategyError, Target, extractors_in_use, t
 from recframework.engine.runs import Stage, check_open
 from recframework.engine.workbench import Workbench
 from recframework.ingest.sync import sync_all
-from recframework.models import Placement, Run, Strategy
+from recframework.models import Placement, Run, Strategy, Task
 
 K, AUDIENCE_K = 10, 100
 
@@ -146,12 +147,19 @@ def finish(run: Run) -> None:
         row | {"error": task.error, "figures": task.result.get("figures", {})}
         for row, task in zip(who, tasks, strict=True)
     ]
-    samples = [np.array(task.result["samples"]) for task in tasks if task.result]
-    run.report["winner"] = None
-    if samples and samples[0][0] > 0:
-        clear = len(samples) > 1 and metrics.clearly_above(samples[0], samples[1])
-        run.report["winner"] = who[0] | {"clear": clear}
+    run.report["winner"] = _winner(run, [task for task in tasks if task.result])
     run.save(update_fields=["report"])
+
+
+def _winner(run: Run, best_first: list[Task]) -> dict[str, Any] | None:
+    """Best sellers may predict well, but "alike" is won only by what looks for look-alikes."""
+    samples = {task.arguments["place"]: np.array(task.result["samples"]) for task in best_first}
+    targets, alike = _targets(run), run.plan["goal"] == Goal.ALIKE
+    for place, own in samples.items():
+        if own[0] > 0 and (not alike or Goal.ALIKE in targets[place].spec.goals):
+            rival = next((each for other, each in samples.items() if other != place), own)
+            return run.plan["rows"][place] | {"clear": metrics.clearly_above(own, rival)}
+    return None
 
 
 def _support(placement: Placement, targets: list[Target], alone: bool) -> list[Target]:

@@ -139,8 +139,8 @@ def lines(report: dict[str, Any]) -> Iterator[str]:
     if any("ratings" in row["figures"] for row in report["rows"]):
         yield from ("", "held-back ratings", *table(report["rows"], "ratings"))
     if winner := report["winner"]:
-        lead = "clearly ahead of" if winner["clear"] else "within chance of"
-        yield from ("", f"Best by {COLUMNS[report['metric']]}: {winner['label']}, {lead} the next.")
+        lead = "clearly ahead" if winner["clear"] else "but not clearly ahead"
+        yield from ("", f"Best by {COLUMNS[report['metric']]}: {winner['label']}, {lead}.")
 
 
 def table(rows: list[dict[str, Any]], group: str) -> Iterator[str]:
