@@ -21,8 +21,9 @@ from recframework.sdk import Combiner, Examples
 from recframework.sdk.matrices import gather
 
 FEWEST_QUESTIONS = 150  # with fewer, weights set by hand are safer
-MOST_QUESTIONS = 6000
-# Several cuts teach what holds across seasons. Baskets want only the latest.
+MOST_QUESTIONS = {Goal.PERSONAL: 12_000}  # 6,000 for the other goals
+CART_QUESTIONS = 3000
+# While there is room for questions, earlier cuts add theirs. Baskets want only the latest.
 CUTS = {Goal.PERSONAL: 3, Goal.AUDIENCE: 5, Goal.ALIKE: 3}
 AUDIENCE_ITEMS, AUDIENCE_PEOPLE = 200, 10_000  # for each cut
 LIKELY, SAMPLED = 40, 56  # wrong candidates kept for each question, and drawn from the rest
@@ -43,15 +44,19 @@ def learn(snapshot: Snapshot, target: Target, others: dict[str, Any]) -> Learned
     fixed, cuts = Workbench(snapshot).blend(target), CUTS.get(goal, 1)
     signals = _distinct(Workbench(snapshot, others).signals(target), snapshot)
     parts: list[Examples] = []
+    room = MOST_QUESTIONS.get(goal, 6000)
     for step in range(cuts):
         holdout = hold_back(snapshot, step)
         bench = Workbench(holdout.past, others)
         hybrid = bench.blended(target, _distinct(bench.signals(target), snapshot), fixed)
-        limit = AUDIENCE_ITEMS if goal == Goal.AUDIENCE else MOST_QUESTIONS // cuts
+        limit = AUDIENCE_ITEMS if goal == Goal.AUDIENCE else room
         asked = list(quizzes(holdout, goal, limit, target.repeats))
         if not step and cuts * sum(map(len, asked)) < FEWEST_QUESTIONS / 2:
             break
         parts += (part for quiz in asked for part in _examples(holdout, hybrid, target, quiz))
+        room -= sum(map(len, asked))
+        if room < FEWEST_QUESTIONS:
+            break
     count = sum(len(part.wanted) for part in parts)
     report: dict[str, Any] = {
         "questions": count,
@@ -76,7 +81,7 @@ def learn(snapshot: Snapshot, target: Target, others: dict[str, Any]) -> Learned
     blends = {"blend": vars(options[verdict])}
     if goal == Goal.BOUGHT_TOGETHER and verdict == "learned":
         hybrid.blend = blend
-        asked = list(quizzes(holdout, goal, MOST_QUESTIONS // 2, carts=True))
+        asked = list(quizzes(holdout, goal, CART_QUESTIONS, carts=True))
         carts = [part for quiz in asked for part in _cart_examples(holdout, hybrid, quiz)]
         if sum(len(part.wanted) for part in carts) >= FEWEST_QUESTIONS:
             with blaming(target.spec.name):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import lru_cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 from django.db import IntegrityError, connections
@@ -65,11 +66,10 @@ class EventWriter:
 
     def write(self, events: Iterable[Event], origin: str = Interaction.IMPORTED) -> Counts:
         for chunk in db.chunks(events, EVENTS_PER_TRANSACTION):
-            with bulk.room_for(len(chunk)):
-                self._write(chunk, origin)
+            self.write_page(chunk, origin)
         return self.counts
 
-    def has_seen(self, digests: list[int]) -> Any:
+    def has_seen(self, digests: Any) -> Any:
         import numpy as np  # here and below: a process that only serves does without
 
         wanted, seen = np.array(digests, np.int64), np.zeros(len(digests), bool)
@@ -77,7 +77,8 @@ class EventWriter:
             seen |= run.take(run.searchsorted(wanted), mode="clip") == wanted
         return seen
 
-    def _remember(self, digests: list[int]) -> None:
+    def remember(self, digests: Any) -> None:
+        """Take these events as written, so that no later report of them counts."""
         import numpy as np
 
         run = np.array(digests, np.int64)
@@ -86,7 +87,8 @@ class EventWriter:
         if len(run):
             self._seen.append(np.sort(run))
 
-    def _write(self, events: list[Event], origin: str) -> None:
+    def write_page(self, events: list[Event], origin: str) -> list[int] | None:
+        """Write a few events. Returns their digests, unless an earlier page had one of them."""
         people = {person: person.digest for person in {e.person for e in events} if person}
         erased = erasures(people.values())
         baskets = {e.basket for e in events} - {""} if origin not in OWN_ORIGINS else set()
@@ -102,11 +104,21 @@ class EventWriter:
             else:
                 given.setdefault(identity(event, who), event)
                 self.counts.unchanged += 1  # until found to be otherwise
-        for key, seen in zip(list(given), self.has_seen(list(given)), strict=True):
-            if seen:
-                del given[key]
-        self._remember(list(given))
+        repeats = list(compress(given, self.has_seen(list(given))))
+        for key in repeats:
+            del given[key]
+        self.remember(list(given))
+        with bulk.room_for(len(events)):
+            self._write(given, origin, people, erased)
+        return None if repeats else list(given)
 
+    def _write(
+        self,
+        given: dict[int, Event],
+        origin: str,
+        people: dict[Person, int],
+        erased: dict[int, Any],
+    ) -> None:
         stored = bulk.find(Interaction, "id, value, amount, at, origin", given)
         due = {k: e for k, e in given.items() if k not in stored or _differs(e, origin, stored[k])}
         changed = len(due.keys() & stored.keys())
@@ -135,11 +147,11 @@ class EventWriter:
         for key, (person, item_id, kind, at, value, amount, *rest) in due.items():
             when = adapted(at)
             if key in stored:
-                pk, stored_value, *_ = stored[key]
-                if stored_value == value:
+                pk, stored_value, _, _, stored_origin = stored[key]
+                if stored_value == value and stored_origin in OWN_ORIGINS:
                     updates.append((when, amount, origin, self.load, pk))
                     continue
-                replaced.append(pk)  # a new rating gets a new row, so that serving sees it as fresh
+                replaced.append(pk)  # a new id is how serving and the next scan see a change
             visitor = ids[people[person]] if person else None
             rows.append(
                 (key, visitor, item_id, kind, when, value, amount, *rest, origin, self.load)

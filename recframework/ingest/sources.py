@@ -1,10 +1,13 @@
 """A Source's rows into Interactions."""
 
 from collections.abc import Iterator
+from datetime import datetime, tzinfo
 from math import isfinite
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db import connections
+from django.db.models import ExpressionWrapper, F, QuerySet, TextField
+from django.utils.dateparse import parse_date, parse_datetime
 
 from recframework import db
 from recframework.core.keys import MAX_KEY_LENGTH, make_ref, split_ref, storable
@@ -17,6 +20,7 @@ from recframework.ingest.echoes import drop_echoes
 from recframework.ingest.events import EVENTS_PER_TRANSACTION, Event, EventWriter
 
 Row = dict[str, Any]
+UNCONVERTED = ("timestamp", "value", "amount")
 
 
 def sync_rows(source: Source, rows: QuerySet[Any]) -> None:
@@ -30,18 +34,31 @@ def sync_rows(source: Source, rows: QuerySet[Any]) -> None:
 
 def read_events(source: Source, rows: QuerySet[Any]) -> Iterator[Event]:
     """The events among these rows of a Source."""
+    for page, item_ids in read_pages(source, rows):
+        yield from events_of(source, page, item_ids, rows.db)
+
+
+def read_pages(source: Source, rows: QuerySet[Any]) -> Iterator[tuple[list[Row], list[int | None]]]:
+    """These rows a page at a time, with the Item of each."""
     known: dict[str, int | None] = {}
     for page in _pages(source, rows):
         names = _item_names(source, page)
         if unknown := {name for name in names if name} - known.keys():
             known |= dict.fromkeys(unknown) | _item_ids(source, unknown)
-        events: dict[Event, float | None] = {}
-        for row, name in zip(page, names, strict=True):
-            if event := _event(source, row, known.get(name)):
-                # Two sizes of one shirt in an order are one purchase, worth both lines.
-                amounts = [a for a in (events.get(event), _number(row.get("amount"))) if a]
-                events[event] = sum(amounts) if amounts else None
-        yield from (event._replace(amount=amount) for event, amount in events.items())
+        yield page, list(map(known.get, names))
+
+
+def events_of(
+    source: Source, page: list[Row], item_ids: list[int | None], using: str
+) -> list[Event]:
+    zone = connections[using].timezone
+    events: dict[Event, float | None] = {}
+    for row, item_id in zip(page, item_ids, strict=True):
+        if event := _event(source, row, item_id, zone):
+            # Two sizes of one shirt in an order are one purchase, worth both lines.
+            amounts = [a for a in (events.get(event), _number(row.get("amount"))) if a]
+            events[event] = sum(amounts) if amounts else None
+    return [event._replace(amount=amount) for event, amount in events.items()]
 
 
 def _pages(source: Source, rows: QuerySet[Any]) -> Iterator[list[Row]]:
@@ -51,8 +68,10 @@ def _pages(source: Source, rows: QuerySet[Any]) -> Iterator[list[Row]]:
             if name == "item" and (catalog := registry.catalog_of_variant(model)):
                 columns["parent"] = f"{source.item}__{catalog.parent_field.name}"
             columns[name] += "__pk"  # not the column of a `to_field`
+    # As the driver gives them: converting every time and price would take most of a scan.
+    raw = {n: ExpressionWrapper(F(c), TextField()) for n, c in columns.items() if n in UNCONVERTED}
     held: list[Row] = []
-    for page in db.pages(rows, *columns.values(), size=EVENTS_PER_TRANSACTION):
+    for page in db.pages(rows, *(columns | raw).values(), size=EVENTS_PER_TRANSACTION):
         named = held + [dict(zip(columns, row[1:], strict=True)) for row in page]
         # The last order may go on in the next page.
         last = named[-1].get("basket") if len(page) == EVENTS_PER_TRANSACTION else None
@@ -91,7 +110,7 @@ def synced_ids(refs: set[str]) -> dict[str, int]:
     return ids | items.ids_by_ref(new)
 
 
-def _event(source: Source, row: Row, item_id: int | None) -> Event | None:
+def _event(source: Source, row: Row, item_id: int | None, zone: tzinfo | None) -> Event | None:
     person = None
     if row.get("user") is not None:
         person = Person(identity.USER, str(row["user"]))
@@ -104,7 +123,13 @@ def _event(source: Source, row: Row, item_id: int | None) -> Event | None:
         return None
     if source.kind == "rating" and value is None:
         return None
-    return Event(person, item_id, source.kind, row.get("timestamp"), value, None, query, basket)
+    return Event(person, item_id, source.kind, _time(row, zone), value, None, query, basket)
+
+
+def _time(row: Row, zone: tzinfo | None) -> Any:
+    if isinstance(at := row.get("timestamp"), str):  # SQLite, for a column that it computed
+        at = parse_date(at) or parse_datetime(at)
+    return at.replace(tzinfo=zone) if isinstance(at, datetime) and not at.tzinfo else at
 
 
 def _number(value: Any) -> float | None:

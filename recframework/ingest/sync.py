@@ -3,18 +3,14 @@
 from dataclasses import asdict
 from typing import Any
 
-from django.db.models import Max
-
 from recframework import db
-from recframework.conf import setting
 from recframework.hosts import registry
 from recframework.ingest.catalogs import retire, scan_catalog
 from recframework.ingest.echoes import drop_echoed_orders, drop_echoes
-from recframework.ingest.events import OWN_ORIGINS, EventWriter
+from recframework.ingest.events import EventWriter
 from recframework.ingest.loads import recover
 from recframework.ingest.privacy import erase_deleted_users
-from recframework.ingest.retention import unexpired
-from recframework.ingest.sources import read_events
+from recframework.ingest.scanning import Stored, forget_other_pages, scan
 from recframework.models import Interaction, Item
 
 
@@ -35,20 +31,13 @@ def sync_catalogs() -> dict[str, dict[str, int]]:
 
 
 def sync_sources() -> dict[str, int]:
-    stored = Interaction.objects.using(db.alias())
-    # What is saved while we read is not ours to retract.
-    newest = stored.aggregate(newest=Max("pk"))["newest"] or 0
-    writer = EventWriter()
-    for source in registry.sources.values():
-        rows = unexpired(source).using(setting("SYNC_DATABASE"))
-        writer.write(read_events(source, rows), source.label)
-    synced = stored.exclude(origin__in=OWN_ORIGINS)
-    retracted = 0
-    for page in db.pages(synced.filter(pk__lte=newest), "digest"):
-        seen = writer.has_seen([digest for _, digest in page])
-        for gone in db.chunks(pk for (pk, _), kept in zip(page, seen, strict=True) if not kept):
-            stored.filter(pk__in=gone).delete()
-            retracted += len(gone)
+    # Read first: what is saved while we scan is not ours to retract.
+    before, writer = Stored.read(), EventWriter()
+    kept = [page for source in registry.sources.values() for page in scan(source, writer, before)]
+    forget_other_pages(kept)
+    gone = before.ids[~writer.has_seen(before.digests)].tolist()
+    for chunk in db.chunks(gone):
+        Interaction.objects.using(db.alias()).filter(pk__in=chunk).delete()
     drop_echoes()
     drop_echoed_orders()
-    return asdict(writer.counts) | {"retracted": retracted}
+    return asdict(writer.counts) | {"retracted": len(gone)}

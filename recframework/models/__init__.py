@@ -1,6 +1,6 @@
 from recframework.models.builds import Blob, Learning, ListSet, Recommendation, Run, Task
 from recframework.models.control import Control, Problem, Retention
-from recframework.models.history import Erasure, Interaction, Visitor
+from recframework.models.history import Erasure, Interaction, ScannedPage, Visitor
 from recframework.models.items import Amendment, Attribute, Census, Facet, Import, Item
 from recframework.models.pages import Audience, Evaluation, Overview, Preview
 from recframework.models.placements import Fallback, Placement, Rule
@@ -12,8 +12,8 @@ __all__ = [
     "Attribute",
     "Audience",
     "Blob",
-    "Click",
     "Census",
+    "Click",
     "Control",
     "DailyCount",
     "Erasure",
@@ -36,6 +36,7 @@ __all__ = [
     "Retention",
     "Rule",
     "Run",
+    "ScannedPage",
     "Strategy",
     "Task",
     "Visitor",

@@ -75,3 +75,14 @@ class Interaction(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pk}"
+
+
+class ScannedPage(models.Model):
+    """A page of a Source's rows as the last scan found it, and the events that it became."""
+
+    fingerprint = models.BigIntegerField(primary_key=True)
+    digests = models.BinaryField()
+    newest = models.BigIntegerField()  # the highest Interaction id once they were written
+
+    def __str__(self) -> str:
+        return str(self.fingerprint)

@@ -15,6 +15,7 @@ from recframework.sdk.matrices import Matrix, Scores, keep_top, product, row_num
 T = TypeVar("T")
 
 DEPTH = 400  # scores kept for each question in a large catalogue
+SHARED_AT_ONCE = 5000  # up to this many items, all pairs are counted once and kept
 ANCHORS = 25  # items of a history that a reason may name
 
 
@@ -82,14 +83,20 @@ class Dataset:
 
     def shared(self, items: np.ndarray, *kinds: str) -> Matrix:
         """These items by all items: true where at least `min_shoppers` people have both."""
+        present = self.remember("kinds", lambda: np.unique(self.events.kind).tolist())
+        kinds = tuple(k for k in (self.events.kinds[n] for n in present) if not kinds or k in kinds)
 
         def shoppers() -> tuple[Matrix, Matrix]:
-            people = self.people
-            have = (people.where(people.events.of(*kinds)) if kinds else people).touched
+            have = self.people.where(self.people.events.of(*kinds)).touched
             return have.T.tocsr(), have
 
-        by_item, have = self.remember(("shoppers", kinds), shoppers)
-        return by_item[items] @ have >= self.min_shoppers
+        def count(items: Any) -> Matrix:
+            by_item, have = self.remember(("shoppers", kinds), shoppers)
+            return by_item[items] @ have >= self.min_shoppers
+
+        if self._width > SHARED_AT_ONCE:
+            return count(items)
+        return self.remember(("shared", kinds), lambda: count(slice(None)))[items]
 
     @property
     def _width(self) -> int:

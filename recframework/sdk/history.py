@@ -85,7 +85,7 @@ class History:
 
     def where(self, mask: np.ndarray) -> "History":
         """The same rows with only the events that the mask picks."""
-        return History(self.events[mask], self.shape, self.fade[mask])
+        return self if mask.all() else History(self.events[mask], self.shape, self.fade[mask])
 
     @cached_property
     def weights(self) -> Matrix:
