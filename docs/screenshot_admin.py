@@ -14,7 +14,7 @@ from tests.browser import FLAGS, USER_AGENT
 from tests.demo.server import Demo
 
 IMAGES = Path(__file__).parent / "images"
-HEIGHTS = {"overview": 640, "preview": 720, "person": 560, "evaluation": 480}
+HEIGHTS = {"overview": 622, "preview": 760, "person": 470, "evaluation": 470}
 
 
 def photograph(walker: Walker, name: str) -> None:

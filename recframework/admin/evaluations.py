@@ -26,7 +26,7 @@ METRICS = {
     "recall": gettext_lazy("Recall"),
     "hit_rate": gettext_lazy("Hit rate"),
     "coverage": gettext_lazy("Coverage"),
-    "own": gettext_lazy("Without fallbacks"),
+    "own": gettext_lazy("Its own results"),
     "diversity": gettext_lazy("Diversity"),
     "novelty": gettext_lazy("Novelty"),
 }

@@ -1,30 +1,30 @@
 """A placement's list as a shopper would get it, and why a product is not in it.
 
 Both come from the function that ranks for the shop, so they cannot disagree with it.
+Imports the engine.
 """
 
 from collections import defaultdict
 from copy import copy
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db.models import Q
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
+from recframework.admin.freshness import Freshness
 from recframework.conf import setting
 from recframework.core import kinds
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
+from recframework.engine import plugins
 from recframework.models import Interaction, Item, Placement, Run, Strategy, Visitor
 from recframework.serving import config
 from recframework.serving.question import Question, Ranking
 from recframework.serving.ranking import SELECTION, rank
 from recframework.serving.results import Results
 from recframework.serving.store import DatabaseStore, read_person
-
-if TYPE_CHECKING:
-    from recframework.admin.freshness import Freshness
 
 DEEP = 2_000  # places searched for a product; deeper than any stored list
 PAIRED_BY = {Goal.BOUGHT_TOGETHER: kinds.OWNED, Goal.VIEWED_TOGETHER: ("view",)}
@@ -42,7 +42,7 @@ STEPS = {
 }
 
 
-def source_of(state: "Freshness", placement: Placement, strategy: Strategy) -> Run | None:
+def source_of(state: Freshness, placement: Placement, strategy: Strategy) -> Run | None:
     """The run whose lists best show a strategy as it is set now: the shop's, or else a trial."""
     target = state.target(strategy, placement)
     trials = Run.objects.filter(kind=Run.Kind.TRIAL, status=Run.Status.DONE).exclude(manifest={})
@@ -59,7 +59,7 @@ class Previewer:
 
     def __init__(
         self,
-        state: "Freshness",
+        state: Freshness,
         placement: Placement,
         strategy: Strategy,
         run: Run | None,
@@ -67,9 +67,10 @@ class Previewer:
         visitor: Visitor | None,
         scope: str | None,
     ) -> None:
+        self.target = state.target(strategy, placement)
         manifest = state.published.manifest if state.published else {}
         if run and run != state.published:
-            name = state.target(strategy, placement).name
+            name = self.target.name
             entries = manifest.get("entries", {}) | {name: run.manifest["entries"][name]}
             manifest = run.manifest | {"entries": entries}
         self.config = config.load(manifest)
@@ -134,6 +135,12 @@ class Previewer:
             shoppers[by_digest[products[item]]].add(visitor or basket)
         return {ref: len(shoppers[ref]) for ref in refs}
 
+    def _needs_shoppers(self) -> bool:
+        """Whether it finds products through other shoppers, so the two-shopper rule applies."""
+        known = plugins.recommenders()
+        finders = (known.get(spec.plugin) for spec in self.target.spec.walk() if not spec.refines)
+        return self.target.goal in PAIRED_BY and any(p and p.behavioural for p in finders)
+
     def _proposes(self, ref: str) -> bool:
         alone = replace(self.slot, fallbacks=[])
         return bool(_place(rank(self.config, alone, self.question, self.store, DEEP), ref))
@@ -145,7 +152,7 @@ class Previewer:
             why = _("It has no lists yet.")
         elif item.created_at.isoformat() > built:
             why = _("The product is newer than the lists.")
-        elif self.items and self.slot.goal in PAIRED_BY:
+        elif self.items and self._needs_shoppers():
             count = self.shoppers_with_both([item.ref])[item.ref]
             why = ngettext("%(n)s shopper has both.", "%(n)s shoppers have both.", count)
             why %= {"n": count}

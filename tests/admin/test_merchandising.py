@@ -124,6 +124,8 @@ def test_why_not_names_the_step(why_not, goods):
 
     cart.get().fallbacks.all().delete()
     assert "0 shoppers have both. A pair is shown only once 2 have" in why_not(goods.bike)
+    by_content = {"items": item(goods.teapot).pk, "strategy": pk(Strategy, "similar")}
+    assert "Other products scored higher" in why_not(goods.bike, **by_content)
     Rule.objects.create(name="No bikes", action="block", target=item(goods.bike))
     assert "“No bikes” leaves it out" in why_not(goods.bike)
     Product.objects.filter(pk=goods.bell.pk).update(in_stock=False)
