@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from benchmarks.shops import Shop
 from tests import servers
 
-LEAST = 20_000  # simulated interactions; a smaller shop cannot fill its lists
+LEAST = 50_000  # simulated interactions, a tenth of which make one category
 
 
 class Line(NamedTuple):
@@ -52,7 +52,7 @@ class Bench:
         self.shops: dict[Path | int, Shop] = {}
 
     def shop(self, source: Path | int | None = None) -> Shop:
-        source = source or self.options.data or max(self.options.size // 10, LEAST)
+        source = source or self.options.data or self.options.size // 10
         if source not in self.shops:
             name, url = f"shop{len(self.shops)}", ""
             if self.server:
@@ -169,8 +169,8 @@ def main() -> bool:
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"No row is named {unknown.pop()}. The rows are {', '.join(ROWS)}.")
-    if options.size < 10 * LEAST or not 20 <= options.calls < 2000:
-        parser.error(f"--size must be at least {10 * LEAST}, and --calls from 20 to 1999.")
+    if options.size < LEAST or not 20 <= options.calls < options.size // 100:
+        parser.error(f"--size must be at least {LEAST}, and --calls from 20 to a hundredth of it.")
     options.data = options.data and options.data.expanduser().resolve()
     if options.data and not options.data.is_file():
         parser.error(f"{options.data} is not a file.")

@@ -4,14 +4,13 @@ from threading import Timer
 
 from celery import shared_task
 
-from recframework.conf import setting
 from recframework.engine import clocks, dispatch, runs, schedule
 from recframework.failsoft import logger
 
 IDLE = 30  # seconds without a task, after which a process lets go of its snapshot
 
 # The database, not the broker, knows which tasks are outstanding.
-OPTIONS = {"ignore_result": True, "acks_late": False, "queue": setting("QUEUE")}
+OPTIONS = {"ignore_result": True, "acks_late": False}
 
 _idle: list[Timer] = []
 

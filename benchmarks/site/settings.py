@@ -11,6 +11,12 @@ if not os.environ.get("BENCH_WITHOUT_US"):
 
 ROOT_URLCONF = "benchmarks.site.urls"
 ALLOWED_HOSTS = ["127.0.0.1", "testserver"]
-TEMPLATES[0]["OPTIONS"] = {}
+TEMPLATES[0]["OPTIONS"] = {
+    "context_processors": [  # what the admin needs, without the demo's queries
+        "django.template.context_processors.request",
+        "django.contrib.auth.context_processors.auth",
+        "django.contrib.messages.context_processors.messages",
+    ]
+}
 DATABASES["default"]["CONN_MAX_AGE"] = None
 RECFRAMEWORK = {"API_RATE": 10**9}  # counted, but all the load comes from one address

@@ -48,7 +48,7 @@ def test_two_workers_share_a_build_that_the_admin_launched(celery_site):
 def test_the_tick_task_builds_what_is_due(celery_site):
     shop.age("created_at", days=2)
     celery_site.worker()
-    celery_site.python("from recframework.tasks import tick; tick.delay()")
+    celery_site.python("from recframework.tasks import tick; tick.apply_async(queue='recs')")
     celery_site.published(wait_for(lambda: Run.objects.filter(pk__gt=1).first()))
 
 

@@ -23,11 +23,8 @@ def test_beat_and_a_worker_build_the_demo_and_all_stop_together(built_demo, tmp_
         try:
             shop = wait_for(lambda: re.search(r"http://127.0.0.1:(\d+)", demo.log.read_text()))
             wait_for(lambda: demo.sql(published) != before, 600)
-            demo.url = shop[0]
-            with urlopen(
-                demo.product(sku=demo.sql("SELECT sku FROM shop_product")[0][0])[0]
-            ) as page:
-                assert b"Others also bought" in page.read()
+            with urlopen(f"{shop[0]}/products/1/product/") as page:
+                assert b"Similar items" in page.read()
         finally:
             parts.terminate()
     redis = re.search(r"port=(\d+)", (tmp_path / "redis.log").read_text())

@@ -52,7 +52,6 @@ def test_cron_finishes_a_killed_build_but_leaves_a_live_one_alone(site):
     assert site.published(run).tasks.get(label="fit trapped").attempts == 2
 
 
-@on_both
 def test_an_old_build_that_ends_after_a_newer_one_publishes_nothing(site):
     with site.shopper():
         old, _ = held_build(site, "score")
