@@ -27,7 +27,7 @@ from recframework.serving.rules import PINNED
 FEWEST = 30  # people, orders or products: with fewer, a group gets no figure
 AUDIENCE_CELLS = 5_000_000  # products times people that are scored at once
 OVERALL = "overall"
-OWN = "own"  # heads the picks of the strategy on trial, to tell them from its fallbacks'
+FALLBACK = "fallback"  # heads their picks, to tell them from those of the strategy on trial
 
 
 class Exam:
@@ -65,9 +65,11 @@ class Exam:
             self.targets[place],
         )
         primary = config.Lists(
-            target.spec.name, OWN, target.goal, [place], lists.entry(self.bench, target)
+            target.spec.name, "", target.goal, [place], lists.entry(self.bench, target)
         )
-        slot = replace(loaded.slot(placement), primary=primary)
+        slot = loaded.slot(placement)
+        fallbacks = [replace(each, heading=FALLBACK) for each in slot.fallbacks]
+        slot = replace(slot, primary=primary, fallbacks=fallbacks)
         if alone:
             bare = Placement(goal=placement.goal, repeats=placement.repeats)
             slot = replace(slot, placement=bare, fallbacks=[], rules=[])
@@ -76,7 +78,7 @@ class Exam:
             store = self.stores[case.question.scope]
             picks = rank(loaded, slot, case.question, store, k).picks
             shown[row, : len(picks)] = [store.numbers[pick.ref] for pick in picks]
-            own[row] = sum(p.heading in (None, OWN) and p.strategy != PINNED for p in picks) / k
+            own[row] = sum(p.heading != FALLBACK and p.strategy != PINNED for p in picks) / k
         for store in self.stores.values():
             store.forget(place)
         return shown, own
