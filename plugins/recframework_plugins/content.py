@@ -8,6 +8,7 @@ import numpy as np
 from recframework import sdk
 
 NEAREST = 150
+AUDIENCE_PATIENCE = 3  # times the half-life: a launch is also a way to win someone back
 FOR_SHOPPER = sdk.gettext_noop("Like {item}"), sdk.gettext_noop("Like {item}: {words}")
 FOR_AUDIENCE = (
     sdk.gettext_noop("Showed interest in {item}"),
@@ -29,11 +30,14 @@ class Content(sdk.Recommender):
         )
 
     def score(self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Scores:
-        weights, vectors = ask.history.faded(self.params.half_life).weights, data.items.vectors
+        half_life, vectors = self.params.half_life, data.items.vectors
         if ask.goal == sdk.Goal.AUDIENCE:
-            # People are compared here, and ten fitting purchases say more than one: no cosine.
+            # People are compared here. Ten fitting purchases say more than one, so no cosine;
+            # and last week's say more than last year's, even if they were that person's latest.
+            weights = ask.history.aged(AUDIENCE_PATIENCE * half_life).weights
             return weights @ (vectors @ vectors[ask.candidates].T)
-        return data.items.similar(sdk.unit_rows(weights @ vectors), NEAREST, ask.candidates)
+        profiles = sdk.unit_rows(ask.history.faded(half_life).weights @ vectors)
+        return data.items.similar(profiles, NEAREST, ask.candidates)
 
     def explain(
         self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask, rows: np.ndarray, items: np.ndarray

@@ -7,7 +7,7 @@ import numpy as np
 
 from recframework import sdk
 
-RIDGE = 2.0  # in questions: how much evidence it takes to move a weight
+RIDGE = 0.0008  # for each question: how firmly weights are held near 0
 LEAST_GAIN = 0.0015  # in log-likelihood a question: what a signal must add to be worth running
 LEAST_EVIDENCE = 2.0  # the same over all questions: less is what chance would add
 HALF_HEED_RANK = 50
@@ -85,8 +85,9 @@ def _loss(
     examples: sdk.Examples, signals: np.ndarray, weights: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The negative log-likelihood of what came next, with its slope and curvature."""
-    loss, slope = RIDGE * weights @ weights / 2, RIDGE * weights
-    curvature = RIDGE * np.eye(len(weights))
+    ridge = RIDGE * len(examples.wanted)
+    loss, slope = ridge * weights @ weights / 2, ridge * weights
+    curvature = ridge * np.eye(len(weights))
     for start in range(0, len(examples.wanted), QUESTIONS_AT_ONCE):
         block = slice(start, start + QUESTIONS_AT_ONCE)
         wanted = examples.wanted[block]

@@ -3,13 +3,14 @@
 import numpy as np
 
 from recframework.engine.snapshot import Snapshot
-from recframework.sdk import Ask, Items, Matrix, scaled
+from recframework.sdk import Ask, Items, Matrix, scaled, unit_rows
 
 FOCUS = 0.8  # of a history has one feature, such as "bicycles", for that to be its taste
 PURCHASES_FOR_A_TASTE = 3  # one spoon bought is a need met, not a taste for spoons
 TASTE_DAYS = 120  # after which an event counts half as much towards a taste
 ON_TASTE_FOR_EACH_OTHER = 2
 NEW_DAYS = 60
+NEW_FIT = 0.15  # the least cosine with the person's history
 NEW_RESULTS = 3
 
 
@@ -51,10 +52,14 @@ def _kinds_of_product(items: Items, has: Matrix) -> np.ndarray:
 
 
 def new_products(snapshot: Snapshot, ask: Ask, columns: np.ndarray) -> np.ndarray:
-    """A mask of the best few among ranked columns that are newly listed and not yet sold."""
+    """A mask of the best few among ranked columns that are newly listed, unsold and fitting."""
     data = snapshot.data
     new = (np.isnan(data.first_sold) & (data.items.added <= NEW_DAYS))[ask.candidates]
     mask = new[columns] & (columns >= 0)
+    if mask.any():
+        profiles = unit_rows(ask.history.faded(TASTE_DAYS).weights @ data.items.vectors)
+        items = ask.candidates[columns[mask]]
+        mask[mask] = data.items.dots(profiles, np.nonzero(mask)[0], items) >= NEW_FIT
     return mask & (np.cumsum(mask, axis=1) <= NEW_RESULTS)
 
 

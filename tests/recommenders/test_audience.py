@@ -58,7 +58,6 @@ def test_fit_is_weighed_with_how_active_and_how_recent_a_person_is():
     assert order.index("keen") < min(order.index("lapsed"), order.index("casual"))
 
 
-@pytest.mark.xfail(strict=True, reason="The fixed weights give recency too little say.")
 def test_who_left_long_ago_comes_after_those_who_still_listen():
     stock({"new": song("Hindi", "folk", "Premiere")})
     order = [member.key for member in recs.audience("new")]

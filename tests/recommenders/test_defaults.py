@@ -104,6 +104,7 @@ def test_what_people_rebuy_comes_again_where_repeats_are_allowed():
 
 def test_a_fitting_new_product_gets_some_room():
     assert "candle-new" in keys("for-you", user="p1")
+    assert "candle-new" not in keys("for-you", user="cyclist")
 
 
 def test_similar_items_are_alike_whatever_sells_with_them():

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.django_db
 def test_near_duplicates_are_spread_out_and_none_is_lost():
     mugs = {f"m{n}": {"title": "Enamel camping mug", "use": "drink"} for n in range(7)}
     others = {f"o{n}": {"title": f"Thing{n}", "use": "drink", "tag": f"t{n}"} for n in range(9)}
-    stock(mugs | others | {"far": "Spade"})
+    stock(mugs | others | {f"far{n}": "Spade" for n in range(20)})
     only(place("content", "alike").name)
     build()
     shown = {}
@@ -24,7 +24,7 @@ def test_near_duplicates_are_spread_out_and_none_is_lost():
 
 def test_each_stretch_of_a_personal_list_has_room_for_a_new_product():
     old = [f"old{n}" for n in range(9)]
-    stock({key: f"Teapot {key}" for key in old} | {"far": "Spade"})
+    stock({key: f"Teapot {key}" for key in old} | {f"far{n}": "Spade" for n in range(20)})
     Item.objects.update(created_at="2020-01-01T00:00Z")
     stock({"new1": "Teapot lid spout", "new2": "Teapot lid spout"})
     happen(crowd(3, " ".join(old)), did("ann", "old0"))
