@@ -129,16 +129,15 @@ def load(bench: Bench) -> Iterator[Line]:
 
 def start_up(bench: Bench) -> Iterator[Line]:
     start = partial(bench.shop().call, "starting.first_page")
-    pairs = [(start(), start(BENCH_WITHOUT_US="1")) for _ in range(7)]
-    for what, figure, factor, unit in (
-        ("time", "cpu", 1000, "ms"),
-        ("memory", "megabytes", 1, "MB"),
-    ):
-        ours, bare = (
-            median(got[figure] for got in side) * factor for side in zip(*pairs, strict=True)
+    left_out = ("", "recframework", "recframework rest_framework")
+    rounds = [[start(BENCH_WITHOUT=apps) for apps in left_out] for _ in range(7)]
+    for figure, factor, unit in (("cpu", 1000, "ms"), ("megabytes", 1, "MB")):
+        ours, drf, bare = (
+            median(got[site][figure] for got in rounds) * factor for site in range(3)
         )
-        yield Line(f"Start-up {what}", f"+{ours - bare:.0f} {unit} on {bare:.0f} {unit}")
-    heavy = pairs[0][0]["heavy"]
+        added = f"+{ours - drf:.0f} ours, +{drf - bare:.0f} REST framework, on {bare:.0f}"
+        yield Line(f"Start-up, {unit}", added)
+    heavy = rounds[0][0]["heavy"]
     yield Line("  heavy imports", ", ".join(heavy) or "none", "no SciPy", heavy in ([], ["numpy"]))
 
 

@@ -19,7 +19,7 @@ class Shop:
         self.source, self.name = source, "Online Retail"
         if isinstance(source, int):
             self.name = f"{source:,} simulated interactions"
-        foreign = ("DEMO_", "CELERY_")
+        foreign = ("DEMO_", "CELERY_", "PYTHONDONTWRITEBYTECODE")  # an installed site is compiled
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(foreign)} | {
             "DJANGO_SETTINGS_MODULE": "benchmarks.site.settings",
             "DEMO_DIR": str(folder),

@@ -6,8 +6,7 @@ from shop_demo.settings import DATABASES, INSTALLED_APPS, TEMPLATES
 # Ours come first, so that the widget has our template and not the demo's.
 OURS = ["recframework", "rest_framework"]
 INSTALLED_APPS = [app for app in INSTALLED_APPS if app not in OURS] + ["benchmarks.site"]
-if not os.environ.get("BENCH_WITHOUT_US"):
-    INSTALLED_APPS = OURS + INSTALLED_APPS
+INSTALLED_APPS[:0] = [app for app in OURS if app not in os.environ.get("BENCH_WITHOUT", "").split()]
 
 ROOT_URLCONF = "benchmarks.site.urls"
 ALLOWED_HOSTS = ["127.0.0.1", "testserver"]
