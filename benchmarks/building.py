@@ -7,7 +7,7 @@ from django.core.management import call_command
 from django.db import transaction
 
 from benchmarks.site.models import Pair
-from recframework.engine import dispatch, runs
+from recframework.engine.jobs import dispatch, runs
 from recframework.models import Run
 from shop_demo.shop.models import OrderLine
 

@@ -4,7 +4,7 @@ from threading import Timer
 
 from celery import shared_task
 
-from recframework.engine import clocks, dispatch, runs, schedule
+from recframework.engine.jobs import clocks, dispatch, runs, schedule
 from recframework.failsoft import logger
 
 IDLE = 30  # seconds without a task, after which a process lets go of its snapshot

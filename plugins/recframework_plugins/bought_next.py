@@ -5,6 +5,7 @@ import numpy as np
 from recframework import sdk
 
 LINKS = 200  # kept for each item
+FIRST_STEPS = 50
 
 
 class BoughtNext(sdk.ItemToItem):
@@ -15,6 +16,7 @@ class BoughtNext(sdk.ItemToItem):
     because = sdk.gettext_noop("Often chosen after {item}")
     goals = {sdk.Goal.PERSONAL}
     behavioural = True
+    variants = {"much later": {"reach": 12, "popularity": 0.5}}
 
     class Params(sdk.Params):
         reach: int = sdk.Field(4, ge=1, le=20, description="How many later orders count as next")
@@ -40,6 +42,21 @@ class BoughtNext(sdk.ItemToItem):
         return {"links": sdk.without_diagonal(links)}
 
 
+class TwoStepsOn(BoughtNext):
+    """For sparse history: what is chosen after the products that go before or after this one."""
+
+    name = "two-steps-on"
+    reason = sdk.gettext_noop("Often chosen after related products")
+    because = sdk.gettext_noop("Often chosen after products that go with {item}")
+    variants = {}
+
+    def fit(self, data: sdk.Dataset) -> sdk.State:
+        after = super().fit(data)["links"]
+        around = sdk.keep_top(after + after.T.tocsr(), FIRST_STEPS)
+        links = sdk.product(around, sdk.keep_top(after, FIRST_STEPS), LINKS)
+        return {"links": sdk.without_diagonal(links)}
+
+
 @sdk.hookimpl
 def recommenders() -> list[type[sdk.Recommender]]:
-    return [BoughtNext]
+    return [BoughtNext, TwoStepsOn]

@@ -55,7 +55,7 @@ def stalled(run: Run) -> list[Notice]:
 
 
 def how_runs_start() -> list[Notice]:
-    from recframework.engine import dispatch
+    from recframework.engine.jobs import dispatch
 
     if dispatch.has_workers():
         return []
@@ -150,7 +150,7 @@ class RunAdmin(RunsAdmin):
         return _("Earlier") if run.published_at else "–"
 
     def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
-        from recframework.engine import publishing
+        from recframework.engine.jobs import publishing
 
         if obj:
             return super().tools(request, obj)
@@ -184,7 +184,7 @@ class RunAdmin(RunsAdmin):
 
     @view("<int:pk>/cancel/", "change_run", methods="POST")
     def cancel(self, request: HttpRequest, pk: int) -> HttpResponseRedirect:
-        from recframework.engine import runs
+        from recframework.engine.jobs import runs
 
         if run := Run.objects.filter(pk=pk, status__in=Run.OPEN).first():
             runs.cancel(run)
@@ -196,7 +196,7 @@ class RunAdmin(RunsAdmin):
 
     @view("roll-back/", "change_run", methods="POST")
     def roll_back(self, request: HttpRequest) -> HttpResponseRedirect:
-        from recframework.engine import publishing
+        from recframework.engine.jobs import publishing
 
         # The button names its build, so that a second click does not go back further.
         run = publishing.previous()
@@ -209,7 +209,7 @@ class RunAdmin(RunsAdmin):
 
     @view("resume/", "change_run", methods="POST")
     def resume(self, request: HttpRequest) -> HttpResponseRedirect:
-        from recframework.engine import publishing
+        from recframework.engine.jobs import publishing
 
         publishing.resume(publish_newest=bool(request.POST.get("newest")))
         if run := freshness(request).published:

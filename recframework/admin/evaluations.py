@@ -71,7 +71,7 @@ class BacktestForm(forms.Form):
         )
 
     def clean(self) -> Any:
-        from recframework.engine.contenders import contenders
+        from recframework.engine.backtests.contenders import contenders
         from recframework.engine.plan import StrategyError
 
         if self.errors:

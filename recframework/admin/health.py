@@ -9,7 +9,7 @@ import numpy as np
 from django.utils.translation import gettext_lazy as _
 
 from recframework import sdk
-from recframework.engine.snapshot import Snapshot
+from recframework.engine.data.snapshot import Snapshot
 
 LARGEST_ORDER = 50  # a larger one is a wholesaler's, and says little about what belongs together
 FEWEST_ORDERS = 5

@@ -28,7 +28,7 @@ def freshness(request: Any) -> "Freshness":
 
 def launch(admin: Admin, request: HttpRequest, kind: str, **options: Any) -> Run:
     """Start a run wherever this site runs them, and say what became of it."""
-    from recframework.engine import dispatch, runs
+    from recframework.engine.jobs import dispatch, runs
 
     run = runs.start(kind, **options)
     logged = Evaluation(pk=run.pk, kind=kind) if kind == Run.Kind.BACKTEST else run

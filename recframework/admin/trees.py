@@ -10,7 +10,7 @@ from recframework.admin.parts import number
 from recframework.core.goals import Goal
 from recframework.engine import benches, plugins
 from recframework.engine.plan import Spec, StrategyError, Target
-from recframework.engine.scorers import Leaf, blaming
+from recframework.engine.scoring.scorers import Leaf, blaming
 from recframework.models import Strategy, Visitor
 
 FIGURES_SHOWN = 4  # in a node; the rest unfold

@@ -9,10 +9,11 @@ from recframework import db
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
 from recframework.core.kinds import OWNED, REFUSED
-from recframework.engine import benches, questions
-from recframework.engine.blending import Blended
+from recframework.engine import benches
 from recframework.engine.plan import Target
-from recframework.engine.scores import best
+from recframework.engine.scoring import questions
+from recframework.engine.scoring.blending import Blended
+from recframework.engine.scoring.scores import best
 from recframework.hosts import identity
 from recframework.ingest.privacy import reachable
 from recframework.models import Interaction, Placement, Strategy

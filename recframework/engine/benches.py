@@ -6,11 +6,11 @@ from typing import Any
 from django.db.models import Count, Max
 
 from recframework.core.lists import FORMAT
-from recframework.engine import blobs, snapshot
-from recframework.engine.features import refreshed, take_snapshot
+from recframework.engine.data import blobs, snapshot
+from recframework.engine.data.features import refreshed, take_snapshot
+from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.plan import extractors_in_use
-from recframework.engine.snapshot import Snapshot
-from recframework.engine.workbench import Workbench
+from recframework.engine.scoring.workbench import Workbench
 from recframework.models import Blob, Item, Run
 
 _kept: dict[Any, Workbench] = {}  # at most one: a snapshot can be large

@@ -14,12 +14,15 @@ from recframework import db, sdk
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
 from recframework.core.lists import FORMAT, TERMS, purpose
-from recframework.engine import benches, blobs, lists, publishing
-from recframework.engine.features import feature_report, take_snapshot
+from recframework.engine import benches
+from recframework.engine.data import blobs
+from recframework.engine.data.features import feature_report, take_snapshot
+from recframework.engine.jobs import publishing
+from recframework.engine.jobs.runs import Stage, check_open, describe
 from recframework.engine.learning import learn
 from recframework.engine.plan import StrategyError, Target, extractors_in_use, targets_in_use
-from recframework.engine.runs import Stage, check_open, describe
-from recframework.engine.workbench import Workbench
+from recframework.engine.scoring import lists
+from recframework.engine.scoring.workbench import Workbench
 from recframework.ingest import retention
 from recframework.ingest.sync import sync_all
 from recframework.models import (

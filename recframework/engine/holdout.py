@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recframework.core.goals import Goal
-from recframework.engine import questions
-from recframework.engine.snapshot import Snapshot
+from recframework.engine.data.snapshot import Snapshot
+from recframework.engine.scoring import questions
 from recframework.sdk import Events, History, Matrix, keep_top, scaled, sparse, without_diagonal
 
 HELD_DAYS = 28

@@ -8,15 +8,15 @@ import numpy as np
 
 from recframework.core.blend import Blend, pool_cart, shares
 from recframework.core.goals import Goal
-from recframework.engine import questions
-from recframework.engine.blending import Blended, Signal
+from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.holdout import Holdout, Quiz, hold_back, quizzes
-from recframework.engine.lists import depth_for
 from recframework.engine.plan import Target
-from recframework.engine.scorers import blaming
-from recframework.engine.scores import best
-from recframework.engine.snapshot import Snapshot
-from recframework.engine.workbench import Workbench
+from recframework.engine.scoring import questions
+from recframework.engine.scoring.blending import Blended, Signal
+from recframework.engine.scoring.lists import depth_for
+from recframework.engine.scoring.scorers import blaming
+from recframework.engine.scoring.scores import best
+from recframework.engine.scoring.workbench import Workbench
 from recframework.sdk import Combiner, Examples
 from recframework.sdk.matrices import gather
 

@@ -6,7 +6,7 @@ from django.contrib.admin.models import LogEntry
 from django.utils import timezone
 
 import recframework as recs
-from recframework.engine import dispatch
+from recframework.engine.jobs import dispatch
 from recframework.hosts import registry
 from recframework.models import Control, Placement, Problem, Run, Strategy
 from tests.admin.conftest import text

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from django.core.management import CommandError
 
-from recframework.engine import benches, runs
+from recframework.engine import benches
+from recframework.engine.jobs import runs
 from recframework.models import (
     Blob,
     Control,

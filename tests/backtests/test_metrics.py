@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import ndcg_score, precision_score, recall_score
 
 from recframework import sdk
-from recframework.engine import metrics
+from recframework.engine.backtests import metrics
 
 
 def test_accuracy_as_worked_out_on_paper():

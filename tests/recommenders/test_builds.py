@@ -6,7 +6,8 @@ import random
 import pytest
 
 import recframework as recs
-from recframework.engine import plugins, runs
+from recframework.engine import plugins
+from recframework.engine.jobs import runs
 from recframework.models import (
     Blob,
     Interaction,

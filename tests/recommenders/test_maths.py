@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from recframework import sdk
 from recframework.core import blend, kinds, words
 from recframework.core.lists import RankedList
-from recframework.engine import scores
+from recframework.engine.scoring import scores
 from recframework.sdk import matrices
 
 seeded = settings(max_examples=60, derandomize=True, database=None, deadline=None)

@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from redis import Redis
 
-from recframework.engine import runs
+from recframework.engine.jobs import runs
 from recframework.models import Blob, Control, Run
 from tests.servers import wait_for
 from tests.workers import shop
@@ -17,7 +17,7 @@ from tests.workers.test_in_place import STAGES
 LAUNCH = """
 from concurrent.futures import ThreadPoolExecutor
 from django.db import transaction
-from recframework.engine import dispatch, runs
+from recframework.engine.jobs import dispatch, runs
 def view():
     with transaction.atomic():
         return dispatch.launch(runs.start())

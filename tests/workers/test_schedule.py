@@ -11,7 +11,8 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 import recframework as recs
-from recframework.engine import benches, dispatch, publishing, runs
+from recframework.engine import benches
+from recframework.engine.jobs import dispatch, publishing, runs
 from recframework.models import (
     Blob,
     Control,

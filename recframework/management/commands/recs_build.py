@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from recframework.engine import clocks, dispatch, runs, schedule
+from recframework.engine.jobs import clocks, dispatch, runs, schedule
 from recframework.models import Run, Task
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from recframework.core.goals import Goal
-from recframework.engine import runs
+from recframework.engine.jobs import runs
 from recframework.engine.plan import Spec
 from recframework.models import Placement, Run, Strategy, Task
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from recframework.engine import health
+from recframework.engine.jobs import health
 
 
 class Command(BaseCommand):

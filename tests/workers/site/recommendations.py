@@ -3,7 +3,7 @@ import os
 from django.db.backends.signals import connection_created
 
 import recframework as recs
-from recframework.engine import clocks
+from recframework.engine.jobs import clocks
 from tests.host import shop
 from tests.workers.site import traps
 

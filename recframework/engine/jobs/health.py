@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from recframework.engine import clocks
+from recframework.engine.jobs import clocks
 from recframework.models import Control
 from recframework.serving import config
 

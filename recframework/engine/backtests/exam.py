@@ -9,14 +9,15 @@ import scipy.sparse as sp
 
 from recframework.core.goals import Goal
 from recframework.core.lists import FORMAT
-from recframework.engine import lists, metrics, questions
-from recframework.engine.cases import MOST_QUESTIONS, Case, cases
+from recframework.engine.backtests import metrics
+from recframework.engine.backtests.cases import MOST_QUESTIONS, Case, cases
+from recframework.engine.backtests.memory_store import MemoryStore
+from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.holdout import hold_back
-from recframework.engine.memory_store import MemoryStore
 from recframework.engine.plan import Target
-from recframework.engine.scores import best
-from recframework.engine.snapshot import Snapshot
-from recframework.engine.workbench import Workbench
+from recframework.engine.scoring import lists, questions
+from recframework.engine.scoring.scores import best
+from recframework.engine.scoring.workbench import Workbench
 from recframework.models import Placement
 from recframework.sdk import Matrix, scaled, sparse
 from recframework.sdk.matrices import row_numbers

@@ -12,8 +12,8 @@ from django.db.models.functions import Coalesce
 from recframework import db
 from recframework.conf import kind_weights, setting
 from recframework.core.kinds import liking
-from recframework.engine.search import match_searches
-from recframework.engine.snapshot import Shelf, Snapshot
+from recframework.engine.data.search import match_searches
+from recframework.engine.data.snapshot import Shelf, Snapshot
 from recframework.models import Interaction, Visitor
 from recframework.sdk import Dataset, Events, Items
 from recframework.sdk.matrices import spans

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recframework.engine.scores import as_matrix
+from recframework.engine.scoring.scores import as_matrix
 from recframework.sdk import Matrix, sparse
 from recframework.sdk.matrices import gather
 

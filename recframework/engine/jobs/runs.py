@@ -22,7 +22,7 @@ from django.utils.module_loading import import_string
 from threadpoolctl import ThreadpoolController
 
 from recframework import db
-from recframework.engine import clocks, publishing
+from recframework.engine.jobs import clocks, publishing
 from recframework.failsoft import failsoft, logger
 from recframework.models import Control, Run, Task
 
@@ -32,7 +32,7 @@ STAGES = {
     Run.Kind.FULL: "recframework.engine.build.FULL",
     Run.Kind.PARTIAL: "recframework.engine.build.PARTIAL",
     Run.Kind.TRIAL: "recframework.engine.build.TRIAL",
-    Run.Kind.BACKTEST: "recframework.engine.backtest.STAGES",
+    Run.Kind.BACKTEST: "recframework.engine.backtests.backtest.STAGES",
 }
 PUBLISHING = (Run.Kind.FULL, Run.Kind.PARTIAL)
 ATTEMPTS = 3  # at a task whose process dies or whose database fails

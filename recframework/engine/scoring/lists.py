@@ -15,14 +15,14 @@ from recframework.core.lists import (
     shop_subject,
     term_subject,
 )
-from recframework.engine import questions, taste
-from recframework.engine.blending import Blended
+from recframework.engine.data.search import term_index
+from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.plan import Target
-from recframework.engine.scorers import Scorer
-from recframework.engine.scores import best
-from recframework.engine.search import term_index
-from recframework.engine.snapshot import Snapshot
-from recframework.engine.workbench import Workbench
+from recframework.engine.scoring import questions, taste
+from recframework.engine.scoring.blending import Blended
+from recframework.engine.scoring.scorers import Scorer
+from recframework.engine.scoring.scores import best
+from recframework.engine.scoring.workbench import Workbench
 from recframework.sdk import gettext_noop
 from recframework.sdk.matrices import gather
 

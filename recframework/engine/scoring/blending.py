@@ -7,8 +7,8 @@ import numpy as np
 
 from recframework.core.blend import Blend, shares
 from recframework.core.goals import Goal
-from recframework.engine.scorers import Answer, Leaf, Reasons, Scorer
-from recframework.engine.scores import as_matrix, best, union
+from recframework.engine.scoring.scorers import Answer, Leaf, Reasons, Scorer
+from recframework.engine.scoring.scores import as_matrix, best, union
 from recframework.sdk import Ask, History, Matrix
 from recframework.sdk.matrices import gather
 

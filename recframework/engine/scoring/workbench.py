@@ -6,11 +6,11 @@ from typing import Any
 from recframework.core.blend import Blend
 from recframework.core.goals import Goal
 from recframework.core.lists import entry_name
-from recframework.engine import blobs
-from recframework.engine.blending import PROPOSALS, VIEWS, Blended, Signal
+from recframework.engine.data import blobs
+from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.plan import Spec, StrategyError, Target
-from recframework.engine.scorers import Leaf, Scorer, blaming
-from recframework.engine.snapshot import Snapshot
+from recframework.engine.scoring.blending import PROPOSALS, VIEWS, Blended, Signal
+from recframework.engine.scoring.scorers import Leaf, Scorer, blaming
 from recframework.sdk import Combiner, State
 
 AUDIENCE_PROPOSALS = 400

@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 
 from recframework.core.goals import Goal
-from recframework.engine import blobs
+from recframework.engine.data import blobs
 from recframework.sdk import Dataset, Events, Feature, Items
 
 NAME = "snapshot"

@@ -10,7 +10,7 @@ from django.utils import timezone
 from recframework import db
 from recframework.conf import setting
 from recframework.core.lists import FORMAT
-from recframework.engine import dispatch, runs
+from recframework.engine.jobs import dispatch, runs
 from recframework.failsoft import failsoft
 from recframework.hosts import registry
 from recframework.ingest.catalogs import scan_catalog

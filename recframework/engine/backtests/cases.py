@@ -8,9 +8,9 @@ import numpy as np
 from recframework.core import kinds
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
-from recframework.engine import questions
+from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.holdout import Holdout, chosen, quizzes
-from recframework.engine.snapshot import Snapshot
+from recframework.engine.scoring import questions
 from recframework.sdk import History, Matrix
 from recframework.serving.question import Event, Person, Question
 from recframework.serving.store import RECENT_EVENTS

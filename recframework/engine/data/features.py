@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from recframework.core.keys import digest
-from recframework.engine import blobs, plugins
-from recframework.engine.read_events import read_snapshot
-from recframework.engine.read_items import read_items
-from recframework.engine.snapshot import Snapshot
+from recframework.engine import plugins
+from recframework.engine.data import blobs
+from recframework.engine.data.read_events import read_snapshot
+from recframework.engine.data.read_items import read_items
+from recframework.engine.data.snapshot import Snapshot
 from recframework.failsoft import logger
 from recframework.sdk import Dataset, Extractor, Items, State
 from recframework.sdk.vectors import extracted, joined, vectorise

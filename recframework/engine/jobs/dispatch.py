@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from recframework import db
 from recframework.conf import setting
-from recframework.engine import clocks, runs
+from recframework.engine.jobs import clocks, runs
 from recframework.hosts import registry
 from recframework.models import Interaction, Item, Run
 

@@ -38,14 +38,15 @@ from typing import Any
 import numpy as np
 
 from recframework.core.goals import Goal
-from recframework.engine import benches, metrics
-from recframework.engine.contenders import contenders
-from recframework.engine.exam import FEWEST, OVERALL, Exam
-from recframework.engine.features import take_snapshot
+from recframework.engine import benches
+from recframework.engine.backtests import metrics
+from recframework.engine.backtests.contenders import contenders
+from recframework.engine.backtests.exam import FEWEST, OVERALL, Exam
+from recframework.engine.data.features import take_snapshot
+from recframework.engine.jobs.runs import Stage, check_open
 from recframework.engine.learning import learn
 from recframework.engine.plan import StrategyError, Target, extractors_in_use, targets_of
-from recframework.engine.runs import Stage, check_open
-from recframework.engine.workbench import Workbench
+from recframework.engine.scoring.workbench import Workbench
 from recframework.ingest.sync import sync_all
 from recframework.models import Placement, Run, Strategy, Task
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recframework.engine.snapshot import Snapshot
+from recframework.engine.data.snapshot import Snapshot
 from recframework.sdk import Ask, Items, Matrix, scaled, unit_rows
 
 FOCUS = 0.8  # of a history has one feature, such as "bicycles", for that to be its taste

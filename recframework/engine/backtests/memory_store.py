@@ -8,10 +8,10 @@ import numpy as np
 from recframework.core.goals import Goal
 from recframework.core.lists import RankedList, item_subject, person_subject, shop_subject
 from recframework.core.words import fold
-from recframework.engine import lists
 from recframework.engine.plan import Target
-from recframework.engine.questions import BLOCK
-from recframework.engine.workbench import Workbench
+from recframework.engine.scoring import lists
+from recframework.engine.scoring.questions import BLOCK
+from recframework.engine.scoring.workbench import Workbench
 from recframework.serving.question import Key, Values
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from recframework.core import kinds
 from recframework.core.goals import Goal
-from recframework.engine.snapshot import Snapshot
+from recframework.engine.data.snapshot import Snapshot
 from recframework.sdk import Ask, Events, History, Matrix
 
 BLOCK = 256  # questions at once: no dense array is larger than this many times the items

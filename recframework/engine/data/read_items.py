@@ -7,7 +7,7 @@ import numpy as np
 
 from recframework import db
 from recframework.core.keys import make_ref
-from recframework.engine.snapshot import Shelf
+from recframework.engine.data.snapshot import Shelf
 from recframework.models import Attribute, Facet, Item
 from recframework.sdk import Items
 from recframework.serving.config import private_attributes

@@ -1,0 +1,1 @@
+"""How well strategies would have done on history that they have not seen."""

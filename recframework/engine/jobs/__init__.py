@@ -1,0 +1,1 @@
+"""Runs and their tasks: starting, scheduling, surviving faults, and publishing."""
