@@ -7,7 +7,7 @@ import numpy as np
 
 from recframework import sdk
 
-NEAREST = 150
+NEAREST = 120
 AUDIENCE_PATIENCE = 3  # times the half-life: a launch is also a way to win someone back
 FOR_SHOPPER = sdk.gettext_noop("Like {item}"), sdk.gettext_noop("Like {item}: {words}")
 FOR_AUDIENCE = (

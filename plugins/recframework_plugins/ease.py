@@ -44,14 +44,15 @@ class Ease(sdk.ItemToItem):
         lengths = np.maximum(np.diff(rows.indptr), 1)
         rows = sdk.scaled(rows, rows=lengths ** (-self.params.length_damping / 2))
         sold, shape = rows.multiply(rows).sum(axis=0), (len(data.items),) * 2
-        room = min(int((self.params.memory * 1e6 / 4) ** 0.5), np.count_nonzero(sold))
+        selling = int(np.count_nonzero(sold))
+        room = min(int((self.params.memory * 1e6 / 4) ** 0.5), selling)
         if room < 2:
             return {"links": sdk.sparse(0, [], [], shape)}
         head = np.sort(np.argsort(-sold, kind="stable")[:room])
         ridge = self.params.ridge * sold[sold > 0].mean()
         found = self._solve(rows[:, head], ridge).tocoo()
         links = sdk.sparse(found.data, head[found.row], head[found.col], shape)
-        if room < np.count_nonzero(sold):
+        if room < selling:
             links += _tail(rows, sold + ridge, head, links)
         return {"links": links}
 

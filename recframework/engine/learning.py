@@ -106,7 +106,9 @@ def _examples(holdout: Holdout, hybrid: Blended, target: Target, quiz: Quiz) -> 
     past, goal = holdout.past, target.goal
     if goal == Goal.AUDIENCE:
         people = questions.people_in(past, quiz.scope)[:AUDIENCE_PEOPLE]
-        blocks = iter([questions.audience_block(past, people, np.ravel(quiz.carts), quiz.scope)])
+        blocks = iter(
+            [questions.audience_block(past, people, np.ravel(quiz.carts or []), quiz.scope)]
+        )
         wanted = quiz.wanted[:, people]
     else:
         candidates = past.candidates(quiz.scope)

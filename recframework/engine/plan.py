@@ -1,7 +1,7 @@
 """What a run will make: the configuration, copied so that edits cannot change a run under way."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from recframework import sdk
@@ -9,7 +9,7 @@ from recframework.core.goals import Goal
 from recframework.core.keys import digest
 from recframework.core.lists import entry_name
 from recframework.engine import plugins
-from recframework.models import Extractor, Placement, Strategy
+from recframework.models import Extractor, Placement, Run, Strategy
 
 
 class StrategyError(Exception):
@@ -43,7 +43,7 @@ class Spec:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Spec":
-        return cls(**data | {"parts": tuple(map(cls.from_json, data["parts"]))})
+        return replace(cls(**data), parts=tuple(map(cls.from_json, data["parts"])))
 
     def recommender(self, **overrides: Any) -> sdk.Recommender:
         known = plugins.recommenders()
@@ -116,6 +116,10 @@ def targets_in_use() -> list[Target]:
     )
     found = {target.name: target for placement in placements for target in targets_of(placement)}
     return list(found.values())
+
+
+def targets_of_run(run: Run) -> dict[str, Target]:
+    return {name: Target.from_json(data) for name, data in run.plan["targets"].items()}
 
 
 def extractors_in_use() -> list[dict[str, Any]]:

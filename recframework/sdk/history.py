@@ -66,8 +66,11 @@ class History:
 
     @classmethod
     def of(cls, events: Events, rows: np.ndarray, shape: tuple[int, int]) -> "History":
-        """Put each event in the given row."""
-        order = np.lexsort((events.item, -events.age, rows))
+        """Put each event in the given row, oldest first."""
+        # A row's events nearly always come oldest first, and then one quick sort is enough.
+        order = np.argsort(rows, kind="stable")
+        if ((np.diff(rows[order]) == 0) & (np.diff(events.age[order]) > 0)).any():
+            order = np.lexsort((-events.age, rows))
         ordered = replace(events, person=rows.astype(np.int32))[order]
         return cls(ordered, shape, np.ones(len(order), np.float32))
 

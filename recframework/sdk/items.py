@@ -20,8 +20,8 @@ from recframework.sdk.matrices import (
 EXACT_ITEMS = 8_000  # up to this many, a question gets a score for every item
 # Beyond that, neighbours are sought through each vector's strongest features, each of which
 # leads to the items where it is strongest. That keeps the cost of one question constant.
-LEADING_FEATURES = 30
-ITEMS_BY_FEATURE = 500
+LEADING_FEATURES = 20
+ITEMS_BY_FEATURE = 300
 
 
 class Feature(NamedTuple):

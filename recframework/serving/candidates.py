@@ -29,7 +29,7 @@ BEFORE_BUYING = {Goal.ALIKE: 1.0, Goal.BOUGHT_TOGETHER: 0.3}
 SEARCH_REASON = gettext_noop("Matches your search for “{words}”")
 
 
-def by_rank(position: int) -> float:
+def by_rank(position: float) -> float:
     """Lists of different strategies merge by rank, since their scores do not compare."""
     return 3 / (position + 3)
 
@@ -127,7 +127,7 @@ class Candidates:
             refs, total = pool_cart([(r.refs, np.array([r.scores])) for r in found], [False])
             scores = total[0]
         places = [dict(zip(r.refs, range(len(r.refs)), strict=True)) for r in found]
-        for column in np.lexsort((refs, -scores)).tolist():
+        for column in np.lexsort((np.array(refs), -scores)).tolist():
             ref = refs[column]
             at, which = min((place[ref], n) for n, place in enumerate(places) if ref in place)
             pick = self._pick(lists, found[which], at)

@@ -29,7 +29,7 @@ def rank(config: Config, slot: Slot, question: Question, store: Store, n: int) -
         rules.names.add(placement.cap_attribute)
 
     seen: set[str] = set()
-    picks = chain.from_iterable(
+    picks: Iterator[Pick] = chain.from_iterable(
         rules.apply(_eligible(source, question, placement, seen, out))
         for source in _sources(slot, question, candidates, rules)
     )

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ class Seconds(Func):
     template = "EXTRACT(EPOCH FROM %(expressions)s)::float8"
     output_field = FloatField()
 
-    def as_sqlite(self, compiler: Any, connection: Any) -> Any:
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
         template = "ROUND((julianday(%(expressions)s) - 2440587.5) * 86400, 3)"
         return self.as_sql(compiler, connection, template=template)
 
@@ -75,8 +75,7 @@ def read_snapshot(items: Items, shelf: Shelf) -> Snapshot:
 
 def _read_log(kinds: list[str]) -> tuple[Log, list[str]]:
     baskets: dict[tuple[bool, str], int] = defaultdict(count().__next__)
-    queries: dict[str, int] = defaultdict(count().__next__)
-    queries[""]
+    queries: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
     kind_number = {kind: number for number, kind in enumerate(kinds)}
     ids = [
         Coalesce(field, Value(0), output_field=Interaction._meta.pk)
@@ -85,7 +84,7 @@ def _read_log(kinds: list[str]) -> tuple[Log, list[str]]:
     columns = (*ids, "kind", "value", Seconds("at"), "basket", "origin", "query")
     parts: list[Log] = []
     pages = db.pages(Interaction.objects.counted().filter(kind__in=kinds), *columns)
-    for page in _at_least_one(pages):
+    for page in chain([[]], pages):  # the empty one gives an empty shop its columns
         pk, visitor, item, kind, value, seconds, basket, origin, query = (
             zip(*page, strict=True) if page else [()] * 9
         )
@@ -107,11 +106,6 @@ def _read_log(kinds: list[str]) -> tuple[Log, list[str]]:
     by_name = np.argsort([baskets[key] for key in sorted(baskets, key=lambda key: key[::-1])])
     log["basket"] = np.r_[by_name, -1].astype(np.int32)[log["basket"]]
     return log, list(queries)
-
-
-def _at_least_one(pages: Any) -> Any:
-    yield []
-    yield from pages
 
 
 def _number_people(log: Log) -> Log:

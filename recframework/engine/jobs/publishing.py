@@ -63,7 +63,7 @@ def prune() -> None:
     stored = set(Recommendation.objects.values_list("list_set", flat=True).distinct())
     stored.update(ListSet.objects.values_list("pk", flat=True))
     runs = list(Run.objects.values_list("pk", "kind", "status"))
-    shown = Control.get().published_id
+    shown = Control.get().published_id or 0
     working = {pk for pk, _, status in runs if status in Run.OPEN}
     with_lists, remembered = {shown, *working}, {shown, *working}
     for kind in Run.Kind:

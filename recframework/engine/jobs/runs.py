@@ -7,7 +7,7 @@ A task may be begun twice, so each must be idempotent; only the latest attempt c
 import gc
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -27,11 +27,12 @@ from recframework.failsoft import failsoft, logger
 from recframework.models import Control, Run, Task
 
 Status = Run.Status
+Tasks = Iterator[tuple[str, dict[str, Any]]]  # the label and the arguments of each
 
 STAGES = {
-    Run.Kind.FULL: "recframework.engine.build.FULL",
-    Run.Kind.PARTIAL: "recframework.engine.build.PARTIAL",
-    Run.Kind.TRIAL: "recframework.engine.build.TRIAL",
+    Run.Kind.FULL: "recframework.engine.builds.FULL",
+    Run.Kind.PARTIAL: "recframework.engine.builds.PARTIAL",
+    Run.Kind.TRIAL: "recframework.engine.builds.TRIAL",
     Run.Kind.BACKTEST: "recframework.engine.backtests.backtest.STAGES",
 }
 PUBLISHING = (Run.Kind.FULL, Run.Kind.PARTIAL)
@@ -53,7 +54,7 @@ class Stage:
 
     name: str
     do: Callable[..., dict[str, Any] | None]
-    tasks: Callable[[Run], Iterable[tuple[str, dict[str, Any]]]] | None = None  # None: just one
+    tasks: Callable[[Run], Tasks] | None = None  # None: just one
     vital: bool = False
 
 

@@ -31,7 +31,8 @@ DEPTH = 60  # for the other goals
 RESULTS_IN_A_SET = 3_000_000  # a large shop gets shorter lists, but never below SHORTEST
 SHORTEST = 40
 TERM_DEPTH = 30
-SEARCH_WORDING = ("search", *[gettext_noop("Matches your search")] * 2)
+MATCH = gettext_noop("Matches your search")
+SEARCH_WORDING = ("search", MATCH, MATCH)
 
 
 class Made(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from recframework.sdk import Matrix, Scores, sparse
+from recframework.sdk import Matrix, Scores
 from recframework.sdk.matrices import padded
 
 _COLUMN = np.int64(2**32 - 1)
@@ -16,7 +16,7 @@ def best(scores: Scores, rows: int, top: int, excluded: Matrix | None = None) ->
         [columns] = best(scores, 1, top + spare)
         scores = as_matrix(np.tile(columns, (rows, 1)), scores[0, columns], scores.shape[1])
     # A positive float orders as its bits do, so one integer holds the score and the tie-break.
-    if sp.issparse(scores):
+    if not isinstance(scores, np.ndarray):
         if excluded is not None and excluded.nnz:
             scores = scores - scores.multiply(excluded)
         keys = padded(scores, _keys(scores.data, scores.indices), 0)
@@ -47,8 +47,6 @@ def as_matrix(columns: np.ndarray, values: np.ndarray | float, width: int) -> Ma
     valid = columns >= 0
     starts = np.r_[0, np.cumsum(valid.sum(axis=1))].astype(np.int32)
     data = np.broadcast_to(values, columns.shape)[valid].astype(np.float32)
-    if not len(columns):
-        return sparse(0, [], [], (0, width))
     return sp.csr_array((data, columns[valid], starts), (len(columns), width))
 
 

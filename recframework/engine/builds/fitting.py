@@ -1,0 +1,106 @@
+"""Hybrids learn where they are due to; then each plugin in use is fitted."""
+
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from recframework import sdk
+from recframework.core.goals import Goal
+from recframework.core.keys import digest
+from recframework.core.lists import FORMAT, purpose
+from recframework.engine import benches
+from recframework.engine.data import blobs
+from recframework.engine.jobs.runs import Tasks, check_open
+from recframework.engine.learning import learn
+from recframework.engine.plan import StrategyError, Target, targets_of_run
+from recframework.models import (
+    Control,
+    Learning,
+    Run,
+    Strategy,
+)
+
+GROWTH_TO_LEARN_AGAIN = 1.5
+
+
+def to_learn(run: Run) -> Tasks:
+    """It learns the first time, after an edit, on schedule, after much growth, or on request."""
+    oldest = timezone.now() - timedelta(days=Control.get().learn_every)
+    for target in _learners(run):
+        last = _learning(run, target)
+        if (
+            run.options.get("learn")
+            or not last
+            or last.at < oldest
+            or run.report["events"] > last.events * GROWTH_TO_LEARN_AGAIN
+        ):
+            yield f"learn {target}", {"target": target.to_json()}
+
+
+def learn_one(run: Run, target: dict[str, Any]) -> None:
+    hybrid = Target.from_json(target)
+    learned = learn(benches.bench_of(run).snapshot, hybrid, _learned(run))
+    check_open(run)
+    values: dict[str, Any] = {
+        "blend": learned.blends,
+        "report": learned.report,
+        "at": timezone.now(),
+    }
+    values |= {"signature": _signature(run, hybrid), "events": run.report["events"]}
+    if strategy := Strategy.objects.filter(pk=hybrid.spec.id).first():
+        goal = purpose(hybrid.goal, hybrid.repeats)
+        Learning.objects.update_or_create(strategy=strategy, purpose=goal, defaults=values)
+
+
+def to_fit(run: Run) -> Tasks:
+    """One task for each plugin and set of parameters that earned its place."""
+    run.plan["learned"] = _learned(run)
+    run.save(update_fields=["plan"])
+    bench, seen = benches.bench_of(run), set()
+    for name, target in targets_of_run(run).items():
+        with suppress(StrategyError):  # the ranking stage reports it
+            for leaf in bench.scorer(target).leaves():
+                fits = type(leaf.plugin).fit is not sdk.Recommender.fit
+                if fits and leaf.fit_name not in seen:
+                    seen.add(leaf.fit_name)
+                    yield f"fit {leaf.name}", {"target": name, "fit": leaf.fit_name}
+
+
+def fit_one(run: Run, target: str, fit: str) -> None:
+    bench = benches.bench_of(run)
+    leaf = next(
+        each for each in bench.scorer(targets_of_run(run)[target]).leaves() if each.fit_name == fit
+    )
+    state = bench.state(leaf)
+    check_open(run)
+    blobs.save(run.pk, fit, state)
+
+
+def _learners(run: Run) -> list[Target]:
+    found = {}
+    for target in targets_of_run(run).values():
+        for spec in target.spec.walk():
+            with suppress(StrategyError):
+                if getattr(spec.recommender(), "learns", False) and target.goal != Goal.POPULAR:
+                    hybrid = Target(spec, target.goal, target.repeats)
+                    found[hybrid.name] = hybrid
+    return list(found.values())
+
+
+def _signature(run: Run, target: Target) -> int:
+    extractors = sorted(extractor["name"] for extractor in run.plan["extractors"])
+    return digest(FORMAT, target.spec.signature(weights=False), extractors)
+
+
+def _learning(run: Run, target: Target) -> Learning | None:
+    own = Learning.objects.filter(
+        strategy=target.spec.id, purpose=purpose(target.goal, target.repeats)
+    )
+    return own.filter(signature=_signature(run, target)).first()
+
+
+def _learned(run: Run) -> dict[str, Any]:
+    found = ((target.name, _learning(run, target)) for target in _learners(run))
+    return {name: learning.blend for name, learning in found if learning and learning.blend}
