@@ -47,7 +47,7 @@ class Content(sdk.Recommender):
         shared = sdk.scaled(vectors[anchors].multiply(vectors[items]), columns=data.items.nameable)
         # "Teapots" and "teapot" may both be features, so a third stands by.
         best = sdk.keep_top(shared, 3)
-        row = np.repeat(np.arange(len(rows)), np.diff(best.indptr))
+        row = best.tocoo().row
         features = best.indices[np.lexsort((best.indices, -best.data, row))].tolist()
         plain, in_words = FOR_AUDIENCE if ask.goal == sdk.Goal.AUDIENCE else FOR_SHOPPER
 

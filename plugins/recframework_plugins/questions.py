@@ -69,8 +69,9 @@ def _categories(items: sdk.Items) -> Iterator[Block]:
     """One multiway question for an attribute; yes-or-no for each value if items have several."""
     for name in sorted(items.categories):
         matrix, values = items.one_hot(name)
-        if items.weights.get(name, 1) > 0 and len(values) > 1:
-            if np.diff(matrix.indptr).max() > 1:
+        flag = len(values) == 1 and matrix.nnz < len(items)  # such as "organic", on some items
+        if items.weights.get(name, 1) > 0 and (len(values) > 1 or flag):
+            if flag or np.diff(matrix.indptr).max() > 1:
                 yield matrix, [Answer(name, f"{name}: {v}?", "yes", f"{name}: {v}") for v in values]
             else:
                 yield (

@@ -21,4 +21,5 @@ OWNED = ("purchase", "rating")
 
 def liking(stars: Any, top: float) -> Any:
     """A rating as a number from -1 to 1; the lower half of the scale counts against."""
-    return 2 * stars / top - 1
+    liked = 2 * stars / top - 1
+    return (abs(liked + 1) - abs(liked - 1)) / 2  # clipped, for a number and for an array alike

@@ -7,7 +7,6 @@ import numpy as np
 
 from recframework import db
 from recframework.core.goals import Goal
-from recframework.core.keys import digest
 from recframework.core.kinds import OWNED, REFUSED
 from recframework.engine import benches
 from recframework.engine.plan import Target
@@ -16,10 +15,11 @@ from recframework.engine.scoring.blending import Blended
 from recframework.engine.scoring.scores import best
 from recframework.hosts import identity
 from recframework.ingest.privacy import reachable
+from recframework.ingest.sources import synced_ids
 from recframework.models import Interaction, Placement, Strategy
 from recframework.sdk.matrices import gather
 from recframework.serving.config import current
-from recframework.serving.results import card_of, word
+from recframework.serving.results import title_of, word
 from recframework.serving.store import DatabaseStore
 
 MAX_AUDIENCE = 100_000
@@ -38,24 +38,24 @@ def audience(item: Any, m: int = 100, *, strategy: Strategy | str | None = None)
     """The top `m` people who do not have the item yet. `strategy` replaces the placement's."""
     if not isinstance(m, int) or not 0 <= m <= MAX_AUDIENCE:
         raise ValueError(f"m must be a whole number from 0 to {MAX_AUDIENCE:,}, not {m!r}.")
-    ref = identity.item_ref(item)
+    [ref] = identity.through_stable_keys([identity.item_ref(item)])
     if not (placement := Placement.objects.filter(goal=Goal.AUDIENCE).order_by("pk").first()):
         raise LookupError("No placement has the goal 'audience'. Add one in the admin.")
     if isinstance(strategy, str):
         strategy = Strategy.objects.get(name=strategy)
+    if not m or not (item_id := synced_ids({ref}).get(ref)):
+        return []
     bench = benches.current_bench()
     snapshot, keys = bench.snapshot, bench.snapshot.data.items.keys
-    if not m or ref not in keys:
-        return []
-    scope = str(snapshot.shelf.scopes[number := keys.index(ref)])
+    if not (candidates := np.flatnonzero(snapshot.shelf.ids == item_id)).size:
+        return []  # its import is not complete
+    scope = str(snapshot.shelf.scopes[candidates[0]])
     scorer = bench.scorer(Target.of(strategy or placement.strategy, placement))
     everyone = snapshot.data.remember(
         ("people", scope), lambda: questions.people_in(snapshot, scope)
     )
-    block = questions.audience_block(snapshot, everyone, np.array([number]), scope)
-    settled = Interaction.objects.counted().filter(
-        item__ref_digest=digest(ref), kind__in=OWNED + REFUSED
-    )
+    block = questions.audience_block(snapshot, everyone, candidates, scope)
+    settled = Interaction.objects.counted().filter(item=item_id, kind__in=OWNED + REFUSED)
     since_the_build = set(settled.values_list("visitor", flat=True))
 
     wanted = 2 * m
@@ -94,4 +94,4 @@ def _titles(refs: list[str], scope: str) -> dict[str, str]:
     """A reason may end up in a mail to that person, so it names only visible products."""
     store = DatabaseStore(None, scope)
     shown = (store.visible(chunk) for chunk in db.chunks(refs))
-    return {ref: card_of(ref, obj).title for objects in shown for ref, obj in objects.items()}
+    return {ref: title_of(ref, obj) for objects in shown for ref, obj in objects.items()}

@@ -3,6 +3,7 @@
 from typing import Any
 
 from recframework.core.keys import MAX_KEY_LENGTH, clean_key, clean_number, clean_text
+from recframework.core.words import fold
 from recframework.files.errors import Refused
 from recframework.files.formats import EXACT, Several
 from recframework.files.layout import DESCRIBING, Cells, Layout
@@ -19,7 +20,7 @@ def dump(key: str, record: ItemRecord, private: set[str]) -> dict[str, Any]:
         **{name: getattr(record, name) for name in (*DESCRIBING, "available", "retired", "scope")},
         "added": record.created_at,
         "attributes": [
-            dict(zip(_PARTS, (v.name, v.kind, v.value, v.name in private), strict=True))
+            dict(zip(_PARTS, (v.name, v.kind, v.value, fold(v.name) in private), strict=True))
             for v in record.attributes
         ],
     }

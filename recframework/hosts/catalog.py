@@ -111,7 +111,7 @@ class Catalog:
     def method(self, option: Any) -> Any:
         """The site's own function that an option stands for, if any."""
         if isinstance(option, str) and not callable(getattr(Catalog, option, None)):
-            option = getattr(self, option, None)
+            option = getattr(self, option) if hasattr(type(self), option) else None
         return option if callable(option) else None
 
     @cached_property

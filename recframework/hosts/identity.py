@@ -8,6 +8,7 @@ from django.db.models import Model
 from django.utils.crypto import salted_hmac
 from django.utils.module_loading import import_string
 
+from recframework import db
 from recframework.conf import setting
 from recframework.core.keys import digest, make_ref
 from recframework.hosts import registry
@@ -44,6 +45,16 @@ def item_ref(item: Any) -> str:
     if not hasattr(item, "ref"):
         raise TypeError(f"An item is a model instance or a key, not {type(item).__name__}.")
     return item.ref
+
+
+def through_stable_keys(refs: list[str]) -> list[str]:
+    """The same refs, but one made from a key that a Catalog knows now names that object."""
+    labels = [catalog.label for catalog in registry.catalogs.values() if catalog.key]
+    wanted = {digest(label, ref[1:]): ref for ref in refs if ref[0] == ":" for label in labels}
+    found = {}
+    for chunk in db.chunks(wanted):
+        found |= {wanted[item.digest]: item.ref for item in Item.objects.filter(digest__in=chunk)}
+    return [found.get(ref, ref) for ref in refs]
 
 
 def is_request(who: Any) -> bool:

@@ -12,7 +12,7 @@ from recframework.core.keys import digest, make_ref
 from recframework.hosts import registry
 from recframework.ingest import bulk
 from recframework.ingest.bulk import Counts
-from recframework.models import Attribute, Item
+from recframework.models import Attribute, Control, Item
 
 ITEMS_PER_TRANSACTION = 300
 _COPIED = ("object_id", "scope", "title", "description", "url", "image", "available")
@@ -104,7 +104,10 @@ def _store(due: dict[int, ItemRecord], stored: set[int], load: int | None, now: 
     ]
     with db.atomic():
         Item.objects.bulk_create(new, ignore_conflicts=True)
-        for key in due.keys() & stored:
+        held = bulk.find(Item, "object_id", due.keys() & stored)
+        if any(object_id != due[key].object_id for key, (object_id,) in held.items()):
+            Control.objects.update(reloaded_at=timezone.now())
+        for key in held:
             Item.objects.filter(digest=key).update(**fields[key])
         ids = {key: pk for key, (pk,) in bulk.find(Item, "id", due).items()}
         Attribute.objects.filter(item__in=ids.values()).delete()

@@ -22,7 +22,7 @@ def forget(who: Any = None, *, email: str | None = None) -> None:
 
     What they did until now is never loaded again. Someone who opted out stays opted out.
     """
-    people = _people(who, email or email_of(getattr(who, "user", who)))
+    people = _people(who, email)
     with db.atomic():
         refusing = list(_visitors(people).filter(opted_out=True))
         erase(people)
@@ -119,7 +119,8 @@ def email_of(user: Any) -> str | None:
 
 
 def _people(who: Any, email: str | None = None) -> list[Person]:
-    person = identity.identify(who)
+    """The person, and the guest that they also are under their email address."""
+    person, email = identity.identify(who), email or email_of(getattr(who, "user", who))
     if not (person or email or identity.is_request(who)):
         raise ValueError("Name a person: a saved user, a request, an imported key or an email.")
     return [known for known in (person, email and identity.guest(email)) if known]

@@ -29,6 +29,8 @@ class Control(models.Model):
     learn_every = models.PositiveSmallIntegerField(
         _("days between learning"), default=7, validators=[MinValueValidator(1)]
     )
+    # When a product last came back under another primary key, which stored lists do not know.
+    reloaded_at = models.DateTimeField(null=True, editable=False)
     # The defaults that were created once, so that one which staff deleted stays deleted.
     seeded = models.JSONField(default=list, editable=False)
 

@@ -54,8 +54,9 @@ def checked_reasons(reasons: Any, results: int, items: int) -> Sequence[Reason]:
         if not -1 <= min(named) <= max(named) < items:
             raise ValueError("explain named an unknown item; give an item's number, or -1")
         try:
-            for text in {*texts, *(word for group in set(words) for word in group)}:
+            for text in set(texts):
                 clean_text(text, MAX_REASON_LENGTH)
+            clean_text("".join(map("".join, set(words))))
         except ValueError as error:
             raise ValueError(f"explain returned a reason that {error}") from None
     return reasons

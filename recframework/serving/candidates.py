@@ -6,7 +6,7 @@ from itertools import islice
 
 from django.utils.translation import gettext_noop
 
-from recframework.conf import kind_weights, setting
+from recframework.conf import kind_weights
 from recframework.core import kinds
 from recframework.core.goals import Goal
 from recframework.core.lists import (
@@ -171,7 +171,6 @@ class Candidates:
         total: dict[str, float] = defaultdict(float)
         origins: dict[str, tuple[float, Lists, RankedList, int, str]] = {}
         folds, weights = self._folds(lists) if fresh else [], kind_weights()
-        top_rating = self.config.manifest.get("top_rating", setting("TOP_RATING"))
         places = [place for e in fresh for fold in folds for place in self._evidence(fold, e)]
         stored = self.store.lists({(s, subject) for sets, subject in places for s in sets})
         judged: set[str] = set()
@@ -182,7 +181,7 @@ class Candidates:
                 judged.add(event.ref)
             weight = weights.get(event.kind, 0) * EVENT_FADE**step
             if event.kind == "rating" and event.value is not None:
-                weight *= kinds.liking(event.value, top_rating)
+                weight *= kinds.liking(event.value, self.config.top_rating)
             bought = event.kind == "purchase"
             for fold in folds:
                 force = weight * (AFTER_BUYING if bought else BEFORE_BUYING).get(fold.goal, 1)

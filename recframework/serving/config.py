@@ -8,6 +8,7 @@ from recframework import db
 from recframework.conf import setting
 from recframework.core.goals import Goal
 from recframework.core.lists import FORMAT, TERMS, RankedList, entry_name
+from recframework.core.words import fold
 from recframework.models import Control, Facet, Placement, Rule, Strategy
 
 
@@ -71,7 +72,8 @@ class Config:
     def item_lists(self, goal: str) -> Lists | None:
         """What the site shows beside an item for this goal: the material for fold-in."""
         slots = sorted(self.placements.values(), key=lambda slot: slot.placement.pk)
-        return next((s.primary for s in slots if s.primary and s.primary.goal == goal), None)
+        shown = [slot.primary for slot in slots] + [f for slot in slots for f in slot.fallbacks]
+        return next((lists for lists in shown if lists and lists.goal == goal), None)
 
     @property
     def term_sets(self) -> list[int]:
@@ -86,6 +88,10 @@ class Config:
             if entry.get("goal") not in (Goal.PERSONAL, Goal.AUDIENCE)
             for age, list_set in enumerate(entry["sets"])
         }
+
+    @property
+    def top_rating(self) -> float:
+        return self.manifest.get("top_rating", setting("TOP_RATING"))
 
     @property
     def scopes(self) -> list[str]:
@@ -129,5 +135,6 @@ def load(manifest: dict[str, Any] | None = None) -> Config:
 
 
 def private_attributes() -> set[str]:
+    """Their folded names: `Supplier` is as private as `supplier`."""
     marked = Facet.objects.filter(private=True).values_list("name", flat=True)
-    return {*marked, *setting("PRIVATE_ATTRIBUTES")}
+    return set(map(fold, [*marked, *setting("PRIVATE_ATTRIBUTES")]))

@@ -7,7 +7,7 @@ from asgiref.sync import sync_to_async
 from django.db.models import Model, QuerySet
 
 from recframework.core.goals import Goal
-from recframework.core.keys import make_ref, split_ref
+from recframework.core.keys import digest, make_ref, split_ref
 from recframework.failsoft import failsoft
 from recframework.hosts import identity, registry
 from recframework.models import Item
@@ -42,7 +42,7 @@ def recommend(
     """Ranked results. A mistake in the call raises; any other failure gives an empty list."""
     asked = [*_many("items", items), *([] if item is None else [item])]
     refs = list(dict.fromkeys(map(identity.item_ref, asked)))
-    excluded = set(map(identity.item_ref, _many("exclude", exclude)))
+    excluded = list(map(identity.item_ref, _many("exclude", exclude)))
     _check_number("n", 1 if n is None else n, MAX_LENGTH)
     _check_number("offset", offset, MAX_OFFSET)
     label = None if within is None else _label(within)
@@ -55,6 +55,7 @@ def recommend(
         if not slot or slot.goal == Goal.AUDIENCE:
             unknown = [name for name, s in config.placements.items() if s.goal != Goal.AUDIENCE]
         elif config.widgets:
+            refs, excluded = map(identity.through_stable_keys, (refs, excluded))
             person = None
             if slot.goal == Goal.PERSONAL:
                 person = read_person(identity.person_digest(request if user is None else user))
@@ -64,7 +65,7 @@ def recommend(
                 items=refs[-CART_ITEMS:],
                 person=person,
                 scope=str(getattr(scope, "pk", scope)),
-                exclude=excluded.union(refs),
+                exclude={*excluded, *refs},
                 within=None if within is None else _refs(within, label),
             )
             length = offset + (slot.placement.length if n is None else n)
@@ -88,20 +89,15 @@ def find_scope(
 ) -> Any:
     """The item's scope, else the request's, else the only one in sight, else the person's."""
     scoped = [catalog for catalog in registry.catalogs.values() if catalog.scope]
-    for item in items[-1:] if scoped else ():
-        obj = getattr(item, "object", item) if not isinstance(item, Model) else item
-        if isinstance(obj, Item):
-            return obj.scope
-        label, object_id = split_ref(identity.item_ref(obj))
-        if not (catalog := registry.catalogs.get(label)):
-            return ""
-        if not isinstance(obj, catalog.model) or str(obj.pk) != object_id:  # a variant
-            obj = catalog.objects().filter(pk=object_id).first()
-        return catalog.scope_of(obj) if obj else ""
+    if not scoped:
+        return config.scopes[0]
+    if items and (scope := _scope_of(items[-1])) is not None:
+        return scope
     for catalog in scoped:
         if request is not None and (scope := catalog.scope_for(request)) is not None:
             return scope
-    if not scoped or len(config.scopes) == 1:
+    own = person.scope if person else None
+    if len(config.scopes) == 1 and own in (None, *config.scopes):
         return config.scopes[0]
     for catalog in scoped:
         shown = catalog.visible(catalog.objects(), request)
@@ -110,10 +106,23 @@ def find_scope(
         if isinstance(catalog.scope, str) and not catalog.method(catalog.scope):
             in_sight = list(shown.order_by().values_list(catalog.scope, flat=True).distinct()[:2])
             if len(in_sight) == 1:
-                return in_sight[0]
-    if person and person.scope is not None:
-        return person.scope
+                return "" if in_sight[0] is None else in_sight[0]
+    if own is not None:
+        return own
+    if items:  # an unknown item is no mistake of the programmer's, but belongs to no scope
+        return ""
     raise LookupError("Several scopes are visible. Pass scope=, or define Catalog.scope_for.")
+
+
+def _scope_of(item: Any) -> str | None:
+    obj = item if isinstance(item, Model) else getattr(item, "object", item)
+    [ref] = identity.through_stable_keys([identity.item_ref(obj)])
+    label, object_id = split_ref(ref)
+    if not (catalog := registry.catalogs.get(label)):
+        return Item.objects.filter(ref_digest=digest(ref)).values_list("scope", flat=True).first()
+    if not isinstance(obj, catalog.model) or str(obj.pk) != object_id:  # a variant, or a key
+        obj = catalog.objects().filter(pk=object_id).first()
+    return catalog.scope_of(obj) if obj else None
 
 
 def _many(name: str, values: Iterable[Any] | None) -> list[Any]:

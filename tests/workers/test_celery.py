@@ -66,7 +66,9 @@ def test_a_build_outlives_a_kill_at_each_stage(celery_site):
                 worker = site.worker()
             else:
                 os.kill(child, signal.SIGKILL)
-            site.tick(SITE_LEASE="-60")  # even if the worker has gone on, and renewed the lease
+            # Even if the worker has gone on, and renewed the lease. It may be held in the next
+            # trap with the run's row locked, so this tick is not waited for.
+            site.start("recs_build", "--if-due", SITE_LEASE="-60")
         assert not site.published(run).report["failed"]
 
 

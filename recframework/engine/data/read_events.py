@@ -51,8 +51,10 @@ def read_snapshot(items: Items, shelf: Shelf) -> Snapshot:
     log["age"] = _ages(log["seconds"], ~log["anonymous"])
     log["weight"] = np.array(list(weights.values()), np.float32)[log["kind"]]
     rated = (log["kind"] == list(weights).index("rating")) & ~np.isnan(log["value"])
-    top_rating = float(log["value"][rated & ~log["anonymous"]].max(initial=setting("TOP_RATING")))
-    log["weight"][rated] *= liking(log["value"][rated], top_rating).clip(-1, 1)
+    # A site may rate out of ten and not say so, but one stray value must not move the scale.
+    stars = np.r_[0, log["value"][rated & ~log["anonymous"]]]
+    top_rating = max(setting("TOP_RATING"), float(np.quantile(stars, 0.9, method="lower")))
+    log["weight"][rated] *= liking(log["value"][rated], top_rating)
     log["basket"] = _baskets(log, log["kind"] == list(weights).index("view"))
 
     people = log["person"][~log["anonymous"]].max(initial=-1) + 1
@@ -74,7 +76,7 @@ def read_snapshot(items: Items, shelf: Shelf) -> Snapshot:
 
 
 def _read_log(kinds: list[str]) -> tuple[Log, list[str]]:
-    baskets: dict[tuple[bool, str], int] = defaultdict(count().__next__)
+    baskets: dict[tuple[str, str], int] = defaultdict(count().__next__)
     queries: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
     kind_number = {kind: number for number, kind in enumerate(kinds)}
     ids = [
@@ -88,8 +90,8 @@ def _read_log(kinds: list[str]) -> tuple[Log, list[str]]:
         pk, visitor, item, kind, value, seconds, basket, origin, query = (
             zip(*page, strict=True) if page else [()] * 9
         )
-        # Order 7 of a file is not order 7 of the site.
-        named = zip(map(Interaction.IMPORTED.__eq__, origin), basket, strict=True)
+        # Order 7 of a file, or of the till, is not order 7 of the web shop.
+        named = zip(origin, basket, strict=True)
         parts.append(
             {
                 "id": np.array(pk, np.int64),

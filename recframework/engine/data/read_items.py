@@ -7,6 +7,7 @@ import numpy as np
 
 from recframework import db
 from recframework.core.keys import make_ref
+from recframework.core.words import fold
 from recframework.engine.data.snapshot import Shelf
 from recframework.models import Attribute, Facet, Item
 from recframework.sdk import Items
@@ -41,7 +42,7 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
             elif kind == Attribute.Kind.NUMBER and amount is not None:
                 # Of several, such as the prices of variants, the lowest is the one on show.
                 numbers[name][at] = np.fmin(numbers[name][at], amount)
-            elif name not in private and weights.get(name, 1):
+            elif fold(name) not in private and weights.get(name, 1):
                 descriptions[at] += f"\n{value[:MAX_TEXT]}"
     items = Items(
         keys=list(map(make_ref, catalogs, object_ids)),
@@ -51,7 +52,9 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
         numbers=dict(sorted(numbers.items())),
         added=np.array([(newest - day).days if day else 0 for day in created], np.float32),
         weights=weights,
-        private=frozenset(private),
+        private=frozenset(
+            private | {name for name in (*categories, *numbers) if fold(name) in private}
+        ),
     )
     listed = ~np.array(retired, bool)
     offered = listed & np.array(available, bool)

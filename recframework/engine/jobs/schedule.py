@@ -53,6 +53,8 @@ def _due() -> dict[str, Any] | None:
         return full
     if full and now - good["created_at"] >= timedelta(hours=control.build_every):
         return full
+    if full and control.reloaded_at and control.reloaded_at.isoformat() > good["plan__read_at"]:
+        return full
     if control.paused:  # full builds go on unpublished: they also sync and erase
         return None
     changed = Item.objects.counted().filter(changed_at__gte=good["plan__read_at"])

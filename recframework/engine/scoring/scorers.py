@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,6 +17,7 @@ from recframework.sdk import Ask, Dataset, History, Matrix, Recommender, Scores,
 from recframework.sdk.answers import checked, checked_reasons
 
 DENSE_FROM = 0.2  # a sparse answer that is fuller than this is quicker to handle dense
+MAX_QUOTE = 150
 OWN_ITEM = gettext_noop("You showed interest in this")
 FROM_SEARCH = gettext_noop("Related to your recent searches")
 
@@ -127,17 +129,16 @@ class Leaf:
 
     def _shared(self, ask: Ask) -> Matrix:
         """The two-shopper rule: the candidates that enough people have along with an asked item."""
-
-        def shared() -> Matrix:
+        # They must have done what the plugin learns from, whichever placement it stands in.
+        goal = next((g for g in (ask.goal, *PAIR_KINDS) if g in self.plugin.goals), ask.goal)
+        # Kept with the questions, which the other parts of a hybrid are asked next.
+        known = vars(ask).setdefault("_shared", {})
+        if goal not in known:
             asked = ask.history.touched
             items = np.unique(asked.indices)
-            pairs = self.data.shared(items, *PAIR_KINDS.get(ask.goal, ()))
-            return (asked[:, items] @ pairs > 0)[:, ask.candidates]
-
-        # Kept with the questions, which the other parts of a hybrid are asked next.
-        if "_shared" not in vars(ask):
-            vars(ask)["_shared"] = shared()
-        return vars(ask)["_shared"]
+            pairs = self.data.shared(items, *PAIR_KINDS.get(goal, ()))
+            known[goal] = (asked[:, items] @ pairs > 0)[:, ask.candidates]
+        return known[goal]
 
     def _explain(self, ask: Ask, rows: np.ndarray, columns: np.ndarray) -> Reasons:
         reasons, items = Reasons.blank(len(rows)), ask.candidates[columns]
@@ -151,13 +152,19 @@ class Leaf:
         wording = {text: (self.name, text, self.plugin.reason) for text in set(texts)}
         reasons.wordings = np.fromiter(map(wording.__getitem__, texts), object, len(rows))
         reasons.anchors[:] = anchors
-        reasons.words = np.fromiter(map(", ".join, words), object, len(rows))
+        reasons.words = np.fromiter(map(cache(_quoted), words), object, len(rows))
         if ask.goal == Goal.PERSONAL:
             searched = _only_searched(ask.history, rows, reasons.anchors)
             for which, text in ((reasons.anchors == items, OWN_ITEM), (searched, FROM_SEARCH)):
                 plain = np.fromiter([(self.name, text, text)], object)
                 reasons[which] = Reasons(plain, np.array(-1), np.array("", object))
         return reasons
+
+
+def _quoted(words: tuple[str, ...]) -> str:
+    """They come from the shop's data, where a value can be a whole paragraph."""
+    text = ", ".join(words)
+    return text if len(text) <= MAX_QUOTE else f"{text[:MAX_QUOTE]}…"
 
 
 def _only_searched(history: History, rows: np.ndarray, anchors: np.ndarray) -> np.ndarray:
