@@ -47,7 +47,7 @@ class TwoStepsOn(BoughtNext):
 
     name = "two-steps-on"
     reason = sdk.gettext_noop("Often chosen after related products")
-    because = sdk.gettext_noop("Often chosen after products that go with {item}")
+    because = sdk.gettext_noop("From your interest in {item}")
     variants = {}
 
     def fit(self, data: sdk.Dataset) -> sdk.State:

@@ -1,6 +1,6 @@
 """EASE, from Steck (2019), "Embarrassingly Shallow Autoencoders for Sparse Data"."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -37,6 +37,11 @@ class Ease(sdk.ItemToItem):
         memory: int = sdk.Field(
             100, ge=1, description="Megabytes for the best sellers; simple pairs cover the rest"
         )
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__(**params)
+        if self.params.within == "orders":
+            self.because = sdk.gettext_noop("Often bought with {item}")
 
     def fit(self, data: sdk.Dataset) -> sdk.State:
         history = data.orders if self.params.within == "orders" else data.people

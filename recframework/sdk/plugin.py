@@ -126,7 +126,7 @@ class ItemToItem(Recommender):
         because: The reason, with `{item}` for the item that it names.
     """
 
-    because: ClassVar[str] = gettext_noop("Goes with {item}")
+    because: str = gettext_noop("Goes with {item}")
 
     def score(self, data: Dataset, state: State, ask: Ask) -> Scores:
         return ask.product(ask.history.weights, state["links"])

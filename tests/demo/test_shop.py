@@ -59,11 +59,10 @@ def test_from_the_first_view_to_checkout(demo, page):
 
     url, bicycle = demo.product(kind="Bicycles")
     page.goto(url)
-    assert headings(page) == [
-        "Similar items",
-        "Others also bought",
-        "Others also viewed",
-    ]
+    # In a shop this small, whether two people bought it with anything depends on the season.
+    paired = page.locator(".recs .reason", has_text=f"Often bought with {bicycle}").count()
+    bought = "Others also bought" if paired else "Bought with similar products"
+    assert headings(page) == ["Similar items", bought, "Others also viewed"]
     assert kinds(demo, names(page, "similar-items")[:3]) == ["Bicycles"] * 3
     shown = page.locator(".recs .name").all_inner_texts()
     assert len({bicycle, *shown}) == len(shown) + 1
