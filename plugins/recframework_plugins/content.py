@@ -37,7 +37,7 @@ class Content(sdk.Recommender):
             weights = ask.history.aged(AUDIENCE_PATIENCE * half_life).weights
             return weights @ (vectors @ vectors[ask.candidates].T)
         profiles = sdk.unit_rows(ask.history.faded(half_life).weights @ vectors)
-        return data.items.similar(profiles, NEAREST, ask.candidates)
+        return data.items.similar(profiles, NEAREST + ask.spare // 2, ask.candidates)
 
     def explain(
         self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask, rows: np.ndarray, items: np.ndarray

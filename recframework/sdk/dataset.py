@@ -15,6 +15,7 @@ from recframework.sdk.matrices import Matrix, Scores, keep_top, product, row_num
 T = TypeVar("T")
 
 DEPTH = 400  # scores kept for each question in a large catalogue
+MOST_SPARE = 2000
 SHARED_AT_ONCE = 5000  # up to this many items, all pairs are counted once and kept
 ANCHORS = 25  # items of a history that a reason may name
 
@@ -129,12 +130,18 @@ class Ask:
     def __len__(self) -> int:
         return len(self.history)
 
+    @property
+    def spare(self) -> int:
+        """How many more scores to keep, since the best often go to what a person already has."""
+        return min(2 * self.history.touched.nnz // max(len(self), 1), MOST_SPARE)
+
     def product(self, left: Matrix, right: Matrix) -> Matrix:
         """`left @ right` for the candidates, where `right` has a column for every item. In a
         large catalogue only each question's highest scores are kept."""
         if len(self.candidates) < right.shape[1] * 0.75:
             right = right[:, self.candidates]
-        scores = left @ right if right.shape[1] <= EXACT_ITEMS else product(left, right, DEPTH)
+        exact = right.shape[1] <= EXACT_ITEMS
+        scores = left @ right if exact else product(left, right, DEPTH + self.spare)
         return scores if len(self.candidates) == right.shape[1] else scores[:, self.candidates]
 
     def each(self, score: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Scores:
