@@ -18,6 +18,7 @@ class Tool:
     label: str
     url: str
     post: dict[str, Any] | None = None
+    destroys: bool = False
 
 
 @dataclass(frozen=True)

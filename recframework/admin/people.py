@@ -129,7 +129,7 @@ class VisitorAdmin(Records):
                 "This removes their history, clicks and lists for good, with guest orders under "
                 "their email. Their account and orders in your shop stay, but are not used again."
             )
-            tools = [Tool(_("Yes, erase"), request.path, {})]
+            tools = [Tool(_("Yes, erase"), request.path, {}, destroys=True)]
             tools.append(Tool(_("No, take me back"), self.url("visitor_change", visitor.pk)))
             title = _("Erase %(name)s?") % {"name": name_people([visitor])[visitor.pk]}
             return self.page(request, "page", title, notices=[Notice(text, tools)])

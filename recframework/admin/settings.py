@@ -107,6 +107,18 @@ class ControlAdmin(Admin):
 class RetentionAdmin(Admin):
     in_menu = False
     list_display = ["kind", "days"]
+    fieldsets = [
+        (
+            None,
+            {
+                "fields": ["kind", "days"],
+                "description": gettext_lazy(
+                    "Each full build deletes older interactions of this kind, and rolling back "
+                    "does not restore them. Your shop’s own tables are not touched."
+                ),
+            },
+        )
+    ]
 
     def formfield_for_dbfield(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
         if db_field.name == "kind":

@@ -7,6 +7,7 @@ from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseRedirect
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -77,6 +78,17 @@ class StrategyAdmin(ConfiguredAdmin):
         names += [row.placement.name for row in obj.fallback_for.all()]
         names += [_("hybrid %(name)s") % {"name": part.hybrid} for part in obj.part_of.all()]
         return ", ".join(dict.fromkeys(names)) or "–"
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Name what uses a strategy. Django would name each row after the strategy itself."""
+        *rest, protected = super().get_deleted_objects(objs, request)
+        uses: list[tuple[str, Any]] = []
+        for obj in objs:
+            uses += [(_("Placement"), placement) for placement in obj.placements.all()]
+            uses += [(_("Fallback in placement"), row.placement) for row in obj.fallback_for.all()]
+            uses += [(_("Part of hybrid"), part.hybrid) for part in obj.part_of.all()]
+        named = [format_html("{}: {}", role, self.link(user)) for role, user in dict.fromkeys(uses)]
+        return *rest, named or protected
 
     def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
         tools = []

@@ -84,6 +84,8 @@ def test_the_preview_is_what_shoppers_see(boss, goods):
     person = Visitor.objects.first()
     response = boss.get("preview/", placement=pk(Placement, "for-you"), person=person.pk)
     assert previewed(response) == [r.title for r in recs.recommend("for-you", user=person)]
+    response = boss.get("preview/", placement=pk(Placement, "for-you"), items=item(goods.cup).pk)
+    assert "This placement follows the person" in text(response)
 
 
 def test_a_trial_leaves_the_shop_alone_until_it_is_used(boss, goods):

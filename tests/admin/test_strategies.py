@@ -116,9 +116,13 @@ def test_a_duplicate_has_the_parts_and_a_name_of_its_own(admin):
 
 
 def test_a_strategy_in_use_cannot_be_deleted(admin):
-    for name in ("similar", "best-sellers", "user-cf"):  # a placement's, a fallback, a part
+    for name, use in {
+        "similar": "Placement: similar-items",
+        "best-sellers": "Fallback in placement: cart",
+        "user-cf": "Part of hybrid: for-you",
+    }.items():
         refused = admin.post(change(name).replace("change", "delete"), post="yes")
-        assert "protected" in text(refused)
+        assert use in text(refused)
         assert Strategy.objects.filter(name=name).exists()
 
 
