@@ -51,7 +51,7 @@ def through_stable_keys(refs: list[str]) -> list[str]:
     """The same refs, but one made from a key that a Catalog knows now names that object."""
     labels = [catalog.label for catalog in registry.catalogs.values() if catalog.key]
     wanted = {digest(label, ref[1:]): ref for ref in refs if ref[0] == ":" for label in labels}
-    found = {}
+    found: dict[str, str] = {}
     for chunk in db.chunks(wanted):
         found |= {wanted[item.digest]: item.ref for item in Item.objects.filter(digest__in=chunk)}
     return [found.get(ref, ref) for ref in refs]
