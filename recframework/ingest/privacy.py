@@ -22,7 +22,7 @@ def forget(who: Any = None, *, email: str | None = None) -> None:
 
     What they did until now is never loaded again. Someone who opted out stays opted out.
     """
-    people = _people(who, email)
+    people = _with_guest_self(who, email)
     with db.atomic():
         refusing = list(_visitors(people).filter(opted_out=True))
         erase(people)
@@ -71,14 +71,14 @@ def erase_deleted_users() -> int:
 def opt_out(who: Any) -> None:
     """Stop profiling a person: nothing is tracked, and nothing they did is used."""
     with db.atomic():
-        people = _people(who)
+        people = _with_guest_self(who)
         ids = visitor_ids({person.digest: person for person in people}).values()
         Visitor.objects.filter(pk__in=ids).update(opted_out=True)
         Recommendation.objects.filter(visitor_id__in=ids).delete()
 
 
 def opt_in(who: Any) -> None:
-    _visitors(_people(who)).update(opted_out=False)
+    _visitors(_with_guest_self(who)).update(opted_out=False)
 
 
 def export_person(who: Any = None, *, email: str | None = None) -> dict[str, Any]:
@@ -118,9 +118,13 @@ def email_of(user: Any) -> str | None:
     return getattr(user, user.get_email_field_name(), None)
 
 
+def _with_guest_self(who: Any, email: str | None = None) -> list[Person]:
+    """Also the guest under a user's address. Not for an export: the address may be unverified."""
+    return _people(who, email or email_of(getattr(who, "user", who)))
+
+
 def _people(who: Any, email: str | None = None) -> list[Person]:
-    """The person, and the guest that they also are under their email address."""
-    person, email = identity.identify(who), email or email_of(getattr(who, "user", who))
+    person = identity.identify(who)
     if not (person or email or identity.is_request(who)):
         raise ValueError("Name a person: a saved user, a request, an imported key or an email.")
     return [known for known in (person, email and identity.guest(email)) if known]

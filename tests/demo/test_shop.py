@@ -77,7 +77,7 @@ def test_from_the_first_view_to_checkout(demo, page):
 
     shelf(page, "for-you").locator("a").first.click()
     press(page, "Add to cart")
-    assert headings(page) == ["Goes well with your cart"]
+    assert headings(page) == ["Goes well with your cart" if paired else bought]
     assert for_you[0] not in names(page, "cart")
     assert eventually(demo, "SELECT 1 FROM recframework_click WHERE placement = 'for-you'")
 
