@@ -56,7 +56,7 @@ def scan(source: Source, writer: EventWriter, stored: Stored) -> Iterator[int]:
                 continue
             last.delete()
         if written := writer.write_page(events_of(source, rows, item_ids, table.db), source.label):
-            newest = events.aggregate(newest=Max("pk", default=0))["newest"]
+            newest = events.aggregate(newest=Max("pk"))["newest"] or 0
             page = ScannedPage(fingerprint, np.array(written, "<i8").tobytes(), newest)
             pages.bulk_create([page], ignore_conflicts=True)
 
