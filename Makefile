@@ -25,7 +25,7 @@ demo-workers: $(VENV)/.base
 
 # A file's tests stay in one process, because they share costly fixtures.
 test: $(VENV)/.dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ROWS) $(if $(DATA),--data "$(DATA)") $(ARGS)

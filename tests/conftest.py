@@ -45,12 +45,12 @@ def commit(django_capture_on_commit_callbacks):
     return block
 
 
-@pytest.hookimpl(tryfirst=True)
 def pytest_configure():
     # A shell's background job ignores Ctrl-C, and so would every process that a test interrupts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("django_db") or "django_db_setup" in item.fixturenames:

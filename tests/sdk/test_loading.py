@@ -45,7 +45,7 @@ def said(*arguments):
 def test_a_bad_plugin_is_named_and_the_rest_load(source, code, cause, site_plugin, offer):
     bad = site_plugin(source)
     offer("[broken.Sound]")
-    [warning] = [message for message in checks.run_checks() if bad in message.msg]
+    [warning] = [message for message in checks.run_checks(databases=[]) if bad in message.msg]
     assert (warning.id, warning.level) == (f"recframework.{code}", checks.WARNING)
     assert cause in warning.msg
     assert [failure.name for failure in plugins.failures()] == [bad]
