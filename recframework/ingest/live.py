@@ -31,7 +31,7 @@ def connect() -> None:
     for catalog in registry.catalogs.values():
         for field in catalog.model._meta.get_fields():
             if field.many_to_many:
-                relation: Any = field.remote_field if field.concrete else field
+                relation: Any = field if field.auto_created else field.remote_field
                 m2m_changed.connect(linked, sender=getattr(relation, "through", catalog.model))
     signals.user_logged_in.connect(accounts.user_logged_in)
     for model in get_user_model()._meta.apps.get_models():
