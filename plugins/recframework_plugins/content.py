@@ -37,7 +37,16 @@ class Content(sdk.Recommender):
             weights = ask.history.aged(AUDIENCE_PATIENCE * half_life).weights
             return weights @ (vectors @ vectors[ask.candidates].T)
         profiles = sdk.unit_rows(ask.history.faded(half_life).weights @ vectors)
-        return data.items.similar(profiles, NEAREST + ask.spare // 2, ask.candidates)
+        scores = data.items.similar(profiles, NEAREST + ask.spare // 2, ask.candidates)
+        if ask.goal == sdk.Goal.ALIKE:
+            # A price alone makes nothing alike, unless numbers are all that is known of an item.
+            described = sdk.scaled(profiles, columns=~data.items.numeric)
+            described.eliminate_zeros()
+            scores = sdk.Matrix(scores)
+            rows, items = scores.tocoo().row, ask.candidates[scores.indices]
+            shared = data.items.dots(described, rows, items) > 0
+            scores.data *= shared | (np.diff(described.indptr) == 0)[rows]
+        return scores
 
     def explain(
         self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask, rows: np.ndarray, items: np.ndarray

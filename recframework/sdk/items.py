@@ -13,6 +13,7 @@ from recframework.sdk.matrices import (
     keep_top,
     product,
     row_numbers,
+    scaled,
     sparse,
     without_diagonal,
 )
@@ -95,7 +96,10 @@ class Items:
         if few:
             return vectors @ self.vectors[among].T
         if len(self) <= EXACT_ITEMS:
-            scores = vectors @ self._by_feature
+            full, dense, rest = self._by_density
+            scores = vectors @ rest
+            if len(full):
+                scores = Matrix(vectors[:, full].toarray() @ dense + scores)
         else:
             scores = product(keep_top(vectors, LEADING_FEATURES), self._by_feature, top)
             scores.data = self.dots(vectors, row_numbers(scores), scores.indices)
@@ -121,9 +125,22 @@ class Items:
         return without_diagonal(sp.vstack(nearest, format="csr"))
 
     @cached_property
-    def _by_feature(self) -> Matrix:
+    def _by_density(self) -> tuple[np.ndarray, np.ndarray, Matrix]:
+        """Features by items. Those that nearly all have, as in an embedding, are quicker dense."""
         by_feature = self.vectors.T.tocsr()
-        return by_feature if len(self) <= EXACT_ITEMS else keep_top(by_feature, ITEMS_BY_FEATURE)
+        full = np.diff(by_feature.indptr) > 0.9 * len(self)
+        rest = scaled(by_feature, rows=~full)
+        rest.eliminate_zeros()
+        return np.flatnonzero(full), by_feature[np.flatnonzero(full)].toarray(), rest
+
+    @cached_property
+    def _by_feature(self) -> Matrix:
+        return keep_top(self.vectors.T.tocsr(), ITEMS_BY_FEATURE)
+
+    @cached_property
+    def numeric(self) -> np.ndarray:
+        """Which features come from numbers, such as a price band."""
+        return np.array([feature.attribute in self.numbers for feature in self.features], bool)
 
     @cached_property
     def nameable(self) -> np.ndarray:

@@ -173,3 +173,12 @@ def test_a_scan_mends_a_page_that_only_our_side_changed(register, commit):
     Interaction.objects.all().delete()
     sync_all()
     assert Interaction.objects.get().value == 5
+
+
+def test_a_price_alone_makes_nothing_alike():
+    prices = {"t1": 5, "t2": 90, "b1": 5, "b2": 90}
+    stock({key: {"title": title, "price": prices[key]} for key, title in TITLES.items()})
+    only()
+    place("similar", "alike")
+    build()
+    assert keys("similar", item="t1") == ["t2"]

@@ -47,8 +47,7 @@ def with_own_taste(snapshot: Snapshot, ask: Ask, columns: np.ndarray) -> np.ndar
 
 def _kinds_of_product(items: Items, has: Matrix) -> np.ndarray:
     """A mask of the features that can be a taste: not a price band, nor what most products have."""
-    bands = np.array([feature.attribute in items.numbers for feature in items.features], bool)
-    return ~bands & (has.sum(axis=0) <= 0.7 * len(items))
+    return ~items.numeric & (has.sum(axis=0) <= 0.7 * len(items))
 
 
 def new_products(snapshot: Snapshot, ask: Ask, columns: np.ndarray) -> np.ndarray:
