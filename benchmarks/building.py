@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from django.core.management import call_command
+from django.core.management import execute_from_command_line
 from django.db import transaction
 
 from benchmarks.site.models import Pair
@@ -15,7 +15,7 @@ TOP = 50
 
 
 def build() -> dict[str, Any]:
-    call_command("recs_build", verbosity=0)
+    execute_from_command_line(["manage.py", "recs_build", "-v0"])
     return {"stages": seconds_by_stage(Run.objects.latest("pk"))}
 
 

@@ -20,6 +20,7 @@ DEFAULTS: dict[str, Any] = {
     "PERSONAL_LISTS": 50_000,
     "PLUGINS": [],
     "PRIVATE_ATTRIBUTES": [],
+    "PROCESSES": 2,
     "PROXIES": 0,
     "QUEUE": None,
     "SYNC_DATABASE": None,

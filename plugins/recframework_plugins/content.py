@@ -37,15 +37,19 @@ class Content(sdk.Recommender):
             weights = ask.history.aged(AUDIENCE_PATIENCE * half_life).weights
             return weights @ (vectors @ vectors[ask.candidates].T)
         profiles = sdk.unit_rows(ask.history.faded(half_life).weights @ vectors)
-        scores = data.items.similar(profiles, NEAREST + ask.spare // 2, ask.candidates)
-        if ask.goal == sdk.Goal.ALIKE:
-            # A price alone makes nothing alike, unless numbers are all that is known of an item.
-            described = sdk.scaled(profiles, columns=~data.items.numeric)
-            described.eliminate_zeros()
-            scores = sdk.Matrix(scores)
-            rows, items = scores.tocoo().row, ask.candidates[scores.indices]
-            shared = data.items.dots(described, rows, items) > 0
-            scores.data *= shared | (np.diff(described.indptr) == 0)[rows]
+        top = NEAREST + ask.spare // 2
+        scores = data.items.similar(profiles, top, ask.candidates, dense=True)
+        if ask.goal != sdk.Goal.ALIKE:
+            return scores
+        # A price alone makes nothing alike, unless numbers are all that is known of an item.
+        described = sdk.scaled(profiles, columns=~data.items.numeric)
+        described.eliminate_zeros()
+        described += sdk.scaled(profiles, rows=np.diff(described.indptr) == 0)
+        if isinstance(scores, np.ndarray):
+            shared = data.items.similar(described, top, ask.candidates, dense=True) > 0
+            return shared * scores
+        rows, items = scores.tocoo().row, ask.candidates[scores.indices]
+        scores.data *= data.items.dots(described, rows, items) > 0
         return scores
 
     def explain(

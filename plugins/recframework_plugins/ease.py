@@ -9,6 +9,7 @@ from scipy.linalg.lapack import spotrf, spotri
 from recframework import sdk
 
 BLOCK = 512  # rows of the dense matrix that are handled at once
+HEAD_SHARE = 0.99  # of sales: the products behind the rest would treble the work
 TAIL_LINKS = 100
 
 
@@ -50,10 +51,12 @@ class Ease(sdk.ItemToItem):
         rows = sdk.scaled(rows, rows=lengths ** (-self.params.length_damping / 2))
         sold, shape = rows.multiply(rows).sum(axis=0), (len(data.items),) * 2
         selling = int(np.count_nonzero(sold))
-        room = min(int((self.params.memory * 1e6 / 4) ** 0.5), selling)
+        order = np.argsort(-sold, kind="stable")
+        needed = max(np.searchsorted(np.cumsum(sold[order]), HEAD_SHARE * sold.sum()) + 1, BLOCK)
+        room = min(int((self.params.memory * 1e6 / 4) ** 0.5), selling, needed)
         if room < 2:
             return {"links": sdk.sparse(0, [], [], shape)}
-        head = np.sort(np.argsort(-sold, kind="stable")[:room])
+        head = np.sort(order[:room])
         ridge = self.params.ridge * sold[sold > 0].mean()
         found = self._solve(rows[:, head], ridge).tocoo()
         links = sdk.sparse(found.data, head[found.row], head[found.col], shape)
@@ -63,10 +66,8 @@ class Ease(sdk.ItemToItem):
 
     def _solve(self, rows: sdk.Matrix, ridge: float) -> sdk.Matrix:
         """The closed form, in one dense matrix that is inverted in place."""
-        size, by_item = rows.shape[1], rows.T.tocsr()
-        gram = np.empty((size, size), np.float32)
-        for start in range(0, size, BLOCK):
-            gram[start : start + BLOCK] = (by_item[start : start + BLOCK] @ rows).toarray()
+        size = rows.shape[1]
+        gram = sdk.dense_product(rows.T.tocsr(), rows)
         gram[np.diag_indices(size)] += ridge
         factor, _ = spotrf(gram.T, overwrite_a=True)
         half, failed = spotri(factor, overwrite_c=True)  # one triangle; the other is 0
@@ -76,12 +77,9 @@ class Ease(sdk.ItemToItem):
         for start in range(0, size, BLOCK):
             weights = (half[start : start + BLOCK] + half.T[start : start + BLOCK]) / -diagonal
             np.fill_diagonal(weights[:, start:], 0)
-            if size > self.params.links:
-                sizes = np.abs(weights)
-                weights *= (
-                    sizes > np.partition(sizes, -self.params.links - 1)[:, [-self.params.links - 1]]
-                )
-            blocks.append(sdk.Matrix(weights))
+            kept = sdk.keep_top(np.abs(weights), self.params.links).sorted_indices()
+            kept.data = weights[kept.tocoo().coords]
+            blocks.append(kept)
         return sp.vstack(blocks, format="csr")
 
 

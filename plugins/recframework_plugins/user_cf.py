@@ -1,5 +1,6 @@
 """User-based collaborative filtering."""
 
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -49,7 +50,7 @@ class UserCF(sdk.Recommender):
         rows, nearest = self._rows(data), self.neighbours(data, ask).power(self.params.power)
         if not self.predicts_ratings:
             key = (self.name, self.params.among, self.params.half_life)
-            return ask.product(nearest, data.remember(key, lambda: self._votes(rows)))
+            return ask.product(nearest, data.remember(key, lambda: self._votes(rows)), dense=True)
         stars = rows.ratings[:, ask.candidates]
         return (nearest @ stars).multiply((nearest @ _ones(stars)).power(-1))
 
@@ -72,7 +73,8 @@ class UserCF(sdk.Recommender):
         if self.params.among == "people" or not ask.goal.about_items:
             return [sdk.Reason(self.reason)] * len(rows)
         anchors = ask.strongest(rows, items, lambda a, b: data.shared(a)[np.arange(len(a)), b])
-        return [sdk.Reason(BOUGHT_WITH if a >= 0 else self.reason, a) for a in anchors.tolist()]
+        reason = cache(lambda a: sdk.Reason(BOUGHT_WITH if a >= 0 else self.reason, a))
+        return list(map(reason, anchors.tolist()))
 
     def _rows(self, data: sdk.Dataset) -> sdk.History:
         return data.people if self.params.among == "people" else data.orders

@@ -12,12 +12,12 @@ from recframework.engine import benches
 from recframework.engine.plan import Target
 from recframework.engine.scoring import questions
 from recframework.engine.scoring.blending import Blended
-from recframework.engine.scoring.scores import best
 from recframework.hosts import identity
 from recframework.ingest.privacy import reachable
 from recframework.ingest.sources import synced_ids
 from recframework.models import Interaction, Placement, Strategy
 from recframework.sdk.matrices import gather
+from recframework.sdk.ranks import best
 from recframework.serving.config import current
 from recframework.serving.results import title_of, word
 from recframework.serving.store import DatabaseStore

@@ -11,9 +11,9 @@ from recframework.engine.plan import Target
 from recframework.engine.scoring import questions
 from recframework.engine.scoring.blending import Blended
 from recframework.engine.scoring.lists import depth_for
-from recframework.engine.scoring.scores import best
 from recframework.sdk import Examples
 from recframework.sdk.matrices import gather
+from recframework.sdk.ranks import best
 
 AUDIENCE_PEOPLE = 10_000  # the most recent, among whom a new product's buyers are sought
 LIKELY, SAMPLED = 40, 56  # wrong candidates kept for each question, and drawn from the rest

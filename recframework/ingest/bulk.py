@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime, time
+from itertools import chain
 from typing import Any
 
+import orjson
 from django.conf import settings
 from django.db import connections
 from django.db.models import Model
@@ -41,18 +43,31 @@ def insert(model: type[Model], columns: str, rows: Sequence[Sequence[Any]]) -> i
     if not rows:
         return 0
     connection = connections[db.alias()]
-    names = [connection.ops.quote_name(name) for name in columns.split()]
-    sql = (
-        f"{connection.ops.insert_statement(OnConflict.IGNORE)} {model._meta.db_table} "
-        f"({', '.join(names)}) VALUES ({', '.join(['%s'] * len(names))}) "
-        f"{connection.ops.on_conflict_suffix_sql([], OnConflict.IGNORE, [], [])}"
-    )
+    operations, names, inserted = connection.ops, columns.split(), 0
+    into = f"{model._meta.db_table} ({', '.join(map(operations.quote_name, names))})"
+    start = f"{operations.insert_statement(OnConflict.IGNORE)} {into}"
+    end = operations.on_conflict_suffix_sql([], OnConflict.IGNORE, [], [])
     with connection.cursor() as cursor:
-        if len(rows) == 1:
-            cursor.execute(sql, rows[0])
-        else:
-            cursor.executemany(sql, rows)
-        return cursor.rowcount
+        for values, params in _values(model, names, rows):
+            cursor.execute(f"{start} {values} {end}", params)
+            inserted += cursor.rowcount
+    return inserted
+
+
+def _values(
+    model: type[Model], names: list[str], rows: Sequence[Sequence[Any]]
+) -> Iterator[tuple[str, list[Any]]]:
+    """The rows as SQL with its parameters, in few statements."""
+    connection = connections[db.alias()]
+    if connection.vendor == "postgresql" and len(rows) > 1:  # its drivers are slow to bind values
+        types = {field.column: field.db_type(connection) for field in model._meta.fields}
+        cells = (f"(cells->>{at})::{types[name]}" for at, name in enumerate(names))
+        select = f"SELECT {', '.join(cells)} FROM jsonb_array_elements(%s::jsonb) cells"
+        yield select, [orjson.dumps(rows, default=str).decode()]
+        return
+    marks = f"({', '.join(['%s'] * len(names))})"
+    for chunk in db.chunks(rows, db.IN_LIMIT // len(names)):
+        yield f"VALUES {', '.join([marks] * len(chunk))}", list(chain.from_iterable(chunk))
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import orjson
@@ -28,8 +29,8 @@ class Stored:
     @classmethod
     def read(cls) -> "Stored":
         synced = Interaction.objects.using(db.alias()).exclude(origin__in=OWN_ORIGINS)
-        pages = [np.array(page, np.int64) for page in db.pages(synced, "digest")]
-        rows = np.vstack([np.empty((0, 2), np.int64), *pages])
+        numbers = chain.from_iterable(chain.from_iterable(db.pages(synced, "digest")))
+        rows = np.fromiter(numbers, np.int64).reshape(-1, 2)
         return cls(*rows[np.argsort(rows[:, 1])].T.copy())
 
     def untouched(self, digests: np.ndarray, newest: int) -> bool:

@@ -1,12 +1,14 @@
 """A Source's rows into Interactions."""
 
-from collections.abc import Iterator
-from datetime import datetime, tzinfo
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime, tzinfo
+from functools import cache, partial
 from math import isfinite
 from typing import Any
 
 from django.db import connections
 from django.db.models import ExpressionWrapper, F, QuerySet, TextField
+from django.db.models.functions import Cast
 from django.utils.dateparse import parse_date, parse_datetime
 
 from recframework import db
@@ -19,8 +21,9 @@ from recframework.ingest.catalogs import sync_objects
 from recframework.ingest.echoes import drop_echoes
 from recframework.ingest.events import EVENTS_PER_TRANSACTION, Event, EventWriter
 
-Row = dict[str, Any]
-UNCONVERTED = ("timestamp", "value", "amount")
+Page = dict[str, Sequence[Any]]  # a column for "pk" and for each option that the Source names
+# Converting every time and price would take most of a scan, though few pages have changed.
+UNCONVERTED = {"timestamp": Cast, "value": ExpressionWrapper, "amount": ExpressionWrapper}
 
 
 def sync_rows(source: Source, rows: QuerySet[Any]) -> None:
@@ -38,61 +41,83 @@ def read_events(source: Source, rows: QuerySet[Any]) -> Iterator[Event]:
         yield from events_of(source, page, item_ids, rows.db)
 
 
-def read_pages(source: Source, rows: QuerySet[Any]) -> Iterator[tuple[list[Row], list[int | None]]]:
+def read_pages(source: Source, rows: QuerySet[Any]) -> Iterator[tuple[Page, list[int | None]]]:
     """These rows a page at a time, with the Item of each."""
     known: dict[str, int | None] = {}
     for page in _pages(source, rows):
         names = _item_names(source, page)
-        if unknown := {name for name in names if name} - known.keys():
+        if unknown := set(names) - {""} - known.keys():
             known |= dict.fromkeys(unknown) | _item_ids(source, unknown)
         yield page, list(map(known.get, names))
 
 
-def events_of(
-    source: Source, page: list[Row], item_ids: list[int | None], using: str
-) -> list[Event]:
-    zone = connections[using].timezone
-    events: dict[Event, float | None] = {}
-    for row, item_id in zip(page, item_ids, strict=True):
-        if event := _event(source, row, item_id, zone):
+def events_of(source: Source, page: Page, item_ids: list[int | None], using: str) -> list[Event]:
+    rows = zip(
+        item_ids,
+        _converted(page, _person, "user", "guest"),
+        _converted(page, partial(_time, zone=connections[using].timezone), "timestamp"),
+        _converted(page, _number, "value"),
+        _converted(page, _number, "amount"),
+        _converted(page, lambda query: storable(query, MAX_KEY_LENGTH).strip(), "query"),
+        _converted(page, lambda basket: storable(basket, MAX_KEY_LENGTH), "basket"),
+        strict=True,
+    )
+    kind, events = source.kind, dict[tuple[Any, ...], Event]()
+    for item_id, person, at, value, amount, query, basket in rows:
+        if (person or basket) and (item_id or query) and (kind != "rating" or value is not None):
+            key = (person, item_id, at, value, query, basket)
             # Two sizes of one shirt in an order are one purchase, worth both lines.
-            amounts = [a for a in (events.get(event), _number(row.get("amount"))) if a]
-            events[event] = sum(amounts) if amounts else None
-    return [event._replace(amount=amount) for event, amount in events.items()]
+            if key in events and (earlier := events[key].amount):
+                amount = earlier + (amount or 0)
+            events[key] = Event(person, item_id, kind, at, value, amount or None, query, basket)
+    return list(events.values())
 
 
-def _pages(source: Source, rows: QuerySet[Any]) -> Iterator[list[Row]]:
+def _converted(page: Page, convert: Callable[..., Any], *names: str) -> Iterator[Any]:
+    """Each distinct value is converted once: the lines of an order share most of theirs."""
+    absent = [None] * len(page["pk"])
+    return map(cache(convert), *(page.get(name, absent) for name in names))
+
+
+def _pages(source: Source, rows: QuerySet[Any]) -> Iterator[Page]:
     columns = {name: lookup for name in OPTIONS if (lookup := getattr(source, name))}
     for name in {"item", "user"} & columns.keys():
         if model := lookups.target(source.model, columns[name]):
             if name == "item" and (catalog := registry.catalog_of_variant(model)):
                 columns["parent"] = f"{source.item}__{catalog.parent_field.name}"
             columns[name] += "__pk"  # not the column of a `to_field`
-    # As the driver gives them: converting every time and price would take most of a scan.
-    raw = {n: ExpressionWrapper(F(c), TextField()) for n, c in columns.items() if n in UNCONVERTED}
-    held: list[Row] = []
-    for page in db.pages(rows, *(columns | raw).values(), size=EVENTS_PER_TRANSACTION):
-        named = held + [dict(zip(columns, row[1:], strict=True)) for row in page]
-        # The last order may go on in the next page.
-        last = named[-1].get("basket") if len(page) == EVENTS_PER_TRANSACTION else None
-        held = [row for row in named if last and row["basket"] == last]
-        yield [row for row in named if not last or row["basket"] != last]
+    raw = {n: UNCONVERTED[n](F(c), TextField()) for n, c in columns.items() if n in UNCONVERTED}
+    names = ["pk", *columns]
+    pages = db.pages(rows, *(columns | raw).values(), size=EVENTS_PER_TRANSACTION)
+    if "basket" in names:
+        pages = _whole_orders(pages, names.index("basket"))
+    return (dict(zip(names, zip(*page, strict=True), strict=True)) for page in pages if page)
+
+
+def _whole_orders(pages: Iterator[list[Any]], basket: int) -> Iterator[list[Any]]:
+    """A full page's last order may go on in the next, so it waits for that."""
+    held: list[Any] = []
+    for page in pages:
+        rows, held = held + page, []
+        if len(page) == EVENTS_PER_TRANSACTION and (last := page[-1][basket]):
+            held = [row for row in rows if row[basket] == last]
+            rows = [row for row in rows if row[basket] != last]
+        yield rows
     yield held
 
 
-def _item_names(source: Source, page: list[Row]) -> list[str]:
+def _item_names(source: Source, page: Page) -> list[str]:
     """Each row's ref or, where the Source has no relation, its key. Empty where it has none."""
     if not source.item or not (model := lookups.target(source.model, source.item)):
-        return [storable(row.get("item")) for row in page]
+        return list(_converted(page, storable, "item"))
     own, parent = registry.catalog_of(model), registry.catalog_of_variant(model)
-    return [
-        make_ref(parent.label, row["parent"])
-        if parent and row["parent"] is not None
-        else make_ref(own.label, row["item"])
-        if own and row["item"] is not None
-        else ""
-        for row in page
-    ]
+
+    def ref(pk: Any, parent_pk: Any) -> str:
+        if parent and parent_pk is not None:
+            return make_ref(parent.label, parent_pk)
+        return make_ref(own.label, pk) if own and pk is not None else ""
+
+    return list(_converted(page, ref, "item", "parent"))
 
 
 def _item_ids(source: Source, names: set[str]) -> dict[str, int]:
@@ -110,25 +135,14 @@ def synced_ids(refs: set[str]) -> dict[str, int]:
     return ids | items.ids_by_ref(new)
 
 
-def _event(source: Source, row: Row, item_id: int | None, zone: tzinfo | None) -> Event | None:
-    person = None
-    if row.get("user") is not None:
-        person = Person(identity.USER, str(row["user"]))
-    elif email := storable(row.get("guest")).strip():
-        person = identity.guest(email)
-    basket = storable(row.get("basket"), MAX_KEY_LENGTH)
-    query = storable(row.get("query"), MAX_KEY_LENGTH).strip()
-    value = _number(row.get("value"))
-    if not (person or basket) or not (item_id or query):
-        return None
-    if source.kind == "rating" and value is None:
-        return None
-    return Event(person, item_id, source.kind, _time(row, zone), value, None, query, basket)
+def _person(user: Any, guest: Any) -> Person | None:
+    if user is not None:
+        return Person(identity.USER, str(user))
+    return identity.guest(email) if (email := storable(guest).strip()) else None
 
 
-def _time(row: Row, zone: tzinfo | None) -> Any:
-    if isinstance(at := row.get("timestamp"), str):  # SQLite, for a column that it computed
-        at = parse_date(at) or parse_datetime(at)
+def _time(text: str | None, zone: tzinfo | None) -> date | None:
+    at = (parse_date(text) or parse_datetime(text)) if text else None
     return at.replace(tzinfo=zone) if isinstance(at, datetime) and not at.tzinfo else at
 
 

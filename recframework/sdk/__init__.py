@@ -13,8 +13,6 @@ from recframework.sdk.matrices import (
     Matrix,
     Scores,
     fading,
-    keep_top,
-    product,
     scaled,
     spans,
     sparse,
@@ -34,6 +32,7 @@ from recframework.sdk.plugin import (
     State,
     gettext_noop,
 )
+from recframework.sdk.products import dense_product, keep_top, product
 
 __all__ = [
     "VERSION",
@@ -58,6 +57,7 @@ __all__ = [
     "Scores",
     "State",
     "curves",
+    "dense_product",
     "fading",
     "fold",
     "gettext_noop",

@@ -10,7 +10,8 @@ import numpy as np
 from recframework.core.goals import Goal
 from recframework.sdk.history import Events, History
 from recframework.sdk.items import EXACT_ITEMS, Items
-from recframework.sdk.matrices import Matrix, Scores, keep_top, product, row_numbers, spans
+from recframework.sdk.matrices import Matrix, Scores, row_numbers, spans
+from recframework.sdk.products import keep_top, multiplied, product, thinned
 
 T = TypeVar("T")
 
@@ -93,7 +94,7 @@ class Dataset:
 
         def count(items: Any) -> Matrix:
             by_item, have = self.remember(("shoppers", kinds), shoppers)
-            return by_item[items] @ have >= self.min_shoppers
+            return thinned(by_item[items], have, lambda people: people >= self.min_shoppers)
 
         if self._width > SHARED_AT_ONCE:
             return count(items)
@@ -135,13 +136,16 @@ class Ask:
         """How many more scores to keep, since the best often go to what a person already has."""
         return min(2 * self.history.touched.nnz // max(len(self), 1), MOST_SPARE)
 
-    def product(self, left: Matrix, right: Matrix) -> Matrix:
+    def product(self, left: Matrix, right: Matrix, dense: bool = False) -> Scores:
         """`left @ right` for the candidates, where `right` has a column for every item. In a
-        large catalogue only each question's highest scores are kept."""
+        large catalogue only each question's highest scores are kept. It is sparse, unless `dense`
+        allows an array where that is quicker."""
         if len(self.candidates) < right.shape[1] * 0.75:
             right = right[:, self.candidates]
-        exact = right.shape[1] <= EXACT_ITEMS
-        scores = left @ right if exact else product(left, right, DEPTH + self.spare)
+        if right.shape[1] > EXACT_ITEMS:
+            scores = product(left, right, DEPTH + self.spare)
+        else:
+            scores = multiplied(left, right) if dense else left @ right
         return scores if len(self.candidates) == right.shape[1] else scores[:, self.candidates]
 
     def each(self, score: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Scores:

@@ -8,15 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from recframework.core.words import fold
-from recframework.sdk.matrices import (
-    Matrix,
-    keep_top,
-    product,
-    row_numbers,
-    scaled,
-    sparse,
-    without_diagonal,
-)
+from recframework.sdk.matrices import Matrix, Scores, row_numbers, scaled, sparse, without_diagonal
+from recframework.sdk.products import keep_top, multiplied, product
 
 EXACT_ITEMS = 8_000  # up to this many, a question gets a score for every item
 # Beyond that, neighbours are sought through each vector's strongest features, each of which
@@ -89,39 +82,45 @@ class Items:
         rows, columns = np.array(list(cells), int).reshape(-1, 2).T
         return sparse(1, rows, columns, (len(self), len(column))), [labels[v] for v in column]
 
-    def similar(self, vectors: Matrix, top: int, among: np.ndarray | None = None) -> Matrix:
+    def similar(
+        self, vectors: Matrix, top: int, among: np.ndarray | None = None, dense: bool = False
+    ) -> Scores:
         """Dot products of these vectors with the items `among`, or with all. In a large
-        catalogue, only for about the `top` nearest to each."""
+        catalogue, only for about the `top` nearest to each. It is sparse, unless `dense` allows
+        an array where that is quicker."""
         few = among is not None and len(among) <= min(EXACT_ITEMS, len(self) // 2)
         if few:
             return vectors @ self.vectors[among].T
         if len(self) <= EXACT_ITEMS:
-            full, dense, rest = self._by_density
-            scores = vectors @ rest
+            full, common, rest = self._by_density
+            scores = multiplied(vectors, rest)
             if len(full):
-                scores = Matrix(vectors[:, full].toarray() @ dense + scores)
+                scores = vectors[:, full].toarray() @ common + scores
         else:
             scores = product(keep_top(vectors, LEADING_FEATURES), self._by_feature, top)
             scores.data = self.dots(vectors, row_numbers(scores), scores.indices)
-        return scores if among is None or len(among) == len(self) else scores[:, among]
+        scores = scores if among is None or len(among) == len(self) else scores[:, among]
+        return scores if dense else Matrix(scores)
 
     def dots(self, vectors: Matrix, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
         """For each k, the dot product of row `rows[k]` of `vectors` with item `items[k]`."""
-        dots = np.zeros(len(rows), np.float32)
-        step = max(1, 2_000_000 // max(vectors.shape[1], 1))  # rows that are dense at once
+        dots, width = np.zeros(len(rows), np.float32), max(vectors.shape[1], 1)
+        step = max(1, 1_000_000 // width)  # rows that are dense at once
         for start in range(0, vectors.shape[0], step):
             which = np.flatnonzero((rows >= start) & (rows < start + step))
             dense, own = vectors[start : start + step].toarray(), self.vectors[items[which]]
-            row = np.repeat(rows[which] - start, np.diff(own.indptr))
-            own.data *= dense[row, own.indices]
-            dots[which] = own.sum(axis=1)
+            # Each item's features move to where its partner lies when the rows are end to end.
+            cells = np.repeat((rows[which] - start).astype(np.int32) * width, np.diff(own.indptr))
+            cells += own.indices
+            moved = Matrix((own.data, cells, own.indptr), (len(which), dense.size))
+            dots[which] = moved @ dense.ravel()
         return dots
 
     @cached_property
     def neighbours(self) -> Matrix:
         """Items by items: the cosine with each item's 20 nearest."""
         blocks = (self.vectors[start : start + 512] for start in range(0, len(self) or 1, 512))
-        nearest = [keep_top(self.similar(block, 60), 21) for block in blocks]
+        nearest = [keep_top(self.similar(block, 60, dense=True), 21) for block in blocks]
         return without_diagonal(sp.vstack(nearest, format="csr"))
 
     @cached_property

@@ -4,10 +4,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
-from sparse_dot_topn import sp_matmul_topn
 
 Matrix: TypeAlias = sp.csr_array
 Scores: TypeAlias = np.ndarray | sp.csr_array
+
+GATHER_DENSE = 40  # cells that can be laid out in the time that it takes to search for one
 
 
 def sparse(values: Any, rows: Any, columns: Any, shape: tuple[int, int]) -> Matrix:
@@ -32,18 +33,6 @@ def unit_rows(matrix: Matrix) -> Matrix:
     return scaled(matrix, rows=1 / np.where(length > 0, length, 1))
 
 
-def product(left: Matrix, right: Matrix, top: int) -> Matrix:
-    """`left @ right`, keeping only the `top` highest positive values of each row."""
-    if not (left.nnz and right.nnz):
-        return sp.csr_array((left.shape[0], right.shape[1]), dtype=np.float32)
-    return sp.csr_array(sp_matmul_topn(_plain(left), _plain(right), top_n=top, threshold=0.0))
-
-
-def keep_top(matrix: Matrix, top: int) -> Matrix:
-    """Only the `top` highest positive values of each row."""
-    return product(matrix, sp.eye_array(matrix.shape[1], dtype="f", format="csr"), top)
-
-
 def without_diagonal(links: Matrix) -> Matrix:
     """A copy of items by items in which no item links to itself."""
     links = links.copy()
@@ -59,8 +48,11 @@ def fading(age: Any, half_life: float) -> np.ndarray:
 
 def gather(scores: Scores, columns: np.ndarray) -> np.ndarray:
     """Each row's values at that row of `columns`; 0 where a column is -1."""
+    if not isinstance(scores, np.ndarray) and np.prod(scores.shape) < GATHER_DENSE * columns.size:
+        scores = scores.toarray()
     if isinstance(scores, np.ndarray):
-        return np.take_along_axis(scores, columns, axis=1) * (columns >= 0)
+        starts = np.arange(len(scores))[:, None] * scores.shape[1]  # one row may stand for all
+        return scores.take(starts + columns) * (columns >= 0)
     if not (scores.nnz and columns.size):
         return np.zeros(columns.shape, np.float32)
     scores.sort_indices()
@@ -87,10 +79,3 @@ def row_numbers(matrix: Matrix) -> np.ndarray:
 def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Many ranges joined: `start` up to `start + length`, for each in turn."""
     return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
-
-
-def _plain(matrix: Matrix) -> sp.csr_matrix:
-    """The one matrix type that sparse_dot_topn takes; arrays that already fit are not copied."""
-    matrix = matrix.tocsr()
-    indices, indptr = (a.astype(np.int32, copy=False) for a in (matrix.indices, matrix.indptr))
-    return sp.csr_matrix((matrix.data.astype("f", copy=False), indices, indptr), matrix.shape)

@@ -129,7 +129,7 @@ class ItemToItem(Recommender):
     because: str = gettext_noop("Goes with {item}")
 
     def score(self, data: Dataset, state: State, ask: Ask) -> Scores:
-        return ask.product(ask.history.weights, state["links"])
+        return ask.product(ask.history.weights, state["links"], dense=True)
 
     def explain(
         self, data: Dataset, state: State, ask: Ask, rows: np.ndarray, items: np.ndarray

@@ -1,5 +1,7 @@
 """Our own arithmetic against the plain, slow way, on seeded random input."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,8 +10,7 @@ from hypothesis import strategies as st
 from recframework import sdk
 from recframework.core import blend, kinds, words
 from recframework.core.lists import RankedList
-from recframework.engine.scoring import scores
-from recframework.sdk import matrices
+from recframework.sdk import matrices, products, ranks
 
 seeded = settings(max_examples=60, derandomize=True, database=None, deadline=None)
 randoms = st.integers(0, 2**32).map(np.random.default_rng)
@@ -29,7 +30,7 @@ def test_best_ranks_positive_scores_with_ties_to_the_lower_column(random, top, f
         full[:] = full[0]
     barred = table(random, *full.shape) > 1
     asked = {"dense": full.copy(), "sparse": sdk.Matrix(full), "one row": full[:1]}[form]
-    found = scores.best(asked, len(full), top, sdk.Matrix(barred.astype("f")))
+    found = ranks.best(asked, len(full), top, sdk.Matrix(barred.astype("f")))
     for row, values, bars in zip(found, full, barred, strict=True):
         allowed = np.flatnonzero((values > 0) & ~bars)
         assert row[row >= 0].tolist() == sorted(allowed, key=lambda c: -values[c])[:top]
@@ -40,12 +41,12 @@ def test_best_ranks_positive_scores_with_ties_to_the_lower_column(random, top, f
 def test_union_gather_and_as_matrix(random):
     full = table(random)
     lists = [random.integers(-1, full.shape[1], (len(full), random.integers(5))) for _ in range(3)]
-    columns = scores.union(lists)
+    columns = ranks.union(lists)
     wanted = [sorted(set(row) - {-1}) for row in np.hstack(lists).tolist()]
     assert [row[row >= 0].tolist() for row in columns] == wanted
     kept = np.array([np.isin(np.arange(full.shape[1]), row) for row in wanted])
     for form in (full, sdk.Matrix(full)):
-        back = scores.as_matrix(columns, matrices.gather(form, columns), full.shape[1])
+        back = ranks.as_matrix(columns, matrices.gather(form, columns), full.shape[1])
         assert (back.toarray() == full * kept).all()
 
 
@@ -58,6 +59,34 @@ def test_product_keeps_each_rows_highest_positive_values(random, top):
     assert (found[found != 0] == full[found != 0]).all()
     for kept, row in zip(found, full, strict=True):
         assert sorted(kept[kept != 0]) == sorted(row[row > 0])[-top:]
+
+
+@seeded
+@given(randoms)
+def test_a_product_is_the_same_whether_it_is_worked_out_dense_or_sparse(random):
+    left = table(random)
+    right = table(random, left.shape[1])
+    factors, full = (sdk.Matrix(left), sdk.Matrix(right)), left @ right
+    assert (sdk.dense_product(*factors) == full).all()
+    with patch.object(products, "DENSE_CELLS", 10):
+        assert (products.thinned(*factors, lambda part: part > 1).toarray() == (full > 1)).all()
+    ask = sdk.Ask(None, np.flatnonzero(random.random(right.shape[1]) < 0.8))
+    assert (ask.product(*factors).toarray() == full[:, ask.candidates]).all()
+    assert (
+        sdk.Matrix(ask.product(*factors, dense=True)).toarray() == full[:, ask.candidates]
+    ).all()
+
+
+@seeded
+@given(randoms)
+def test_dots_and_similar_are_products_with_the_item_vectors(random):
+    vectors = table(random)
+    asking, blank = table(random, None, vectors.shape[1]), [""] * len(vectors)
+    items = sdk.Items(blank, blank, blank, {}, {}, np.zeros(0), vectors=sdk.Matrix(vectors))
+    full = asking @ vectors.T
+    rows, columns = (random.integers(size, size=9) for size in full.shape)
+    assert (items.dots(sdk.Matrix(asking), rows, columns) == full[rows, columns]).all()
+    assert (items.similar(sdk.Matrix(asking), 1).toarray() == full).all()
 
 
 @seeded

@@ -16,11 +16,11 @@ from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.holdout import hold_back
 from recframework.engine.plan import Target
 from recframework.engine.scoring import lists, questions
-from recframework.engine.scoring.scores import best
 from recframework.engine.scoring.workbench import Workbench
 from recframework.models import Placement
 from recframework.sdk import Matrix, scaled, sparse
 from recframework.sdk.matrices import row_numbers
+from recframework.sdk.ranks import best
 from recframework.serving import config
 from recframework.serving.ranking import rank
 from recframework.serving.rules import PINNED

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from recframework.engine.scoring.scores import as_matrix
 from recframework.sdk import Matrix, sparse
 from recframework.sdk.matrices import gather
+from recframework.sdk.ranks import as_matrix
 
 RESAMPLES = 400
 

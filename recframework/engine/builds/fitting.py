@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from recframework import sdk
+from recframework import db, sdk
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
 from recframework.core.lists import FORMAT, purpose
@@ -28,7 +28,8 @@ GROWTH_TO_LEARN_AGAIN = 1.5
 def to_learn(run: Run) -> Tasks:
     """It learns the first time, after an edit, on schedule, after much growth, or on request."""
     oldest = timezone.now() - timedelta(days=Control.get().learn_every)
-    for target in _learners(run):
+    # Personal hybrids take longest, so they begin first and nobody waits for them at the end.
+    for target in sorted(_learners(run), key=lambda target: target.goal != Goal.PERSONAL):
         last = _learning(run, target)
         if (
             run.options.get("learn")
@@ -42,16 +43,17 @@ def to_learn(run: Run) -> Tasks:
 def learn_one(run: Run, target: dict[str, Any]) -> None:
     hybrid = Target.from_json(target)
     learned = learn(benches.bench_of(run).snapshot, hybrid, _learned(run))
-    check_open(run)
     values: dict[str, Any] = {
         "blend": learned.blends,
         "report": learned.report,
         "at": timezone.now(),
     }
     values |= {"signature": _signature(run, hybrid), "events": run.report["events"]}
-    if strategy := Strategy.objects.filter(pk=hybrid.spec.id).first():
-        goal = purpose(hybrid.goal, hybrid.repeats)
-        Learning.objects.update_or_create(strategy=strategy, purpose=goal, defaults=values)
+    with db.atomic():
+        check_open(run)
+        if strategy := Strategy.objects.filter(pk=hybrid.spec.id).first():
+            goal = purpose(hybrid.goal, hybrid.repeats)
+            Learning.objects.update_or_create(strategy=strategy, purpose=goal, defaults=values)
 
 
 def to_fit(run: Run) -> Tasks:

@@ -6,8 +6,7 @@ from itertools import chain, count
 from typing import Any
 
 import numpy as np
-from django.db.models import FloatField, Func, Value
-from django.db.models.functions import Coalesce
+from django.db.models import FloatField, Func
 
 from recframework import db
 from recframework.conf import kind_weights, setting
@@ -27,11 +26,23 @@ STRAY_DAYS = 30
 Log = dict[str, np.ndarray]  # a column for each field of the events that were read
 
 
-class Seconds(Func):
+class Number(Func):
+    """A number as the driver gives it: one converter would make Django rebuild every row."""
+
+    output_field = FloatField()
+
+    def get_db_converters(self, connection: Any) -> list[Any]:
+        return []
+
+
+class IdOrZero(Number):
+    template = "COALESCE(%(expressions)s, 0)"
+
+
+class Seconds(Number):
     """A time as a number. Making datetime objects takes longer than all the other columns."""
 
     template = "EXTRACT(EPOCH FROM %(expressions)s)::float8"
-    output_field = FloatField()
 
     def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
         template = "ROUND((julianday(%(expressions)s) - 2440587.5) * 86400, 3)"
@@ -79,10 +90,7 @@ def _read_log(kinds: list[str]) -> tuple[Log, list[str]]:
     baskets: dict[tuple[str, str], int] = defaultdict(count().__next__)
     queries: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
     kind_number = {kind: number for number, kind in enumerate(kinds)}
-    ids = [
-        Coalesce(field, Value(0), output_field=Interaction._meta.pk)
-        for field in ("visitor", "item")
-    ]
+    ids = map(IdOrZero, ("visitor", "item"))
     columns = (*ids, "kind", "value", Seconds("at"), "basket", "origin", "query")
     parts: list[Log] = []
     pages = db.pages(Interaction.objects.counted().filter(kind__in=kinds), *columns)

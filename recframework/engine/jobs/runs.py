@@ -37,6 +37,7 @@ STAGES = {
 }
 PUBLISHING = (Run.Kind.FULL, Run.Kind.PARTIAL)
 ATTEMPTS = 3  # at a task whose process dies or whose database fails
+POLL_SECONDS = 0.05  # between looks at a run whose remaining tasks others have
 # The arguments of the task that lists a stage's tasks and then makes way for them.
 PLANNING = {"planning": True}
 
@@ -110,7 +111,9 @@ def adopt(run: Run) -> bool:
     """Take over a run that nobody attends to. Tasks that were under way count as lost."""
     now = timezone.now()
     silent = Q(heartbeat_at=None) | Q(heartbeat_at__lt=now - timedelta(seconds=clocks.LEASE))
-    last_beat = _if_open(run).values_list("heartbeat_at", flat=True).first() or now
+    if not (beats := _if_open(run).filter(silent).values_list("heartbeat_at", flat=True)):
+        return False
+    last_beat = beats[0] or now
     with db.atomic():
         if not _if_open(run).filter(silent).update(heartbeat_at=now):
             return False
@@ -128,11 +131,9 @@ def work_off(run: Run, progress: Callable[[Task], None] = lambda task: None) -> 
         with clocks.alarm():
             while _if_open(run).exists():
                 if task := run.tasks.filter(status=Status.QUEUED).first():
-                    work(task.pk)
-                    for ended in run.tasks.filter(pk=task.pk):
-                        progress(ended)
+                    work_and_tell(task, progress)
                 elif not adopt(run):  # another process has the remaining tasks
-                    time.sleep(0.2)
+                    time.sleep(POLL_SECONDS)
     except clocks.Overdue:
         logger.exception("%s ran out of time", run)
         close(run, Status.FAILED, clocks.overdue())
@@ -146,10 +147,19 @@ def work_off(run: Run, progress: Callable[[Task], None] = lambda task: None) -> 
     return run
 
 
+def work_and_tell(task: Task, progress: Callable[[Task], None]) -> None:
+    if claimed := _claim(task.pk):
+        _work(claimed)
+        for ended in Task.objects.using(db.alias()).filter(pk=task.pk):
+            progress(ended)
+
+
 def work(task_id: int) -> list[int]:
     """Do a task, unless someone else has. Returns the tasks that its end has made ready."""
-    if not (task := _claim(task_id)):
-        return []
+    return _work(task) if (task := _claim(task_id)) else []
+
+
+def _work(task: Task) -> list[int]:
     run, holding, started = task.run, _attempt.set(task), time.perf_counter()
     outcome: dict[str, Any]
     try:

@@ -8,9 +8,9 @@ import numpy as np
 from recframework.core.blend import Blend, shares
 from recframework.core.goals import Goal
 from recframework.engine.scoring.scorers import Answer, Leaf, Reasons, Scorer
-from recframework.engine.scoring.scores import as_matrix, best, union
 from recframework.sdk import Ask, History, Matrix
 from recframework.sdk.matrices import gather
+from recframework.sdk.ranks import as_matrix, best, union
 
 PROPOSALS = 100  # candidates that each signal puts forward
 

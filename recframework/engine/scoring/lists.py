@@ -21,10 +21,10 @@ from recframework.engine.plan import Target
 from recframework.engine.scoring import questions, taste
 from recframework.engine.scoring.blending import Blended
 from recframework.engine.scoring.scorers import Scorer
-from recframework.engine.scoring.scores import best
 from recframework.engine.scoring.workbench import Workbench
 from recframework.sdk import gettext_noop
 from recframework.sdk.matrices import gather
+from recframework.sdk.ranks import best
 
 DEPTHS = {Goal.POPULAR: 1000, Goal.BOUGHT_TOGETHER: 120, Goal.PERSONAL: 80}
 DEPTH = 60  # for the other goals

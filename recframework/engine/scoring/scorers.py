@@ -15,6 +15,7 @@ from recframework.core.keys import digest
 from recframework.engine.plan import StrategyError
 from recframework.sdk import Ask, Dataset, History, Matrix, Recommender, Scores, State
 from recframework.sdk.answers import checked, checked_reasons
+from recframework.sdk.products import multiplied
 
 DENSE_FROM = 0.2  # a sparse answer that is fuller than this is quicker to handle dense
 MAX_QUOTE = 150
@@ -102,7 +103,8 @@ class Leaf:
             if len(ask.candidates):
                 scores = checked(self.plugin.score(self.data, self._state(self), ask), ask)
         if self.plugin.behavioural and not self.plugin.indirect and ask.goal.about_items:
-            scores = self._shared(ask).multiply(scores).tocsr()
+            scores = self._shared(ask) * scores
+            scores = scores.tocsr() if sp.issparse(scores) else scores
         if scores.shape[1] < shape[1]:  # no opinion on what was added since the fit
             scores = sp.csr_array(
                 scores
@@ -127,7 +129,7 @@ class Leaf:
         shortlist = None if ask.shortlist is None else ask.shortlist[:, : len(candidates)]
         return replace(ask, history=history, candidates=candidates, shortlist=shortlist)
 
-    def _shared(self, ask: Ask) -> Matrix:
+    def _shared(self, ask: Ask) -> Scores:
         """The two-shopper rule: the candidates that enough people have along with an asked item."""
         # They must have done what the plugin learns from, whichever placement it stands in.
         goal = next((g for g in (ask.goal, *PAIR_KINDS) if g in self.plugin.goals), ask.goal)
@@ -137,7 +139,7 @@ class Leaf:
             asked = ask.history.touched
             items = np.unique(asked.indices)
             pairs = self.data.shared(items, *PAIR_KINDS.get(goal, ()))
-            known[goal] = (asked[:, items] @ pairs > 0)[:, ask.candidates]
+            known[goal] = (multiplied(asked[:, items], pairs) > 0)[:, ask.candidates]
         return known[goal]
 
     def _explain(self, ask: Ask, rows: np.ndarray, columns: np.ndarray) -> Reasons:

@@ -1,9 +1,11 @@
 """What a hybrid's personal lists owe the person, whatever the blend has learned."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from recframework.engine.data.snapshot import Snapshot
-from recframework.sdk import Ask, Items, Matrix, scaled, unit_rows
+from recframework.sdk import Ask, Items, Matrix, scaled, sparse, unit_rows
 
 FOCUS = 0.8  # of a history has one feature, such as "bicycles", for that to be its taste
 PURCHASES_FOR_A_TASTE = 3  # one spoon bought is a need met, not a taste for spoons
@@ -65,12 +67,9 @@ def new_products(snapshot: Snapshot, ask: Ask, columns: np.ndarray) -> np.ndarra
 def sated(snapshot: Snapshot, ask: Ask) -> list[list[int]]:
     """For each person, the families that their latest order gave them their only one of."""
     bought = ask.history.where(ask.history.events.of("purchase"))
-    owned, latest = bought.touched, bought.where(bought.steps == 0).touched
-    families, found = snapshot.shelf.families, []
-    for row in range(len(ask)):
-        every, last = (
-            families[m.indices[m.indptr[row] : m.indptr[row + 1]]] for m in (owned, latest)
-        )
-        family, count = np.unique(every, return_counts=True)
-        found.append([f for f in family[count == 1].tolist() if f and f in last])
-    return found
+    families = snapshot.shelf.families
+    members = np.flatnonzero(families)
+    family = sparse(1, members, families[members], (len(families), families.max(initial=0) + 1))
+    owned, latest = (part.touched @ family for part in (bought, bought.where(bought.steps == 0)))
+    found = (owned == 1).multiply(latest).tocsr().sorted_indices()
+    return [found.indices[start:end].tolist() for start, end in pairwise(found.indptr)]

@@ -1,10 +1,23 @@
+import argparse
 import faulthandler
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from recframework.engine.jobs import clocks, dispatch, runs, schedule
+from recframework.engine.jobs import clocks, dispatch, helpers, runs, schedule
 from recframework.models import Run, Task
+
+
+@contextmanager
+def last_resort() -> Iterator[None]:
+    """Compiled code that hangs heeds no signal. This says where it hung, and exits with 1."""
+    faulthandler.dump_traceback_later(clocks.time_limit() + clocks.GRACE, exit=True, file=2)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 class Command(BaseCommand):
@@ -17,12 +30,16 @@ class Command(BaseCommand):
             action="store_true",
             help="For cron: do only what the schedule or staff have asked for, if anything.",
         )
+        parser.add_argument("--helping", help=argparse.SUPPRESS)
 
     def handle(self, *, learn: bool, if_due: bool, verbosity: int, **options: Any) -> None:
         if learn and if_due:
             raise CommandError("--if-due follows the schedule, so it cannot be told to --learn.")
         self.verbosity = verbosity - if_due if verbosity else 0  # cron mails whatever is printed
-        if not if_due:
+        if options["helping"]:
+            with last_resort():
+                helpers.help_with(options["helping"], self.show_task)
+        elif not if_due:
             self.check_outcome(self.work_off(runs.start(learn=learn)))
         elif dispatch.has_workers():
             try:
@@ -37,12 +54,8 @@ class Command(BaseCommand):
     def work_off(self, run: Run) -> Run:
         if not getattr(self, "_called_from_command_line", False):
             return runs.work_off(run, self.show_task)
-        # Compiled code that hangs heeds no signal. This says where it hung, and exits with 1.
-        faulthandler.dump_traceback_later(clocks.time_limit() + clocks.GRACE, exit=True, file=2)
-        try:
+        with last_resort(), helpers.started(run, self.verbosity):
             return runs.work_off(run, self.show_task)
-        finally:
-            faulthandler.cancel_dump_traceback_later()
 
     def check_outcome(self, run: Run) -> None:
         if run.status != Run.Status.DONE:

@@ -62,6 +62,7 @@ class Trapped(sdk.Recommender):
 
     def score(self, data, state, ask):
         reach("score")
+        reach(f"score {ask.goal}")
         return np.tile(state["liking"][ask.candidates], (len(ask), 1))
 
 

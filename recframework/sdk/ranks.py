@@ -3,8 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from recframework.sdk import Matrix, Scores
-from recframework.sdk.matrices import padded
+from recframework.sdk.matrices import Matrix, Scores, padded
 
 _COLUMN = np.int64(2**32 - 1)
 

@@ -1,0 +1,71 @@
+"""Products of sparse matrices. One that comes out nearly full is several times quicker dense."""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.sparse as sp
+from sparse_dot_topn import sp_matmul_topn
+
+from recframework.sdk.matrices import Matrix, Scores, gather
+from recframework.sdk.ranks import as_matrix, best
+
+DENSE_CELLS = 2**20  # at once, in a product of which only a part is kept
+
+
+def dense_product(left: Matrix, right: Matrix) -> np.ndarray:
+    """`left @ right` as an array."""
+    # Not at the top: system checks load the SDK, and this import takes a second.
+    from sklearn.utils.extmath import safe_sparse_dot
+
+    return safe_sparse_dot(_plain(left), _plain(right), dense_output=True)
+
+
+def multiplied(left: Matrix, right: Matrix) -> Scores:
+    """`left @ right` in full: dense if much of it is filled, else sparse."""
+    return dense_product(left, right) if _terms_by_cell(left, right) > 0.2 else left @ right
+
+
+def thinned(left: Matrix, right: Matrix, thin: Callable[[Scores], Scores]) -> Matrix:
+    """What `thin` leaves of `left @ right`, which it is given a few rows at a time."""
+    step = max(1, DENSE_CELLS // max(right.shape[1], 1))
+    starts = range(0, left.shape[0] or 1, step)
+    blocks = (thin(multiplied(left[start : start + step], right)) for start in starts)
+    return sp.vstack([_sparse(block) for block in blocks], format="csr")
+
+
+def product(left: Matrix, right: Matrix, top: int) -> Matrix:
+    """`left @ right`, keeping only the `top` highest positive values of each row."""
+    if not (left.nnz and right.nnz):
+        return sp.csr_array((left.shape[0], right.shape[1]), dtype=np.float32)
+    if _terms_by_cell(left, right) > 1:
+        return thinned(left, right, lambda block: keep_top(block, top))
+    return sp.csr_array(sp_matmul_topn(_plain(left), _plain(right), top_n=top, threshold=0.0))
+
+
+def keep_top(matrix: Scores, top: int) -> Matrix:
+    """Only the `top` highest positive values of each row."""
+    if isinstance(matrix, np.ndarray):
+        columns = best(matrix, len(matrix), top)
+        return as_matrix(columns, gather(matrix, columns), matrix.shape[1])
+    return product(matrix, sp.eye_array(matrix.shape[1], dtype="f", format="csr"), top)
+
+
+def _terms_by_cell(left: Matrix, right: Matrix) -> float:
+    terms = np.diff(right.tocsr().indptr)[left.tocsr().indices].sum(dtype=float)
+    return terms / max(left.shape[0] * right.shape[1], 1)
+
+
+def _sparse(scores: Scores) -> Matrix:
+    """SciPy's own conversion takes four times as long."""
+    if not isinstance(scores, np.ndarray):
+        return Matrix(scores)
+    cells, (rows, width) = np.flatnonzero(scores != 0), scores.shape
+    starts = cells.searchsorted(np.arange(rows + 1) * width).astype(np.int32)
+    return Matrix((scores.take(cells), cells.astype(np.int32) % width, starts), scores.shape)
+
+
+def _plain(matrix: Matrix) -> sp.csr_matrix:
+    """The one type that both libraries take; arrays that already fit are not copied."""
+    matrix = matrix.tocsr()
+    indices, indptr = (a.astype(np.int32, copy=False) for a in (matrix.indices, matrix.indptr))
+    return sp.csr_matrix((matrix.data.astype("f", copy=False), indices, indptr), matrix.shape)
