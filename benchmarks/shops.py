@@ -47,8 +47,10 @@ class Shop:
 
 
 def peak_megabytes() -> float:
-    """Linux hands `ru_maxrss` down from the parent, but the parent here stays small."""
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    """This process's and its largest child's, added up as if they fell at the same time.
+    Linux hands `ru_maxrss` down from the parent, but the parent here stays small."""
+    processes = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    peak = sum(resource.getrusage(which).ru_maxrss for which in processes)
     return peak / 2 ** (20 if sys.platform == "darwin" else 10)
 
 

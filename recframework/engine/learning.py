@@ -101,12 +101,12 @@ def _quality(examples: Examples, blend: Blend) -> float:
     rows = [examples.signals.index(name) for name in blend.signals]
     total = blend.votes(blend.signals, examples.shares[rows]).sum(axis=0)
     luck = np.random.default_rng(0).random(total.shape, np.float32) * 1e-6
-    order = np.argsort(-total - luck, axis=1)
+    order = np.argsort(np.where(examples.stands_for > 0, -total - luck, np.inf), axis=1)[:, :10]
     rank = np.cumsum(np.take_along_axis(examples.stands_for, order, axis=1), axis=1)
     right = np.take_along_axis(examples.wanted, order, axis=1) > 0
     gain = (right * (rank <= 10) / np.log2(rank.clip(1) + 1)).sum(axis=1)
-    ideal = np.cumsum(1 / np.log2(np.arange(2, 12)))[right.sum(axis=1).clip(1, 10) - 1]
-    return float(np.mean(gain / ideal))
+    ideal = np.cumsum(1 / np.log2(np.arange(2, 12)))
+    return float(np.mean(gain / ideal[np.count_nonzero(examples.wanted, axis=1).clip(1, 10) - 1]))
 
 
 def _influence(examples: Examples, blend: Blend) -> list[float]:

@@ -16,7 +16,7 @@ from recframework.ingest import bulk
 from recframework.ingest.bulk import Counts
 from recframework.models import Erasure, Interaction, Visitor
 
-EVENTS_PER_TRANSACTION = 5000
+EVENTS_PER_TRANSACTION = 10_000
 COLUMNS = "digest visitor_id item_id kind at value amount query basket origin load_id"
 OWN_ORIGINS = (Interaction.TRACKED, Interaction.IMPORTED)  # any other is a Source
 _LOW_BITS = 2**40 - 1

@@ -10,7 +10,7 @@ import numpy as np
 from recframework.core.goals import Goal
 from recframework.sdk.history import Events, History
 from recframework.sdk.items import EXACT_ITEMS, Items
-from recframework.sdk.matrices import Matrix, Scores, row_numbers, spans
+from recframework.sdk.matrices import Matrix, Scores, cells, row_numbers, spans
 from recframework.sdk.products import keep_top, multiplied, product, thinned
 
 T = TypeVar("T")
@@ -174,18 +174,10 @@ class Ask:
         strength = heaviest.data[which]
         if (contested := np.flatnonzero(lengths[result] > 1)).size:
             pairs = sources[contested], items[result[contested]]
-            strength[contested] *= links(*pairs) if callable(links) else _cells(links, *pairs)
+            strength[contested] *= links(*pairs) if callable(links) else cells(links, *pairs)
         best = np.zeros(len(rows), strength.dtype)
         np.maximum.at(best, result, strength)
         won = (strength == best[result]) & (strength > 0)
         anchors = np.full(len(rows), -1)
         anchors[result[won]] = sources[won]
         return anchors
-
-
-def _cells(matrix: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """SciPy searches a row by halves only when it is asked for much of a sorted matrix."""
-    used = np.flatnonzero(np.bincount(rows))
-    part = matrix[used]
-    part.sum_duplicates()
-    return part[np.searchsorted(used, rows), columns]

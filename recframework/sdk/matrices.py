@@ -63,6 +63,16 @@ def gather(scores: Scores, columns: np.ndarray) -> np.ndarray:
     return scores.data[found] * (stored[found] == wanted)
 
 
+def cells(matrix: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`matrix[rows, columns]`. SciPy searches by halves only if asked for much of a sorted one."""
+    used = np.bincount(rows) > 0
+    part, rows = matrix[np.flatnonzero(used)], (np.cumsum(used) - 1)[rows]
+    if np.prod(part.shape) < GATHER_DENSE * len(rows):
+        return part.toarray().take(rows * part.shape[1] + columns)
+    part.sum_duplicates()
+    return part[rows, columns]
+
+
 def padded(matrix: Matrix, values: np.ndarray, fill: int) -> np.ndarray:
     """A value for each stored cell, laid out in dense rows as wide as the longest."""
     lengths = np.diff(matrix.indptr)

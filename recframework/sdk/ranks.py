@@ -50,7 +50,6 @@ def as_matrix(columns: np.ndarray, values: np.ndarray | float, width: int) -> Ma
 
 
 def _keys(scores: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    keys = np.ascontiguousarray(scores, np.float32).view(np.int32).astype(np.int64)
-    keys <<= 32
+    keys = np.left_shift(np.ascontiguousarray(scores, "f").view(np.int32), 32, dtype=np.int64)
     keys |= _COLUMN - columns
     return keys
