@@ -12,6 +12,7 @@ from django.core import checks
 from django.core.exceptions import FieldError
 from django.db import DatabaseError
 from django.db.models import DateField, Model
+from django.utils.module_loading import import_string
 
 from recframework import db
 from recframework.conf import DEFAULTS, kind_weights, setting
@@ -95,6 +96,18 @@ def _named_by_settings() -> Errors:
         except ImportError as error:
             hint = 'Give the dotted path of a function, such as "shop.privacy.consents".'
             yield _error(4, f"RECFRAMEWORK[{name!r}] cannot be imported: {error}", hint)
+    for path in setting("API_AUTHENTICATION"):
+        try:
+            chosen = import_string(path)()
+        except (ImportError, AttributeError, TypeError) as error:
+            hint = "Give the dotted path of a REST framework authentication class."
+            yield _error(4, f"RECFRAMEWORK['API_AUTHENTICATION'] names {path!r}: {error}", hint)
+        else:
+            from rest_framework.authentication import TokenAuthentication
+
+            if isinstance(chosen, TokenAuthentication) and chosen.get_model()._meta.abstract:
+                hint = "Add 'rest_framework.authtoken' to INSTALLED_APPS, and migrate."
+                yield _error(1, "TokenAuthentication has no table for its tokens.", hint)
     homes = {"DATABASE": "DATABASES", "SYNC_DATABASE": "DATABASES", "CACHE": "CACHES"}
     for name, home in homes.items():
         alias, known = setting(name), getattr(settings, home)

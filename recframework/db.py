@@ -19,6 +19,10 @@ def alias() -> str:
     return router.db_for_write(Control)
 
 
+def has_tables() -> bool:
+    return Control._meta.db_table in connections[alias()].introspection.table_names()
+
+
 def atomic() -> transaction.Atomic:
     return transaction.atomic(alias())
 

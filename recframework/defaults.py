@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.db import connections
 from django.utils.translation import gettext_noop
 
 from recframework import db
@@ -123,10 +122,8 @@ PLACEMENTS: dict[str, dict[str, Any]] = {
 
 def create_defaults(using: str, **kwargs: Any) -> None:
     """Create each default once, so that no migration undoes what staff edited or deleted."""
-    if using != db.alias():
+    if using != db.alias() or not db.has_tables():  # it may have been migrated backwards
         return
-    if Control._meta.db_table not in connections[using].introspection.table_names():
-        return  # migrated backwards
     extractors, strategies = _for_other_plugins()
     with db.atomic():
         seeded = Control.get().seeded

@@ -10,7 +10,7 @@ from django.apps import apps
 from tests.manual import DOCS
 
 
-def python(folder, *arguments, **env):
+def python(folder, *arguments, status=0, **env):
     env |= {
         "DJANGO_SETTINGS_MODULE": f"{__package__}.bare_site.settings",
         "PYTHONPATH": DOCS.parent,
@@ -22,8 +22,8 @@ def python(folder, *arguments, **env):
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    assert done.returncode == status, done.stderr
+    return done.stderr if status else done.stdout
 
 
 def contents(folder):
@@ -64,6 +64,13 @@ def test_a_site_with_its_own_users_and_databases_from_install_to_uninstall(tmp_p
     cleaning = ("remove_stale_contenttypes", "--include-stale-apps", "--no-input")
     python(tmp_path, "-m", "django", *cleaning, UNINSTALLED="1")
     assert contents(tmp_path) == before
+
+
+def test_a_command_before_migrate_says_so(tmp_path):
+    (tmp_path / "items.csv").write_text("item,title\npot,Teapot\n")
+    for command in (["recs_build"], ["recs_import", "items", "items.csv"]):
+        said = python(tmp_path, "-m", "django", *command, status=1)
+        assert said == "CommandError: recframework has no tables yet. Run migrate first.\n"
 
 
 def test_no_relation_of_ours_points_at_the_site():

@@ -48,6 +48,11 @@ def test_a_sound_site_passes_with_no_database(register):
         ({"MIN_SHOPPERS": "2"}, "E003"),
         ({"KINDS": ["share"]}, "E003"),
         ({"CONSENT": "shop.nowhere"}, "E004"),
+        ({"API_AUTHENTICATION": ["shop.Nowhere"]}, "E004 Give the dotted path of a REST"),
+        (
+            {"API_AUTHENTICATION": ["rest_framework.authentication.TokenAuthentication"]},
+            "E001 Add 'rest_framework.authtoken'",
+        ),
         ({"SYNC_DATABASE": "replica"}, "E005"),
         ({"CACHE": "defualt"}, "E005 Did you mean 'default'"),
         ({"DATABASE": "recs"}, "E006 Put 'recframework.routers.Router'"),

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from recframework.engine.jobs import clocks, dispatch, helpers, runs, schedule
+from recframework.management.base import TablesCommand
 from recframework.models import Run, Task
 
 
@@ -20,7 +21,7 @@ def last_resort() -> Iterator[None]:
         faulthandler.cancel_dump_traceback_later()
 
 
-class Command(BaseCommand):
+class Command(TablesCommand):
     help = "Sync the registered models, fit the strategies in use, and publish their lists."
 
     def add_arguments(self, parser: CommandParser) -> None:

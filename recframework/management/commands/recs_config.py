@@ -1,12 +1,13 @@
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from recframework import transfer
+from recframework.management.base import TablesCommand
 
 
-class Command(BaseCommand):
+class Command(TablesCommand):
     help = "Dump or load features, strategies, placements and rules, by name."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -3,11 +3,12 @@ from argparse import ArgumentTypeError
 from collections.abc import Iterator
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from recframework.core.goals import Goal
 from recframework.engine.jobs import runs
 from recframework.engine.plan import Spec
+from recframework.management.base import TablesCommand
 from recframework.models import Placement, Run, Strategy, Task
 
 LONGEST = 1000
@@ -41,7 +42,7 @@ def variation(text: str) -> tuple[str, str, list[str]]:
     return strategy, parameter, list(dict.fromkeys(value.strip() for value in values.split(",")))
 
 
-class Command(BaseCommand):
+class Command(TablesCommand):
     help = "Backtest placements or strategies on the newest part of this site's history."
 
     def add_arguments(self, parser: CommandParser) -> None:

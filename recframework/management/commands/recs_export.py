@@ -3,11 +3,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from recframework.files import exporting
 from recframework.files.errors import Refused
 from recframework.files.writers import replacing
+from recframework.management.base import TablesCommand
 
 FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 
@@ -18,7 +19,7 @@ def positive(text: str) -> int:
     return int(text)
 
 
-class Command(BaseCommand):
+class Command(TablesCommand):
     help = "Write items, interactions, lists or audiences as CSV or JSON Lines."
     requires_system_checks = []  # they load every plugin, which takes longer than most exports
 

@@ -1,11 +1,12 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 
 from recframework.engine.jobs import health
+from recframework.management.base import TablesCommand
 
 
-class Command(BaseCommand):
+class Command(TablesCommand):
     help = "Exit with status 1, and say why, if a placement's lists are missing or stale."
 
     def handle(self, **options: Any) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from recframework.files.attributes import TYPES
 from recframework.files.dates import ORDERS
@@ -17,6 +17,7 @@ from recframework.files.options import Options
 from recframework.files.summary import describe_columns, describe_outcome, describe_problems
 from recframework.ingest.catalogs import CatalogShrank
 from recframework.ingest.loads import Superseded
+from recframework.management.base import TablesCommand
 
 SECONDS_BETWEEN_PROGRESS = 3
 
@@ -54,7 +55,7 @@ def zone(name: str) -> ZoneInfo:
         raise ArgumentTypeError(f"{name!r} is not a time zone, such as Europe/London") from None
 
 
-class Command(BaseCommand):
+class Command(TablesCommand):
     help = "Load items or interactions from CSV, TSV, xlsx or JSON Lines, all or nothing."
     requires_system_checks = []  # they load every plugin, which takes longer than most imports
 

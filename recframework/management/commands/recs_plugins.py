@@ -2,17 +2,18 @@ import json
 from inspect import getdoc
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from recframework import db, sdk
 from recframework.engine import plugins
+from recframework.management.base import TablesCommand
 from recframework.models import Placement, Strategy
 
 ABILITIES = ("behavioural", "indirect", "new_items", "shortlist")
 OPTIONAL_METHODS = ("explain", "describe")
 
 
-class Command(BaseCommand):
+class Command(TablesCommand):
     help = "List the installed plugins and load errors, or put a recommender in a placement."
     requires_system_checks: list[str] = []  # load errors are part of the listing
 

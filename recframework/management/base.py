@@ -1,0 +1,18 @@
+"""What the commands that use our tables share."""
+
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+from django.db import DatabaseError
+
+from recframework import db
+
+
+class TablesCommand(BaseCommand):
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except DatabaseError as error:
+            if db.has_tables():
+                raise
+            raise CommandError("recframework has no tables yet. Run migrate first.") from error
