@@ -17,10 +17,10 @@ from recframework.core.keys import make_ref
 from recframework.failsoft import failsoft
 from recframework.hosts import identity, registry
 from recframework.ingest import bulk, items
+from recframework.ingest.catalogs import synced_ids
 from recframework.ingest.echoes import drop_echoes
 from recframework.ingest.events import Event, EventWriter
 from recframework.ingest.html import to_text
-from recframework.ingest.sources import synced_ids
 from recframework.ingest.tracking import PASSIVE
 from recframework.models import Interaction, Item, Visitor
 from recframework.sales import counting
@@ -102,10 +102,7 @@ class CountsView(View):
 
 def _events(batch: Batch) -> list[Event]:
     """A back end's events, or an error for each that names something unknown."""
-    named = {(e["catalog"], e["item"]) for e in batch.values() if "item" in e}
-    ids = synced_ids({make_ref(catalog, key) for catalog, key in named if catalog})
-    imported = items.ids_by_key(key for catalog, key in named if not catalog)
-    ids |= {make_ref("", key): pk for key, pk in imported.items()}
+    ids = synced_ids({make_ref(e["catalog"], e["item"]) for e in batch.values() if "item" in e})
     accounts = names.accounts({e["account"] for e in batch.values() if "account" in e})
     now = timezone.now()
     events, errors = [], {}

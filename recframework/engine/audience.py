@@ -13,8 +13,8 @@ from recframework.engine.plan import Target
 from recframework.engine.scoring import questions
 from recframework.engine.scoring.blending import Blended
 from recframework.hosts import identity
+from recframework.ingest.catalogs import synced_ids
 from recframework.ingest.privacy import reachable
-from recframework.ingest.sources import synced_ids
 from recframework.models import Interaction, Placement, Strategy
 from recframework.sdk.matrices import gather
 from recframework.sdk.ranks import best
@@ -38,7 +38,7 @@ def audience(item: Any, m: int = 100, *, strategy: Strategy | str | None = None)
     """The top `m` people who do not have the item yet. `strategy` replaces the placement's."""
     if not isinstance(m, int) or not 0 <= m <= MAX_AUDIENCE:
         raise ValueError(f"m must be a whole number from 0 to {MAX_AUDIENCE:,}, not {m!r}.")
-    [ref] = identity.through_stable_keys([identity.item_ref(item)])
+    ref = identity.item_ref(item)
     if not (placement := Placement.objects.filter(goal=Goal.AUDIENCE).order_by("pk").first()):
         raise LookupError("No placement has the goal 'audience'. Add one in the admin.")
     if isinstance(strategy, str):

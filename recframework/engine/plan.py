@@ -9,7 +9,7 @@ from recframework.core.goals import Goal
 from recframework.core.keys import digest
 from recframework.core.lists import entry_name
 from recframework.engine import plugins
-from recframework.models import Extractor, Placement, Run, Strategy
+from recframework.models import Extractor, Part, Placement, Run, Strategy
 
 
 class StrategyError(Exception):
@@ -31,15 +31,21 @@ class Spec:
     error: str = ""
 
     @classmethod
-    def of(cls, strategy: Strategy, above: tuple[int, ...] = (), **role: Any) -> "Spec":
-        own = (strategy.pk, strategy.name, strategy.plugin, strategy.params, strategy.heading)
-        if strategy.pk in above:
-            return cls(*own, error="it contains itself, and a cycle is refused")
-        parts = (
-            cls.of(part.strategy, (*above, strategy.pk), weight=part.weight, refines=part.refines)
-            for part in strategy.parts.select_related("strategy")
-        )
-        return cls(*own, tuple(parts), **role)
+    def of(cls, strategy: Strategy) -> "Spec":
+        rows = list(Part.objects.select_related("strategy"))  # few, so one query reads them all
+
+        def spec(strategy: Strategy, above: tuple[int, ...], **role: Any) -> Spec:
+            own = (strategy.pk, strategy.name, strategy.plugin, strategy.params, strategy.heading)
+            if strategy.pk in above:
+                return cls(*own, error="it contains itself, and a cycle is refused")
+            parts = (
+                spec(row.strategy, (*above, strategy.pk), weight=row.weight, refines=row.refines)
+                for row in rows
+                if row.hybrid_id == strategy.pk
+            )
+            return cls(*own, tuple(parts), **role)
+
+        return spec(strategy, ())
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Spec":

@@ -14,12 +14,12 @@ from django.utils import timezone, translation
 
 from recframework import db
 from recframework.conf import setting
-from recframework.core.keys import MAX_KEY_LENGTH, digest, make_ref, storable
-from recframework.hosts import lookups
+from recframework.core.keys import MAX_KEY_LENGTH, digest, make_ref, split_ref, storable
+from recframework.hosts import lookups, registry
 from recframework.hosts.catalog import Catalog
 from recframework.ingest import bulk
 from recframework.ingest.html import to_text
-from recframework.ingest.items import ItemRecord, Value, write_items
+from recframework.ingest.items import ItemRecord, Value, ids_by_key, ids_by_ref, write_items
 from recframework.models import Census, Facet, Item
 
 PAGE = 400
@@ -60,6 +60,17 @@ def sync_objects(
         live = Item.objects.using(db.alias()).filter(ref_digest__in=refs, retired=False)
         rows = live.values_list("pk", "key", "object_id")
         retire(live.filter(pk__in=[pk for pk, key, known in rows if found.get(key) != known]))
+
+
+def synced_ids(refs: set[str]) -> dict[str, int]:
+    """The Items that refs name, by object or by key, after syncing the objects that have none."""
+    by_key = ids_by_key(key for label, key in map(split_ref, refs) if not label)
+    objects = {ref for ref in refs if split_ref(ref)[0]}
+    ids = ids_by_ref(objects)
+    new = objects - ids.keys()
+    for label, catalog in registry.catalogs.items():
+        sync_objects(catalog, [pk for known, pk in map(split_ref, new) if known == label])
+    return ids | ids_by_ref(new) | {make_ref("", key): pk for key, pk in by_key.items()}
 
 
 def _key_holders(catalog: Catalog, objects: QuerySet[Any], object_ids: list[str]) -> list[str]:

@@ -12,12 +12,11 @@ from django.db.models.functions import Cast
 from django.utils.dateparse import parse_date, parse_datetime
 
 from recframework import db
-from recframework.core.keys import MAX_KEY_LENGTH, make_ref, split_ref, storable
+from recframework.core.keys import MAX_KEY_LENGTH, make_ref, storable
 from recframework.hosts import identity, lookups, registry
 from recframework.hosts.identity import Person
 from recframework.hosts.source import OPTIONS, Source
-from recframework.ingest import items
-from recframework.ingest.catalogs import sync_objects
+from recframework.ingest.catalogs import synced_ids
 from recframework.ingest.echoes import drop_echoes
 from recframework.ingest.events import EVENTS_PER_TRANSACTION, Event, EventWriter
 
@@ -45,10 +44,10 @@ def read_pages(source: Source, rows: QuerySet[Any]) -> Iterator[tuple[Page, list
     """These rows a page at a time, with the Item of each."""
     known: dict[str, int | None] = {}
     for page in _pages(source, rows):
-        names = _item_names(source, page)
-        if unknown := set(names) - {""} - known.keys():
-            known |= dict.fromkeys(unknown) | _item_ids(source, unknown)
-        yield page, list(map(known.get, names))
+        refs = _refs(source, page)
+        if unknown := set(refs) - {""} - known.keys():
+            known |= dict.fromkeys(unknown) | synced_ids(unknown)
+        yield page, list(map(known.get, refs))
 
 
 def events_of(source: Source, page: Page, item_ids: list[int | None], using: str) -> list[Event]:
@@ -106,10 +105,10 @@ def _whole_orders(pages: Iterator[list[Any]], basket: int) -> Iterator[list[Any]
     yield held
 
 
-def _item_names(source: Source, page: Page) -> list[str]:
-    """Each row's ref or, where the Source has no relation, its key. Empty where it has none."""
+def _refs(source: Source, page: Page) -> list[str]:
+    """How each row names its item: by a relation or else by a key. Empty where it has none."""
     if not source.item or not (model := lookups.target(source.model, source.item)):
-        return list(_converted(page, storable, "item"))
+        return [key and make_ref("", key) for key in _converted(page, storable, "item")]
     own, parent = registry.catalog_of(model), registry.catalog_of_variant(model)
 
     def ref(pk: Any, parent_pk: Any) -> str:
@@ -118,21 +117,6 @@ def _item_names(source: Source, page: Page) -> list[str]:
         return make_ref(own.label, pk) if own and pk is not None else ""
 
     return list(_converted(page, ref, "item", "parent"))
-
-
-def _item_ids(source: Source, names: set[str]) -> dict[str, int]:
-    if not lookups.target(source.model, source.item or ""):
-        return items.ids_by_key(names)
-    return synced_ids(names)
-
-
-def synced_ids(refs: set[str]) -> dict[str, int]:
-    """The Items that refs name, after syncing the objects that have none yet."""
-    ids = items.ids_by_ref(refs)
-    new = refs - ids.keys()
-    for label, catalog in registry.catalogs.items():
-        sync_objects(catalog, [pk for known, pk in map(split_ref, new) if known == label])
-    return ids | items.ids_by_ref(new)
 
 
 def _person(user: Any, guest: Any) -> Person | None:

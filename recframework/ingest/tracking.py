@@ -14,10 +14,10 @@ from recframework.core.keys import MAX_KEY_LENGTH, clean_key, clean_number, dige
 from recframework.failsoft import failsoft, logger
 from recframework.hosts import identity
 from recframework.hosts.identity import Person
-from recframework.ingest import bulk, events, items
+from recframework.ingest import bulk, events
+from recframework.ingest.catalogs import synced_ids
 from recframework.ingest.echoes import drop_echoes, synced_kinds
 from recframework.ingest.events import Event
-from recframework.ingest.sources import synced_ids
 from recframework.models import Control, Erasure, Interaction, Item, Visitor
 
 PASSIVE = ("view", "search")  # what merely loading a page reports
@@ -127,7 +127,7 @@ def _record(event: Event, ref: str | None, live: bool) -> bool:
         item_id, visitor_id, refused = cursor.fetchone()
     if refused:
         return False
-    if ref and not item_id and not (item_id := _late_item(ref)):
+    if ref and not item_id and not (item_id := synced_ids({ref}).get(ref)):
         logger.warning("An interaction was dropped: no item is known as %r", ref)
         return False
     if person and not visitor_id:
@@ -138,13 +138,6 @@ def _record(event: Event, ref: str | None, live: bool) -> bool:
     if stored and event.kind in synced_kinds():
         stored -= drop_echoes(event=key)
     return bool(stored)
-
-
-def _late_item(ref: str) -> int | None:
-    """An object that no sync has seen yet, or a key that a Catalog knows as its stable key."""
-    if ref.startswith(":"):
-        return items.ids_by_key([ref[1:]]).get(ref[1:])
-    return synced_ids({ref}).get(ref)
 
 
 @cache
