@@ -83,10 +83,13 @@ def self_join(bench: Bench) -> Iterator[Line]:
 
 def build(bench: Bench) -> Iterator[Line]:
     shop = bench.shop()
-    theirs = shop.call("building.with_implicit", PYTHONWARNINGS="ignore")["seconds"]
-    builds = (("First build", shop.first_build, 5), ("Rebuild", shop.call("building.build"), 1.5))
-    for what, got, most in builds:
-        yield ratio(what, got["seconds"], theirs, "s", most)
+    functions = ("building.with_implicit", "building.build")
+    rounds = [[shop.call(name, PYTHONWARNINGS="ignore") for name in functions] for _ in range(3)]
+    theirs, rebuild = (
+        sorted(runs, key=lambda got: got["seconds"])[1] for runs in zip(*rounds, strict=True)
+    )
+    for what, got, most in (("First build", shop.first_build, 5), ("Rebuild", rebuild, 1.5)):
+        yield ratio(what, got["seconds"], theirs["seconds"], "s", most)
         yield Line("", f"{got['megabytes']:,.0f} MB; seconds by stage: {got['stages']}")
 
 

@@ -51,7 +51,8 @@ def keep_top(matrix: Scores, top: int) -> Matrix:
 
 
 def _terms_by_cell(left: Matrix, right: Matrix) -> float:
-    terms = np.diff(right.tocsr().indptr)[left.tocsr().indices].sum(dtype=float)
+    starts, rows = right.tocsr().indptr, left.tocsr().indices
+    terms = (starts[rows + 1] - starts[rows]).sum(dtype=float)
     return terms / max(left.shape[0] * right.shape[1], 1)
 
 

@@ -75,6 +75,7 @@ def fit_one(run: Run, target: str, fit: str) -> None:
     leaf = next(
         each for each in bench.scorer(targets_of_run(run)[target]).leaves() if each.fit_name == fit
     )
+    bench.keep_only([leaf])
     state = bench.state(leaf)
     check_open(run)
     blobs.save(run.pk, fit, state)

@@ -55,9 +55,11 @@ def rank_block(
 ) -> dict[str, Any]:
     bench = _bench(run)
     if target == TERMS:
+        bench.keep_only([])
         made = lists.term_lists(bench.snapshot)
     else:
         wanted = targets_of_run(run)[target]
+        bench.keep_only(bench.scorer(wanted).leaves())
         numbers = _subjects(run, bench, wanted, scope)[start : start + LISTS_IN_A_TASK]
         made = lists.make_lists(bench, wanted, scope, numbers)
     asked = answered = 0

@@ -4,25 +4,20 @@ Whoever calls `work` does a task. In place, `work_off` calls it for each; on wor
 A task may be begun twice, so each must be idempotent; only the latest attempt counts.
 """
 
-import gc
-import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import lru_cache
 from typing import Any
 
 from django.db import InterfaceError, OperationalError, connections
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
-from threadpoolctl import ThreadpoolController
 
 from recframework import db
-from recframework.engine.jobs import clocks, publishing
+from recframework.engine.jobs import clocks, publishing, thrift
 from recframework.failsoft import failsoft, logger
 from recframework.models import Control, Run, Task
 
@@ -209,29 +204,10 @@ def _claim(task_id: int) -> Task | None:
 
 def _do(task: Task) -> dict[str, Any]:
     run, stage = task.run, _from_its_stage(task)[0]
-    # One core a task: BLAS threads that spin on a busy machine starve the shop, and us.
-    one_core = _thread_pools(len(sys.modules)).limit(limits=1)
-    with one_core, _rare_collections(), clocks.heartbeat(lambda: touch(run)):
+    with thrift.one_core(), thrift.rare_collections(), clocks.heartbeat(lambda: touch(run)):
         if stage.tasks and task.arguments == PLANNING:
             return {"planned": list(stage.tasks(run))}
         return {"result": stage.do(run, **task.arguments)}
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """A task makes millions of tuples and no cycles; looking for those took a fifth of a build."""
-    usual = gc.get_threshold()
-    gc.set_threshold(1_000_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(modules: int) -> ThreadpoolController:
-    """Finding them takes longer than a small task, so look again only after an import."""
-    return ThreadpoolController()
 
 
 def _end(

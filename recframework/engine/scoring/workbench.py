@@ -1,6 +1,6 @@
 """Turns strategies into scorers over one snapshot, fitting each plugin at most once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from recframework.core.blend import Blend
@@ -38,6 +38,11 @@ class Workbench:
                     state = blobs.as_arrays(leaf.plugin.fit(leaf.data))
             self.states[leaf.fit_name] = state
         return self.states[leaf.fit_name]
+
+    def keep_only(self, leaves: Iterable[Leaf]) -> None:
+        """Let go of the state of other plugins, which can be loaded again."""
+        needed = {leaf.fit_name for leaf in leaves}
+        self.states = {name: state for name, state in self.states.items() if name in needed}
 
     def scorer(self, target: Target, **overrides: Any) -> Scorer:
         spec, goal = target.spec, target.goal
