@@ -1,6 +1,6 @@
 """What the writers share. They use plain SQL, which takes a fifth of the ORM's time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -16,6 +16,8 @@ from django.utils import timezone
 
 from recframework import db
 
+MANY = 500  # rows, from which it pays to tune the database for them
+
 
 @dataclass
 class Counts:
@@ -25,10 +27,10 @@ class Counts:
     erased: int = 0  # left out, as the past of someone who was forgotten
 
 
-def find(model: type[Model], columns: str, digests: Iterable[int]) -> dict[int, Any]:
+def find(model: type[Model], columns: str, digests: Collection[int]) -> dict[int, Any]:
     """The named columns of the rows that have these digests."""
     found: dict[int, Any] = {}
-    with connections[db.alias()].cursor() as cursor:
+    with by_index(len(digests)), connections[db.alias()].cursor() as cursor:
         for chunk in db.chunks(digests):
             # Whole numbers are safe in the statement, and binding them costs more than the query.
             wanted = ",".join(map(int.__repr__, chunk))
@@ -74,7 +76,7 @@ def _values(
 def room_for(rows: int) -> Iterator[None]:
     """Give SQLite the cache for a transaction: spilling is slow, and locks readers out early."""
     connection = connections[db.alias()]
-    if connection.vendor != "sqlite" or rows < db.IN_LIMIT:
+    if connection.vendor != "sqlite" or rows < MANY:
         yield
         return
     with connection.cursor() as cursor:
@@ -82,6 +84,19 @@ def room_for(rows: int) -> Iterator[None]:
         cursor.execute(f"PRAGMA cache_size = {rows * 4}")  # a page of each index for each row
         yield
         cursor.execute(f"PRAGMA cache_size = {usual}")
+
+
+@contextmanager
+def by_index(rows: int) -> Iterator[None]:
+    """Keep PostgreSQL to its indexes. While a load multiplies a table, it takes that for small,
+    and would read all of it for every lookup and every foreign key."""
+    connection = connections[db.alias()]
+    if connection.vendor != "postgresql" or rows < MANY or connection.in_atomic_block:
+        yield
+        return
+    with db.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_seqscan = off")  # no other transaction is affected
+        yield
 
 
 def moment(at: date | None) -> datetime | None:

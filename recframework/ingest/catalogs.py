@@ -76,7 +76,7 @@ def synced_ids(refs: set[str]) -> dict[str, int]:
 def _key_holders(catalog: Catalog, objects: QuerySet[Any], object_ids: list[str]) -> list[str]:
     """Who has these objects' keys now. Read beside them, a copy cannot take the original's Item."""
     saved = objects.prefetch_related(None).filter(pk__in=catalog.pks(object_ids))
-    digests = (digest(catalog.label, _key(catalog, obj)) for obj in saved)
+    digests = [digest(catalog.label, _key(catalog, obj)) for obj in saved]
     return [held for (held,) in bulk.find(Item, "object_id", digests).values()]
 
 

@@ -1,6 +1,6 @@
 """The one writer of interactions in bulk, and what makes two reports the same event."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 from functools import lru_cache
 from itertools import compress
@@ -92,7 +92,7 @@ class EventWriter:
         people = {person: person.digest for person in {e.person for e in events} if person}
         erased = erasures(people.values())
         baskets = {e.basket for e in events} - {""} if origin not in OWN_ORIGINS else set()
-        orders = erasures(order_digest(origin, basket) for basket in baskets)
+        orders = erasures([order_digest(origin, basket) for basket in baskets])
         given: dict[int, Event] = {}
         for event in events:
             if (at := bulk.moment(event.at)) is not event.at:
@@ -156,7 +156,7 @@ class EventWriter:
             rows.append(
                 (key, visitor, item_id, kind, when, value, amount, *rest, origin, self.load)
             )
-        with db.atomic(), connection.cursor() as cursor:
+        with bulk.by_index(len(rows)), db.atomic(), connection.cursor() as cursor:
             for chunk in db.chunks(replaced):
                 Interaction.objects.filter(pk__in=chunk).delete()
             bulk.insert(Interaction, COLUMNS, rows)
@@ -185,7 +185,7 @@ def _loaded(at: datetime | None) -> datetime | None:
     return at.replace(tzinfo=connections[db.alias()].timezone)
 
 
-def erasures(digests: Iterable[int]) -> dict[Any, Any]:
+def erasures(digests: Collection[int]) -> dict[Any, Any]:
     """When each of these people was last forgotten."""
     return {who: _loaded(at) for who, (at,) in bulk.find(Erasure, "at", digests).items()}
 
