@@ -89,11 +89,10 @@ class UserCF(sdk.Recommender):
         doubt = self.params.shrinkage * np.mean(weights.data**2) if weights.nnz else 1
         length = np.sqrt(weights.multiply(weights).sum(axis=1) + doubt + 1e-9)
         by_item = sdk.scaled(weights, rows=1 / length).T.tocsr()
-        if np.diff(by_item.indptr).max(initial=0) > SHOPPERS_BY_ITEM:
-            by_item = sdk.keep_top(by_item, SHOPPERS_BY_ITEM) - sdk.keep_top(
-                -by_item, SHOPPERS_BY_ITEM
-            )
-        return rarity, by_item
+        crowded = sdk.scaled(by_item, rows=np.diff(by_item.indptr) > SHOPPERS_BY_ITEM)
+        crowded.eliminate_zeros()
+        liking, disliking = (sdk.keep_top(side, SHOPPERS_BY_ITEM) for side in (crowded, -crowded))
+        return rarity, by_item - crowded + liking - disliking
 
     def _co_rated(self, asking: sdk.History, rows: sdk.History) -> sdk.Matrix:
         theirs = rows.ratings.T.tocsr()

@@ -50,7 +50,7 @@ def scan(source: Source, writer: EventWriter, stored: Stored) -> Iterator[int]:
     for rows, item_ids in read_pages(source, table):
         yield (fingerprint := digest(reading, orjson.dumps([rows, item_ids], default=str).decode()))
         if last := pages.filter(pk=fingerprint).first():
-            digests = np.frombuffer(last.digests, "<i8")
+            digests = np.sort(np.frombuffer(last.digests, "<i8"))  # which are quicker to look up
             if stored.untouched(digests, last.newest) and not writer.has_seen(digests).any():
                 writer.remember(digests)
                 writer.counts.unchanged += len(digests)

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from recframework.engine.jobs import clocks, dispatch, helpers, runs, schedule
+from recframework.engine.jobs import clocks, dispatch, helpers, runs, schedule, thrift
 from recframework.management.base import TablesCommand
 from recframework.models import Run, Task
 
@@ -32,6 +32,10 @@ class Command(TablesCommand):
             help="For cron: do only what the schedule or staff have asked for, if anything.",
         )
         parser.add_argument("--helping", help=argparse.SUPPRESS)
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        with thrift.rare_collections():  # loading the libraries gains from it too
+            super().run_from_argv(argv)
 
     def handle(self, *, learn: bool, if_due: bool, verbosity: int, **options: Any) -> None:
         if learn and if_due:
