@@ -22,11 +22,14 @@ def dense_product(left: Matrix, right: Matrix) -> np.ndarray:
 
 def multiplied(left: Matrix, right: Matrix) -> Scores:
     """`left @ right` in full: dense if much of it is filled, else sparse."""
-    return dense_product(left, right) if _terms_by_cell(left, right) > 0.2 else left @ right
+    if _terms_by_cell(left, right) > 0.2:
+        return dense_product(left, right)
+    return Matrix(_plain(left) @ _plain(right))
 
 
 def thinned(left: Matrix, right: Matrix, thin: Callable[[Scores], Scores]) -> Matrix:
     """What `thin` leaves of `left @ right`, which it is given a few rows at a time."""
+    left, right = _plain(left), _plain(right)
     step = max(1, DENSE_CELLS // max(right.shape[1], 1))
     starts = range(0, left.shape[0] or 1, step)
     blocks = (thin(multiplied(left[start : start + step], right)) for start in starts)

@@ -78,6 +78,16 @@ def test_a_product_is_the_same_whether_it_is_worked_out_dense_or_sparse(random):
 
 
 @seeded
+@given(randoms, st.sampled_from(["csr", "csc", "coo"]))
+def test_a_product_of_masks_counts(random, form):
+    left = table(random, 8) > 0
+    right = table(random, left.shape[1]) > 0
+    factors = (sdk.Matrix(mask).asformat(form) for mask in (left, right))
+    with patch.object(products, "DENSE_CELLS", 1):
+        assert (sdk.product(*factors, 9).toarray() == left.astype(int) @ right).all()
+
+
+@seeded
 @given(randoms)
 def test_dots_and_similar_are_products_with_the_item_vectors(random):
     vectors = table(random)

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from importlib import import_module
 
@@ -19,6 +19,7 @@ from django.db.models import F
 from recframework import db
 from recframework.conf import setting
 from recframework.engine.jobs import dispatch, runs
+from recframework.failsoft import failsoft
 from recframework.models import Run, Task
 
 
@@ -29,17 +30,13 @@ def started(run: Run, verbosity: int) -> Iterator[None]:
     ticket = f"{os.getpid()} {run.pk} {run.created_at.isoformat()}"
     command = [sys.executable, "-Pm", "django", "recs_build", "--skip-checks", f"-v{verbosity}"]
     env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONUNBUFFERED": "1"}
-    helpers = [
-        # In a group of its own, so that Ctrl-C reaches only the build, which then ends it.
-        subprocess.Popen([*command, "--helping", ticket], env=env, process_group=0)
-        for _ in range(_wanted(run))
-    ]
-    try:
+    with ExitStack() as stack:
+        for _ in range(_wanted(run)):
+            with failsoft("starting another process for a build"):
+                # In a group of its own, so that Ctrl-C reaches only the build, which then ends it.
+                helper = subprocess.Popen([*command, "--helping", ticket], env=env, process_group=0)
+                stack.callback(stack.enter_context(helper).kill)
         yield
-    finally:
-        for helper in helpers:
-            helper.kill()
-            helper.wait()
 
 
 def help_with(ticket: str, progress: Callable[[Task], None]) -> None:
