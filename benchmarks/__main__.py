@@ -104,6 +104,8 @@ def scale(bench: Bench) -> Iterator[Line]:
         yield amount("  time", large["seconds"], 900, "s")
         yield amount("  memory", large["megabytes"], 4096, "MB")
         yield Line("", f"seconds by stage: {large['stages']}")
+    held = shops[0].call("serving.held_megabytes", bench.options.calls)["held"]
+    yield amount("  held by a web process", held, 50, "MB")
     for case in ("item", "for_you"):
         large, tenth = (bench.serve(case, shop) for shop in shops)
         yield ratio(f"  serving {case}", large["ours"], tenth["ours"], "ms", 1.5)
@@ -145,8 +147,10 @@ def start_up(bench: Bench) -> Iterator[Line]:
 
 
 ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
-    "item": partial(serving, "item", "recs.recommend, an item", 4, 3),
-    "for-you": partial(serving, "for_you", "for-you with fold-in", 12, 6),
+    "item": partial(serving, "item", "recs.recommend, an item", 2, 3),
+    "for-you": partial(serving, "for_you", "for-you, five fresh views", 5, 5),
+    "rank": partial(serving, "rank", "recs.rank, 200 products", 3, 0),
+    "rules": partial(serving, "rules", "200 rules, against none", 2, 0),
     "self-join": self_join,
     "tag": partial(serving, "tag", "The tag", 3, 0),
     "api": partial(serving, "api", "The API", 3, 0),

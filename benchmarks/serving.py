@@ -7,6 +7,7 @@ from functools import partial
 from statistics import median, quantiles
 from typing import Any
 
+import psutil
 from django.contrib.auth.models import User
 from django.db import connection
 from django.db.models import Count
@@ -19,10 +20,10 @@ import recframework as recs
 from benchmarks.site import views
 from recframework.core.keys import digest
 from recframework.hosts.identity import item_ref, person_digest
-from recframework.models import Interaction, Item, Problem, Visitor
+from recframework.models import Attribute, Interaction, Item, Placement, Problem, Visitor
 from shop_demo.shop.models import OrderLine, Product
 
-PLACEMENT, N, FRESH_VIEWS = "others-also-bought", 8, 3
+PLACEMENT, N, FRESH_VIEWS, RANKED, RULES = "others-also-bought", 8, 5, 200, 200
 
 Case = tuple[Callable[[], Any], Callable[[], Any]]  # ours, and the baseline
 
@@ -33,16 +34,33 @@ def measure(name: str, calls: int) -> dict[str, float]:
     cases = [CASES[name](product, user) for product, user in visits(calls + 1)]
     ours, baseline = cases.pop()
     baseline()
-    with CaptureQueriesContext(connection) as queries:
-        ours()
-    selects = sum(query["sql"].lstrip().startswith("SELECT") for query in queries)
-    figures: dict[str, float] = {"selects": selects}
+    figures: dict[str, float] = {"selects": selects(ours)}
     times = [[timed(call) for call in case] for case in cases]
     for side, values in zip(("ours", "baseline"), zip(*times, strict=True), strict=True):
         figures |= {side: median(values), f"{side}_p95": quantiles(values, n=20)[-1]}
     Interaction.objects.filter(pk__gt=last).delete()
+    Placement.objects.filter(name="ruled").delete()
     assert not Problem.objects.exists(), "A call failed softly, so its time means nothing."
     return figures
+
+
+def selects(call: Callable[[], Any]) -> int:
+    with CaptureQueriesContext(connection) as queries:
+        call()
+    return sum(query["sql"].lstrip().startswith("SELECT") for query in queries)
+
+
+def held_megabytes(calls: int) -> dict[str, float]:
+    """What a web process has grown by, NumPy included, once it has served every placement."""
+    process, shoppers = psutil.Process(), visits(calls)
+    before = process.memory_info().rss
+    shown = Placement.objects.exclude(goal="audience").values_list("name", flat=True)
+    for product, user in shoppers:
+        for name in shown:
+            recs.recommend(name, item=product, user=user)
+            recs.recommend(name)  # which reaches the fallbacks
+        recs.rank(Product.objects.filter(category=product.category_id), user=user, n=N)
+    return {"held": (process.memory_info().rss - before) / 2**20}
 
 
 def timed(call: Callable[[], Any]) -> float:
@@ -85,6 +103,33 @@ def for_you(product: Product, user: User) -> Case:
     return beside_fetch(partial(recs.recommend, "for-you", user=user, n=N))
 
 
+def rank(product: Product, user: User) -> Case:
+    """Ours includes the fetch, as a category page's call would."""
+    around = Product.objects.filter(pk__gte=product.pk - RANKED).order_by("pk")
+    ids = list(around.values_list("pk", flat=True)[:RANKED])
+    assert len(recs.rank(Product.objects.filter(pk__in=ids), user=user)) == len(ids)
+    products = partial(Product.objects.filter, pk__in=ids)
+    return lambda: recs.rank(products(), user=user), lambda: list(products())
+
+
+def rules(product: Product, user: User) -> Case:
+    """A copy of the placement that has boosts, buries and blocks, against the placement."""
+    if not Placement.objects.filter(name="ruled").exists():
+        usual = Placement.objects.get(name=PLACEMENT)
+        ruled = Placement.objects.create(name="ruled", goal=usual.goal, strategy=usual.strategy)
+        for row in usual.fallbacks.all():
+            ruled.fallbacks.create(strategy=row.strategy, position=row.position)
+        values = Attribute.objects.values("name", "value").annotate(n=Count("pk")).order_by("-n")
+        named = [{"attribute": v["name"], "value": v["value"]} for v in values[: RULES // 2]]
+        named += [{"target": item} for item in Item.objects.order_by("pk")[: RULES - len(named)]]
+        for at, subject in enumerate(named):
+            action = "block" if "target" in subject and at % 3 == 0 else ("boost", "bury")[at % 2]
+            ruled.rules.create(name=f"rule {at}", action=action, **subject)
+    ours = partial(recs.recommend, "ruled", item=product, n=N)
+    shown(ours)
+    return ours, also_bought(product)
+
+
 def self_join(product: Product, user: User) -> Case:
     def by_hand() -> list[Product]:
         others = Product.objects.filter(lines__order__lines__product=product, stock__gt=0)
@@ -121,4 +166,4 @@ def track(product: Product, user: User) -> Case:
     return ours, lambda: Interaction.objects.create(**row, at=timezone.now())
 
 
-CASES = {case.__name__: case for case in (item, for_you, self_join, tag, api, track)}
+CASES = {case.__name__: case for case in (item, for_you, rank, rules, self_join, tag, api, track)}

@@ -14,16 +14,19 @@ if TYPE_CHECKING:
     from recframework.ingest.privacy import opt_out as opt_out
     from recframework.ingest.tracking import atrack as atrack
     from recframework.ingest.tracking import track as track
+    from recframework.serving.arguments import UnknownPlacement as UnknownPlacement
     from recframework.serving.interests import interests as interests
-    from recframework.serving.recommend import UnknownPlacement as UnknownPlacement
     from recframework.serving.recommend import arecommend as arecommend
     from recframework.serving.recommend import recommend as recommend
+    from recframework.serving.sorting import arank as arank
+    from recframework.serving.sorting import rank as rank
 
 # Loaded on first use: plugins import this package without Django, and pages without SciPy.
 _HOMES = {
     "Catalog": "hosts.catalog",
     "Source": "hosts.source",
-    "UnknownPlacement": "serving.recommend",
+    "UnknownPlacement": "serving.arguments",
+    "arank": "serving.sorting",
     "arecommend": "serving.recommend",
     "atrack": "ingest.tracking",
     "audience": "engine.audience",
@@ -32,6 +35,7 @@ _HOMES = {
     "interests": "serving.interests",
     "opt_in": "ingest.privacy",
     "opt_out": "ingest.privacy",
+    "rank": "serving.sorting",
     "recommend": "serving.recommend",
     "register": "hosts.registry",
     "track": "ingest.tracking",

@@ -68,6 +68,7 @@ STRATEGIES: dict[str, dict[str, Any]] = {
             "decision-tree": 0.15,
             "ease": 0,
             "bought-together": 0.5,
+            "viewed-together": 0.5,
             "bought-next": 0,
             "two-steps-on": 0,
             "buy-again": 0.5,

@@ -26,6 +26,7 @@ def api(name: str) -> Callable[..., HttpResponse]:
 app_name = "recframework"
 urlpatterns = [
     path("lists/<slug:placement>/", api("reading.ListView"), name="list"),
+    path("rank/", api("reading.RankView"), name="rank"),
     path("audience/", api("reading.AudienceView"), name="audience"),
     path("openapi.json", api("reading.SchemaView"), name="schema"),
     path("events/", api("writing.EventsView"), name="events"),

@@ -111,13 +111,15 @@ class DecisionTree(sdk.Recommender):
 
     def score(self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Scores:
         shape, wanted = (len(ask), len(ask.candidates)), ask.shortlist
+        # A shorter history cannot make a branch.
+        long = np.diff(ask.history.weights.indptr) >= self.params.min_leaf
         if wanted is None:
             scores = np.zeros(shape, np.float32)
-            for row, taste in self._tastes(data, state, ask.history, np.arange(len(ask))):
+            for row, taste in self._tastes(data, state, ask.history, np.flatnonzero(long)):
                 scores[row] = taste.scores(ask.candidates)
             return scores
-        listed = wanted.astype(np.float32, copy=True)
-        rows = np.flatnonzero(np.diff(listed.indptr))
+        listed = wanted.astype(np.float32) * 0
+        rows = np.flatnonzero(np.diff(listed.indptr) * long)
         for row, taste in self._tastes(data, state, ask.history, rows):
             cells = slice(*listed.indptr[row : row + 2])
             listed.data[cells] = taste.scores(ask.candidates[listed.indices[cells]])

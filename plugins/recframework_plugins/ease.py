@@ -43,6 +43,7 @@ class Ease(sdk.ItemToItem):
         super().__init__(**params)
         if self.params.within == "orders":
             self.because = sdk.gettext_noop("Often bought with {item}")
+            self.learns_from = ("purchase", "rating")
 
     def fit(self, data: sdk.Dataset) -> sdk.State:
         history = data.orders if self.params.within == "orders" else data.people

@@ -10,8 +10,8 @@ from recframework import sdk
 RIDGE = 0.0008  # for each question: how firmly weights are held near 0
 LEAST_GAIN = 0.0015  # in log-likelihood a question: what a signal must add to be worth running
 LEAST_EVIDENCE = 2.0  # the same over all questions: less is what chance would add
-HALF_HEED_RANK = 50
-QUESTIONS_AT_ONCE = 256
+ROUGH_FIT = 600  # questions, at least
+QUESTIONS_AT_ONCE = 32
 
 
 class Hybrid(sdk.Combiner):
@@ -38,7 +38,7 @@ class Hybrid(sdk.Combiner):
     def learn(self, examples: sdk.Examples) -> sdk.Blend:
         """Listwise softmax by Newton's method, then drop the signals that add too little."""
         kept = np.flatnonzero(examples.shares.any(axis=(1, 2)))
-        weights, _ = _fit(examples, kept, np.zeros((len(kept), 3)))
+        weights, _ = _fit(_some(examples), kept, np.zeros((len(kept), 3)))
         examples = _near_the_top(examples, kept, weights)
         weights, curvature = _fit(examples, kept, weights)
         needed = max(LEAST_GAIN * len(examples.wanted), LEAST_EVIDENCE)
@@ -46,6 +46,13 @@ class Hybrid(sdk.Combiner):
         weights, _ = _fit(examples, kept[useful], weights)
         names = [examples.signals[signal] for signal in kept[useful]]
         return sdk.Blend(list(zip(names, weights.round(5).tolist(), strict=True)))
+
+
+def _some(examples: sdk.Examples) -> sdk.Examples:
+    """Enough questions for a first, rough fit."""
+    rows = slice(None, None, max(1, len(examples.wanted) // ROUGH_FIT))
+    shares, stands_for = examples.shares[:, rows], examples.stands_for[rows]
+    return replace(examples, shares=shares, stands_for=stands_for, wanted=examples.wanted[rows])
 
 
 def _near_the_top(examples: sdk.Examples, signals: np.ndarray, weights: np.ndarray) -> sdk.Examples:
@@ -56,7 +63,7 @@ def _near_the_top(examples: sdk.Examples, signals: np.ndarray, weights: np.ndarr
     order, ranks = np.argsort(-scores, axis=1), np.empty_like(scores)
     ahead = np.cumsum(np.take_along_axis(examples.stands_for, order, axis=1), axis=1)
     np.put_along_axis(ranks, order, ahead, axis=1)
-    heed = 1 / (1 + (ranks / HALF_HEED_RANK) ** 2)
+    heed = 1 / (1 + (ranks / examples.depth) ** 2)
     wanted = examples.wanted * heed
     wanted /= max(wanted.sum(axis=1).mean(), 1e-9)
     return replace(examples, stands_for=examples.stands_for * heed, wanted=wanted)

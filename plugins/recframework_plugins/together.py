@@ -1,6 +1,6 @@
 """Products that share orders or visits."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -45,6 +45,11 @@ class BoughtTogether(sdk.ItemToItem):
             "orders", description="Pair what one order holds, or all that one customer chose"
         )
 
+    def __init__(self, **params: Any) -> None:
+        super().__init__(**params)
+        if self.params.within == "orders":
+            self.learns_from = ("purchase", "rating")
+
     def fit(self, data: sdk.Dataset) -> sdk.State:
         baskets = data.orders if self.params.within == "orders" else data.people
         return {"links": together(baskets, self.params)}
@@ -58,6 +63,8 @@ class ViewedTogether(sdk.ItemToItem):
     because = sdk.gettext_noop("Often viewed with {item}")
     goals = {sdk.Goal.VIEWED_TOGETHER}
     behavioural = True
+    learns_from = ("view",)
+    variants = BoughtTogether.variants
     Params = Params
 
     def fit(self, data: sdk.Dataset) -> sdk.State:

@@ -1,7 +1,7 @@
 """User-based collaborative filtering."""
 
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -41,6 +41,11 @@ class UserCF(sdk.Recommender):
         half_life: float = sdk.Field(
             20, gt=0, description="Days after which a neighbour's choice counts half as much"
         )
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__(**params)
+        if self.params.among == "orders":
+            self.learns_from = ("purchase", "rating")
 
     @property
     def predicts_ratings(self) -> bool:

@@ -7,7 +7,6 @@ Imports the engine.
 from collections import defaultdict
 from copy import copy
 from dataclasses import replace
-from typing import Any
 
 from django.db.models import Q
 from django.utils.translation import gettext as _
@@ -18,6 +17,7 @@ from recframework.conf import setting
 from recframework.core import kinds
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
+from recframework.core.lists import CATALOGUE
 from recframework.engine import plugins
 from recframework.models import Interaction, Item, Placement, Run, Strategy, Visitor
 from recframework.serving import config
@@ -27,7 +27,6 @@ from recframework.serving.results import Results
 from recframework.serving.store import DatabaseStore, read_person
 
 DEEP = 2_000  # places searched for a product; deeper than any stored list
-PAIRED_BY = {Goal.BOUGHT_TOGETHER: kinds.OWNED, Goal.VIEWED_TOGETHER: ("view",)}
 STEPS = {
     "asked": gettext_lazy("It is the product on the page, or is in the cart."),
     "refused": gettext_lazy("This person said that they are not interested in it."),
@@ -70,8 +69,8 @@ class Previewer:
         self.target = state.target(strategy, placement)
         manifest = state.published.manifest if state.published else {}
         if run and run != state.published:
-            name = self.target.name
-            entries = manifest.get("entries", {}) | {name: run.manifest["entries"][name]}
+            own = {name: run.manifest["entries"][name] for name in (self.target.name, CATALOGUE)}
+            entries = manifest.get("entries", {}) | own
             manifest = run.manifest | {"entries": entries}
         self.config = config.load(manifest)
         self.slot = self.config.slot(placement, strategy)
@@ -96,7 +95,7 @@ class Previewer:
         if place := _place(self._rank(length), ref):
             return _("It is shown, in place %(place)s.") % {"place": place}
         # Offered alone and as the last resort, it meets every step even if no list has it.
-        last_resort = replace(self.slot, fallbacks=self.slot.fallbacks or [_NO_LISTS])
+        last_resort = replace(self.slot, fills=True)
         alone = rank(self.config, last_resort, replace(self.question, within=[ref]), self.store, 1)
         deep = self._rank(DEEP)
         if step := alone.left_out.get(ref) or deep.left_out.get(ref):
@@ -119,7 +118,7 @@ class Previewer:
     def shoppers_with_both(self, refs: list[str]) -> dict[str, int]:
         """For each product, how many shoppers have both it and one that was asked about."""
         events = Interaction.objects.counted().exclude(visitor__opted_out=True).order_by()
-        events = events.filter(kind__in=PAIRED_BY.get(self.slot.goal, kinds.OWNED))
+        events = events.filter(kind__in=self.slot.goal.traits.pairs or kinds.OWNED)
         asked = events.filter(item__in=self.items)
         guests = asked.filter(visitor=None).exclude(basket="")
         by_digest = {digest(ref): ref for ref in refs}
@@ -139,7 +138,7 @@ class Previewer:
         """Whether it finds products through other shoppers, so the two-shopper rule applies."""
         known = plugins.recommenders()
         finders = (known.get(spec.plugin) for spec in self.target.spec.walk() if not spec.refines)
-        return self.target.goal in PAIRED_BY and any(p and p.behavioural for p in finders)
+        return bool(self.target.goal.traits.pairs) and any(p and p.behavioural for p in finders)
 
     def _proposes(self, ref: str) -> bool:
         alone = replace(self.slot, fallbacks=[])
@@ -164,9 +163,6 @@ class Previewer:
 
     def _rank(self, n: int) -> Ranking:
         return rank(self.config, self.slot, self.question, self.store, n)
-
-
-_NO_LISTS: Any = config.Lists("", "", Goal.ALIKE, [], {"folds": []})
 
 
 def _place(ranking: Ranking, ref: str) -> int:

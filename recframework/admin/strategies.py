@@ -17,7 +17,7 @@ from recframework.admin.base import Rows, may, view
 from recframework.admin.launching import build_needed, freshness
 from recframework.admin.params import ConfiguredAdmin
 from recframework.admin.parts import Notice, Table, Tool, ago, figures, number, percent
-from recframework.core.goals import Goal
+from recframework.core.goals import Goal, Situation
 from recframework.models import Learning, Part, Strategy
 from recframework.models.strategies import GOALS
 
@@ -26,6 +26,14 @@ VERDICTS = {
     "fixed": gettext_lazy("Your own weights did best, and are used."),
     "single": gettext_lazy("One part did best alone, and is used."),
     "too little history": gettext_lazy("There was too little history, so your weights are used."),
+    "merged": gettext_lazy("It uses what was learned for the plainer cases."),
+}
+SITUATIONS = {
+    Situation.CART: gettext_lazy("for a cart"),
+    Situation.KNOWN: gettext_lazy("for a customer between visits"),
+    Situation.NEW: gettext_lazy("for a new visitor"),
+    Situation.RETURNING: gettext_lazy("for a customer in the middle of a visit"),
+    Situation.CATEGORY: gettext_lazy("within a category"),
 }
 
 
@@ -114,7 +122,12 @@ class StrategyAdmin(ConfiguredAdmin):
             learns = obj and getattr(Spec.of(obj).recommender(), "learns", False)
         except StrategyError:
             return []
-        return list(map(_learned, obj.learnings.order_by("purpose"))) if learns else []
+        return [
+            _learned(learning, situation)
+            for learning in (obj.learnings.order_by("purpose") if learns else ())
+            for situation in Situation
+            if situation in learning.report
+        ]
 
     @view("<int:pk>/duplicate/", "add_strategy", "view_strategy", methods="POST")
     def duplicate(self, request: HttpRequest, pk: int) -> HttpResponseRedirect:
@@ -133,8 +146,8 @@ class StrategyAdmin(ConfiguredAdmin):
         return HttpResponseRedirect(self.url("strategy_change", copy.pk))
 
 
-def _learned(learning: Learning) -> Table:
-    report = learning.report
+def _learned(learning: Learning, situation: Situation) -> Table:
+    report = learning.report[situation]
     influence: dict[str, float] = {}
     alone: dict[str, float] = {}
     for signal in report.get("signals", []):  # a part may have been asked in several ways
@@ -152,7 +165,9 @@ def _learned(learning: Learning) -> Table:
         _("Learned %(when)s from %(count)s things that shoppers did next.") % facts,
     ]
     if quality := report.get("quality", {}).get(report.get("verdict")):
-        note.append(_("Quality, from 0 to 1: %(quality)s.") % {"quality": number(quality, 3)})
+        text = _("Quality on questions that it did not learn from, from 0 to 1: %(quality)s.")
+        note.append(text % {"quality": number(quality, 3)})
     goal = GOALS.get(learning.purpose.partition("+")[0], learning.purpose)
     columns = [_("Part"), *figures(_("Influence")), "", *figures(_("Quality alone"))]
-    return Table(_("What it learned: %(goal)s") % {"goal": goal}, columns, rows, " ".join(note))
+    title = ", ".join(map(str, filter(None, [goal, SITUATIONS.get(situation)])))
+    return Table(_("What it learned: %(goal)s") % {"goal": title}, columns, rows, " ".join(note))

@@ -26,7 +26,7 @@ def trees_of(visitor: Visitor) -> tuple[list[dict[str, Any]], str]:
     strategies = Strategy.objects.filter(plugin__in=describing)
     if visitor.opted_out or not strategies:
         return [], ""
-    if visitor.kind in (Visitor.Kind.ANONYMOUS, Visitor.Kind.GUEST):
+    if visitor.kind not in (Visitor.Kind.USER, Visitor.Kind.IMPORTED):
         return [], _("Trees are grown only for accounts and imported people.")
     bench = benches.current_bench() if benches.newest_fitted() else None
     if not bench or not len(rows := np.flatnonzero(bench.snapshot.visitors == visitor.pk)):

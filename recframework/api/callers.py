@@ -1,7 +1,6 @@
 """Who is calling, from where, and how often."""
 
 import time
-from ipaddress import IPv6Address, ip_network
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,6 +14,7 @@ from rest_framework.request import Request
 
 from recframework.conf import setting
 from recframework.core.keys import digest
+from recframework.hosts.addresses import address
 
 # In the process, so that a cache server that is down or hung cannot hold up a request.
 usage = LocMemCache(__name__, {"TIMEOUT": 60, "OPTIONS": {"MAX_ENTRIES": 10_000}})
@@ -26,21 +26,6 @@ class SiteUser(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Any, None]:
         user = getattr(request._request, "user", None)
         return (user if user is not None and user.is_active else AnonymousUser()), None
-
-
-def address(request: HttpRequest) -> str:
-    """The caller's address. Only the site's own proxies are believed about it."""
-    forwarded = request.headers.get("X-Forwarded-For")
-    hops = [*(forwarded.split(",") if forwarded else []), request.META.get("REMOTE_ADDR", "")]
-    hop = hops[-min(setting("PROXIES") + 1, len(hops))].strip()
-    if ":" not in hop:
-        return hop
-    try:
-        ipv6 = IPv6Address(hop)
-    except ValueError:
-        return hop.rpartition(":")[0]  # some proxies add the port
-    # One household holds a whole /64.
-    return str(ipv6.ipv4_mapped or ip_network((int(ipv6), 64), strict=False))
 
 
 def wait(request: HttpRequest, endpoint: str, cost: int) -> int:

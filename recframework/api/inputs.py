@@ -19,6 +19,7 @@ from recframework.serving.recommend import MAX_OFFSET
 
 MAX_BATCH = 1000
 MAX_KEYS = 200
+MAX_RANKED = 10_000
 MAX_AUDIENCE = 10_000
 MAX_TEXT = 100_000
 MAX_VALUES = 500  # of all the attributes of one item
@@ -33,9 +34,11 @@ def text(about: str, limit: int = MAX_KEY_LENGTH, **options: Any) -> serializers
     return serializers.CharField(help_text=about, max_length=limit, **options)
 
 
-def texts(about: str, limit: int = MAX_KEYS, **options: Any) -> serializers.ListField:
+def texts(
+    about: str, limit: int = MAX_KEYS, needed: bool = False, **options: Any
+) -> serializers.ListField:
     child = text("", required=True, **options)
-    return serializers.ListField(child=child, help_text=about, max_length=limit, required=False)
+    return serializers.ListField(child=child, help_text=about, max_length=limit, required=needed)
 
 
 def whole(about: str, lowest: int, highest: int) -> serializers.IntegerField:
@@ -114,7 +117,7 @@ class Body(Input):
 class NamesItems(Input):
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         labels = list(registry.catalogs)
-        if attrs.get("item") or attrs.get("exclude"):
+        if attrs.get("item") or attrs.get("items") or attrs.get("exclude"):
             default = None if len(labels) > 1 else "".join(labels)
             if attrs.setdefault("catalog", default) not in ["", *labels]:
                 message = _("Name one of the catalogues: %s.") % ", ".join([*labels, '""'])
@@ -131,6 +134,23 @@ class ListQuery(NamesItems):
     n = whole("How many; the placement's length by default.", 1, MAX_LENGTH)
     offset = whole("How many to skip.", 0, MAX_OFFSET)
     scope = text("The tenant, site or language, where neither the item nor the request tells.")
+    tokens = serializers.BooleanField(help_text="Add tokens for counts/.", required=False)
+    user = text(USER)
+    account = text(ACCOUNT)
+
+
+class Rank(Body, NamesItems):
+    items = texts("The keys of the products, in your own order.", MAX_RANKED, needed=True)
+    catalog = text(CATALOG, allow_blank=True)
+    keep_order = Number(
+        help_text="How much your own order still counts; 0 by default.",
+        min_value=0,
+        max_value=1,
+        required=False,
+    )
+    n = whole("How many; all by default.", 1, MAX_RANKED)
+    offset = whole("How many to skip.", 0, MAX_RANKED)
+    placement = text("Whose strategy and rules to follow; for-you by default.")
     tokens = serializers.BooleanField(help_text="Add tokens for counts/.", required=False)
     user = text(USER)
     account = text(ACCOUNT)

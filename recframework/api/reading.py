@@ -1,4 +1,4 @@
-"""Lists, audiences and the schema."""
+"""Lists, rankings, audiences and the schema."""
 
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,6 +12,7 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 
 import recframework as recs
+from recframework import db
 from recframework.api import inputs, names
 from recframework.api.base import View, answer
 from recframework.core.keys import make_ref, split_ref
@@ -20,14 +21,39 @@ from recframework.ingest.items import ids_by_ref
 from recframework.widgets.card import Card
 
 SCHEMA = Path(__file__).with_name("openapi.json")
+KEYS_PER_REQUEST = 100  # what a larger ranking is charged by
 
 
-class ListView(View):
+class PersonalView(View):
     permission = "recframework.view_visitor"
 
+    def person(self, query: dict[str, Any]) -> Any:
+        """Whose list a back end asks for. None leaves it to the request."""
+        for field in query.keys() & {"user", "account"}:
+            self.require(self.permission, field)
+        if "account" not in query:
+            return query.get("user")
+        # Nobody has the empty key, so an unknown account gets the fallback and not the caller's.
+        return names.accounts({query["account"]}).get(query["account"], "")
+
+    def ask(
+        self, function: Any, subject: Any, query: dict[str, Any], **more: Any
+    ) -> dict[str, Any]:
+        paging = {name: query[name] for name in ("n", "offset") if name in query}
+        try:
+            results = function(
+                subject, request=self.http, user=self.person(query), **paging, **more
+            )
+        except recs.UnknownPlacement as error:
+            raise NotFound({"placement": str(error)}) from None
+        cards = [_card(Card(result, results.placement), query.get("tokens")) for result in results]
+        return {"placement": results.placement, "heading": str(results.heading), "results": cards}
+
+
+class ListView(PersonalView):
     def get(self, request: Request, placement: str) -> HttpResponse:
         query = inputs.ListQuery.read(request.query_params)
-        question: dict[str, Any] = {name: query[name] for name in ("n", "offset") if name in query}
+        question: dict[str, Any] = {}
         if keys := query.get("item"):
             shown = names.visible(query["catalog"], keys, self.http)
             question["items"] = [shown[key] for key in keys if key in shown]
@@ -38,23 +64,22 @@ class ListView(View):
             catalog.scope_for(self.http) is None for catalog in registry.catalogs.values()
         ):
             question["scope"] = query["scope"]
-        try:
-            results = recs.recommend(
-                placement, request=self.http, user=self.person(query), **question
-            )
-        except recs.UnknownPlacement as error:
-            raise NotFound({"placement": str(error)}) from None
-        cards = [_card(Card(result, placement), query.get("tokens")) for result in results]
-        return answer({"placement": placement, "heading": str(results.heading), "results": cards})
+        return answer(self.ask(recs.recommend, placement, query, **question))
 
-    def person(self, query: dict[str, Any]) -> Any:
-        """Whose list a back end asks for. None leaves it to the request."""
-        for field in query.keys() & {"user", "account"}:
-            self.require(self.permission, field)
-        if "account" not in query:
-            return query.get("user")
-        # Nobody has the empty key, so an unknown account gets the fallback and not the caller's.
-        return names.accounts({query["account"]}).get(query["account"], "")
+
+class RankView(PersonalView):
+    """A POST, since a category's keys do not fit in a URL. It changes nothing."""
+
+    def post(self, request: Request) -> HttpResponse:
+        query = inputs.Rank.read(self.body())
+        keys = list(dict.fromkeys(query["items"]))
+        self.charge(len(keys) // KEYS_PER_REQUEST)
+        shown: dict[str, Any] = {}
+        for chunk in db.chunks(keys):
+            shown |= names.visible(query["catalog"], chunk, self.http)
+        options = {name: query[name] for name in ("keep_order", "placement") if name in query}
+        ranked = self.ask(recs.rank, [shown[key] for key in keys if key in shown], query, **options)
+        return answer(ranked | {"count": len(shown)})
 
 
 class AudienceView(View):

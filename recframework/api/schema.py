@@ -58,6 +58,10 @@ class List(fields.Serializer):
     results = Card(many=True)
 
 
+class Ranked(List):
+    count = fields.IntegerField(help_text="How many of the products are on show, on all pages.")
+
+
 class Member(fields.Serializer):
     user = fields.CharField(allow_null=True, help_text=inputs.USER)
     account = fields.CharField(allow_null=True, help_text=inputs.ACCOUNT)
@@ -95,6 +99,14 @@ OPERATIONS: dict[str, dict[str, Any]] = {
         "parameters": [PLACEMENT, inputs.ListQuery],
         "auth": ANYONE,
         "responses": {200: List, 404: ERRORS},
+    },
+    "rank/": {
+        "operation_id": "rankItems",
+        "summary": "The given products in the current visitor's order",
+        "description": "With `user` or `account`, it needs recframework.view_visitor.",
+        "request": inputs.Rank,
+        "auth": ANYONE,
+        "responses": {200: Ranked, 404: ERRORS},
     },
     "audience/": {
         "operation_id": "getAudience",
@@ -138,7 +150,7 @@ def generate() -> dict[str, Any]:
     patterns = [path(route, _view(operation)) for route, operation in OPERATIONS.items()]
     with patched_settings(SETTINGS):
         schema = SchemaGenerator(patterns=patterns).get_schema(public=True)
-    for name in ("Event", "Item", "Counts"):
+    for name in ("Event", "Item", "Counts", "Rank"):
         schema["components"]["schemas"][f"{name}Request"]["additionalProperties"] = False
     for route in ("/events/", "/items/"):
         body = schema["paths"][route]["post"]["requestBody"]["content"]["application/json"]

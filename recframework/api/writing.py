@@ -11,11 +11,11 @@ from rest_framework.request import Request
 
 import recframework as recs
 from recframework import db
-from recframework.api import callers, inputs, names
+from recframework.api import inputs, names
 from recframework.api.base import View, answer
 from recframework.core.keys import make_ref
 from recframework.failsoft import failsoft
-from recframework.hosts import identity, registry
+from recframework.hosts import addresses, identity, registry
 from recframework.ingest import bulk, items
 from recframework.ingest.catalogs import synced_ids
 from recframework.ingest.echoes import drop_echoes
@@ -96,7 +96,7 @@ class CountsView(View):
         self.charge(len(seen + clicked) // TOKENS_PER_REQUEST)
         self.perform_authentication(request)
         with failsoft("counting impressions and clicks"):
-            counting.count(self.http, callers.address(self.http), seen, clicked)
+            counting.count(self.http, addresses.address(self.http), seen, clicked)
         return HttpResponse(status=204)
 
 

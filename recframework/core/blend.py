@@ -1,12 +1,11 @@
-"""A blend is data: one function applies it in builds and, to a cart, in serving."""
+"""A blend is data: one function applies it in builds and in serving."""
 
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import cached_property
 
 import numpy as np
-
-K = TypeVar("K", bound=Hashable)
 
 _LOG_FLOOR = 0.01  # below this share of the best score, the log curve flattens out
 
@@ -49,17 +48,16 @@ class Blend:
 
     def votes(self, signals: Sequence[str], share: np.ndarray) -> np.ndarray:
         """What each signal adds to each candidate; `share` has a row for each of `signals`."""
+        if not self.in_turn:
+            return np.einsum("cs,cs...->s...", self._by_curve(signals), curves(share))
         votes = np.zeros(share.shape, np.float32)
         unanswered = np.ones(share.shape[1:], bool)
-        for turn, (name, weights) in enumerate(self.weights):
-            row = signals.index(name)
-            if self.in_turn:
+        for turn, name in enumerate(self.signals):
+            if name in signals:
+                row = signals.index(name)
                 answers = unanswered & (share[row] > 0)
                 votes[row] = answers * (len(self.weights) - turn - 1 + share[row])
                 unanswered &= ~answers
-            else:
-                for weight, curve in zip(weights, curves(share[row]), strict=True):
-                    votes[row] += weight * curve
         return votes
 
     def scores(self, votes: np.ndarray) -> np.ndarray:
@@ -69,31 +67,21 @@ class Blend:
             return total
         return np.exp((total - total.max(axis=-1, keepdims=True, initial=-1e9)).clip(-60))
 
+    def apply(self, signals: Sequence[str], share: np.ndarray) -> np.ndarray:
+        """The `scores` of the `votes`, without keeping each signal's apart."""
+        if self.in_turn:
+            return self.scores(self.votes(signals, share))
+        weights = self._by_curve(signals).ravel()
+        total = weights @ curves(share).reshape(len(weights), math.prod(share.shape[1:]))
+        return self.scores(total.reshape(1, *share.shape[1:]))
 
-def pack_signals(scores: np.ndarray) -> bytes:
-    """Signals by results in half precision, each row with its own scale."""
-    scale = np.abs(scores).max(axis=1, initial=1e-30).astype("<f4")
-    return scale.tobytes() + (scores / scale[:, None]).astype("<f2").tobytes()
+    def _by_curve(self, signals: Sequence[str]) -> np.ndarray:
+        if (key := tuple(signals)) not in self._tables:
+            own = dict(self.weights)
+            table = np.array([own.get(name, (0, 0, 0)) for name in signals], np.float32)
+            self._tables[key] = table.reshape(-1, 3).T.copy()
+        return self._tables[key]
 
-
-def unpack_signals(data: bytes, signals: int) -> np.ndarray:
-    scale = np.frombuffer(data, "<f4", signals)
-    return np.frombuffer(data, "<f2", offset=scale.nbytes).reshape(signals, -1) * scale[:, None]
-
-
-def pool_cart(
-    lists: Sequence[tuple[Sequence[K], np.ndarray]], constant: Sequence[bool]
-) -> tuple[list[K], np.ndarray]:
-    """The candidates in the lists of a cart's items, and each signal's sum for them.
-
-    A constant signal, such as sales, says the same in every list and so counts once.
-    """
-    columns: dict[K, int] = {}
-    places = [[columns.setdefault(key, len(columns)) for key in keys] for keys, _ in lists]
-    total = np.zeros((len(constant), len(columns)), np.float32)
-    appearances = np.zeros(len(columns), np.float32)
-    for place, (_, scores) in zip(map(np.array, places), lists, strict=True):
-        total[:, place] += scores
-        appearances[place] += 1
-    total[np.array(constant, bool)] /= appearances
-    return list(columns), total
+    @cached_property
+    def _tables(self) -> dict[tuple[str, ...], np.ndarray]:
+        return {}

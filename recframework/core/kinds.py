@@ -17,9 +17,17 @@ VERDICTS = ("rating", "dislike")
 # What `for-you` leaves out: always, and unless the placement allows repeats.
 REFUSED = ("dislike",)
 OWNED = ("purchase", "rating")
+# In a person's own list a dislike counts this much of its weight, which makes it one view against:
+# dismissing a card says "not this one", and must not undo their interest in its kind.
+DISMISSAL = 0.25
 
 
 def liking(stars: Any, top: float) -> Any:
     """A rating as a number from -1 to 1; the lower half of the scale counts against."""
     liked = 2 * stars / top - 1
     return (abs(liked + 1) - abs(liked - 1)) / 2  # clipped, for a number and for an array alike
+
+
+def settled(repeats: bool) -> tuple[str, ...]:
+    """The kinds after which an item leaves a person's lists."""
+    return REFUSED if repeats else REFUSED + OWNED

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from recframework import db
+from recframework.core import kinds
 from recframework.core.goals import Goal
-from recframework.core.kinds import OWNED, REFUSED
 from recframework.engine import benches
 from recframework.engine.plan import Target
 from recframework.engine.scoring import questions
@@ -55,14 +55,16 @@ def audience(item: Any, m: int = 100, *, strategy: Strategy | str | None = None)
         ("people", scope), lambda: questions.people_in(snapshot, scope)
     )
     block = questions.audience_block(snapshot, everyone, candidates, scope)
-    settled = Interaction.objects.counted().filter(item=item_id, kind__in=OWNED + REFUSED)
+    settled = Interaction.objects.counted().filter(
+        item=item_id, kind__in=kinds.settled(repeats=False)
+    )
     since_the_build = set(settled.values_list("visitor", flat=True))
 
     wanted = 2 * m
     while True:  # deeper, while too few of the best may be written to
         if isinstance(scorer, Blended):
-            scorer.proposals = max(scorer.proposals, wanted)
-        answer = scorer.answer(block.ask, block.excluded)
+            scorer.deepened(wanted)
+        answer = scorer.answer(block)
         columns = best(answer.scores, 1, wanted, block.excluded)
         visitors = snapshot.visitors[everyone[columns[0]]].tolist()
         people = reachable([visitor for visitor in visitors if visitor not in since_the_build])

@@ -17,7 +17,7 @@ from recframework.files.formats import EXACT
 from recframework.files.layout import DESCRIBING, ITEM_FIELDS
 from recframework.files.tables import plain
 from recframework.files.writers import csv_lines, json_lines
-from recframework.hosts.identity import ANONYMOUS, IMPORTED, USER
+from recframework.hosts.identity import ANONYMOUS, IMPORTED, SESSION, USER
 from recframework.ingest.items import ItemRecord, ids_by_key
 from recframework.ingest.privacy import email_of, reachable
 from recframework.models import Attribute, Interaction, Item, Visitor
@@ -85,25 +85,28 @@ def _records() -> Iterator[ItemRecord]:
 
 
 def interactions() -> Export:
-    """The history that builds learn from: not anonymous browsers', nor that of who opted out."""
-    header = ["user", "item", "kind", "timestamp", "value", "amount", "query", "basket"]
+    """History without that of the site's anonymous browsers, or of anyone who opted out."""
+    columns = ["user", "item", "kind", "timestamp", "value", "amount", "query", "basket"]
     events = Interaction.objects.counted()
     events = events.exclude(visitor__kind=ANONYMOUS).exclude(visitor__opted_out=True)
     names = ("visitor__kind", "visitor__key", "item__catalog", "item__key", "kind", "at")
+    sessions = ["session"] * Visitor.objects.filter(kind=SESSION).exists()
 
     def rows() -> Iterator[list[Any]]:
-        for page in db.pages(events, *names, *header[4:], size=10_000):
-            for _, namespace, user, catalog, item, kind, at, *rest in page:
-                user = person_name(namespace, user) if namespace else ""
+        for page in db.pages(events, *names, *columns[4:], size=10_000):
+            for _, namespace, key, catalog, item, kind, at, *rest in page:
+                rest += [key if namespace == SESSION else ""] * len(sessions)
+                user = "" if namespace in (None, SESSION) else person_name(namespace, key)
                 yield [user, item_name(catalog, item or ""), kind, _zoned(at), *rest]
 
+    header = [*columns, *sessions]
     return Export(header, rows(), ({EXACT: 1} | dict(zip(header, r, strict=True)) for r in rows()))
 
 
 def lists(placements: Sequence[str] = (), n: int | None = None) -> Export:
     """Lists as a visitor would be served them now, after rules, visibility and fallbacks."""
     config = configuration.current()
-    known = {name: s for name, s in config.placements.items() if s.goal != Goal.AUDIENCE}
+    known = {name: s for name, s in config.placements.items() if s.goal.is_served}
     if unknown := [name for name in placements if name not in known]:
         raise Refused(f"No placement is named {unknown[0]!r}. Known: {', '.join(known)}.")
     if not config.manifest:

@@ -16,23 +16,24 @@ from recframework.hosts import identity
 from recframework.hosts.identity import Person
 
 # How databases and statistics programs write an empty cell. It must not make all guests one person.
-NOBODY = {"NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None"}
+NOBODY = {"NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "(not set)"}
 
 
 class History:
     def __init__(self, layout: Layout) -> None:
         fields, options = layout.fields, layout.options
-        if "user" not in fields and "basket" not in fields:
+        if not fields.keys() & {"user", "session", "basket"}:
             raise Refused(
-                "No column is named 'user' or 'basket'. Say which holds the person or the order, "
-                "with --column user=NAME or --column basket=NAME. "
+                "No column is named 'user', 'session' or 'basket'. Say which holds the person, the "
+                "anonymous browser or the order, as in --column user=NAME. "
                 f"Found: {', '.join(map(quote, layout.table.header[:60]))}."
             )
         self.kinds = {name.casefold(): name for name in kind_weights()}
         self.kinds |= {name: name for name in kind_weights()}
         stars = [layout.table.header[index] for index in fields.get("value", ())]
         rated = "rating" in fields or "rating" in map(plain, stars)
-        self.default = options.kind or ("rating" if rated else "purchase")
+        browsed = "session" in fields and not fields.keys() & {"user", "basket", "amount"}
+        self.default = options.kind or ("rating" if rated else "view" if browsed else "purchase")
         if self.default not in self.kinds:
             raise Refused(f"--kind {self._unknown(self.default)}.")
         fields["value"] = fields.get("value", []) + fields.get("rating", [])
@@ -41,6 +42,7 @@ class History:
         self.guests = self.nobody | set(options.guests)
         self.item = layout.key()
         self.user, self.basket, self.query = map(layout.text, ("user", "basket", "query"))
+        self.session = layout.text("session")
         self.kind = layout.reader("kind", lambda index: self._kind, "")
         self.at = layout.reader("timestamp", layout.dates, None)
         self.value = layout.reader("value", layout.numbers, None)
@@ -54,20 +56,21 @@ class History:
         if (quantity is not None and quantity <= 0) or (amount and amount < 0 and not self.exact):
             return None
         item, query = self.item(cells), self.query(cells)
-        user, basket = self.user(cells), self.basket(cells)
+        user, session, basket = self.user(cells), self.session(cells), self.basket(cells)
         user = "" if user in self.guests else user
+        session = "" if session in self.nobody else session
         basket = "" if basket in self.nobody else basket
         kind = self.kind(cells) or (self.kinds[self.default] if item or not query else "search")
         value = self.value(cells)
         if not (query if kind == "search" else item):
             raise ValueError("a search needs a query" if kind == "search" else "the item is empty")
-        if not user and not basket:
-            raise ValueError("it names neither a user nor a basket")
+        if not (user or session or basket):
+            raise ValueError("it names no user, session or basket")
         if kind == "rating" and value is None:
             raise ValueError("a rating needs a value")
         if kind == "rating" and not 0 <= (value or 0) <= self.top:
             raise ValueError(f"the rating {value:g} is not from 0 to {self.top} (TOP_RATING)")
-        return Line(user, item, kind, self.at(cells), value, amount, query, basket)
+        return Line(user, session, item, kind, self.at(cells), value, amount, query, basket)
 
     def _kind(self, cell: str) -> str:
         if kind := self.kinds.get(cell) or self.kinds.get(cell.casefold()):
@@ -83,6 +86,7 @@ class People:
 
     def __init__(self, field_name: str | None) -> None:
         self.accounts: dict[str, Any] | None = None
+        self.logins: dict[str, str] = {}  # each session's user; "" if it had several
         if field_name is None:
             return
         model = get_user_model()
@@ -96,6 +100,17 @@ class People:
             for pk, value in page:
                 key = self._compared(str(value))
                 self.accounts[key] = None if key in self.accounts else pk  # shared: nobody's
+
+    def note(self, line: Line) -> None:
+        """What a browser did before its user logged in is theirs, as it is on the site."""
+        if line.user and line.session:
+            alone = self.logins.get(line.session, line.user) == line.user
+            self.logins[line.session] = line.user if alone else ""
+
+    def of(self, user: str, session: str) -> Person | None:
+        if user := user or self.logins.get(session, ""):
+            return self.find(user)
+        return Person(identity.SESSION, session) if session else None
 
     def find(self, key: str) -> Person | None:
         """A key that fits no account is nobody's: it may be that of someone who was erased."""

@@ -62,7 +62,7 @@ class Importer:
         self.catalogue = ExactCatalogue(self.layout) if exact else Catalogue(self.layout)
         self.report = Report()
         self._unchanged = 0
-        self._spool = Spool(self.people.find)
+        self._spool = Spool(self.people.of)
 
     def check(self) -> None:
         self.layout.table.on_progress = lambda line: self.progress(f"Checking line {line:,}")
@@ -118,6 +118,7 @@ class Importer:
             if line.item:
                 self.catalogue.add(cells)
             self.report.kinds[line.kind] += 1
+            self.people.note(line)
             self._spool.add(line)
 
     def _write(self, load: Load | None) -> None:
@@ -182,10 +183,10 @@ class Importer:
         done = 0
         for batch in self._spool.batches():
             advance("Interactions", done, self.report.kinds.total())
-            people = {user: self.people.find(user) for user in {line[0] for line in batch} if user}
-            for user, item, kind, at, *rest in batch:
+            people = {who: self.people.of(*who) for who in {(line[0], line[1]) for line in batch}}
+            for user, session, item, kind, at, *rest in batch:
                 at = at and datetime.fromisoformat(at)
-                yield Event(people.get(user), ids[item], kind, at, *rest)
+                yield Event(people[user, session], ids[item], kind, at, *rest)
             done += len(batch)
 
 

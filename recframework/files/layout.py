@@ -24,7 +24,7 @@ Cells = list[str]
 DESCRIBING = ("title", "description", "url", "image")
 ITEM_FIELDS = ("item", *DESCRIBING, "available")
 EVENT_FIELDS = (
-    *("item", "query", "user", "basket", "kind", "timestamp"),
+    *("item", "query", "user", "session", "basket", "kind", "timestamp"),
     *("value", "rating", "amount", "quantity", *DESCRIBING),
 )
 # A product that its own file calls unpublished must not be recommended for want of an option.

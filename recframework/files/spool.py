@@ -21,6 +21,7 @@ class Line(NamedTuple):
     """An Event that still names its person and its item by the file's keys."""
 
     user: str
+    session: str
     item: str
     kind: str
     at: datetime | None
@@ -36,7 +37,7 @@ class Spool:
     A transaction then rewrites a few pages of an index, however large the table has grown.
     """
 
-    def __init__(self, person: Callable[[str], Person | None]) -> None:
+    def __init__(self, person: Callable[[str, str], Person | None]) -> None:
         self._person = person
         self._shelf = lru_cache(10_000)(self._find_shelf)
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -46,7 +47,8 @@ class Spool:
 
     def add(self, line: Line) -> None:
         # Undated lines stay in the file's order, which is all the time that they have.
-        shelf = self._shelf(line.user, "" if line.user else line.basket) if line.at else 0
+        basket = "" if line.user or line.session else line.basket
+        shelf = self._shelf(line.user, line.session, basket) if line.at else 0
         held = self._held[shelf]
         held.append(line[:])
         if len(held) == LINES_PER_BATCH:
@@ -62,8 +64,8 @@ class Spool:
                 self._file.seek(start)
                 yield orjson.loads(zlib.decompress(self._file.read(size)))
 
-    def _find_shelf(self, user: str, basket: str) -> int:
-        person = self._person(user) if user else None
+    def _find_shelf(self, user: str, session: str, basket: str) -> int:
+        person = self._person(user, session)
         return (person.digest if person else digest(basket)) >> (64 - SHELF_BITS)
 
     def _flush(self, shelf: int) -> None:

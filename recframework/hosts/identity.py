@@ -14,7 +14,7 @@ from recframework.core.keys import digest, make_ref
 from recframework.hosts import registry
 from recframework.models import Item, Visitor
 
-USER, IMPORTED, GUEST, ANONYMOUS = (kind.value for kind in Visitor.Kind)
+USER, IMPORTED, GUEST, ANONYMOUS, SESSION = (kind.value for kind in Visitor.Kind)
 Key = str | int | UUID
 
 
@@ -96,11 +96,11 @@ def hook(name: str) -> Any:
 
 
 def guest(email: str) -> Person:
-    return Person(GUEST, _keyed_hash(email.strip().casefold()))
+    return Person(GUEST, keyed_hash(email.strip().casefold()))
 
 
 def anonymous(session_key: str) -> Person:
-    return Person(ANONYMOUS, _keyed_hash(session_key))
+    return Person(ANONYMOUS, keyed_hash(session_key))
 
 
 def _browser(request: Any) -> Person | None:
@@ -112,6 +112,6 @@ def _browser(request: Any) -> Person | None:
     return anonymous(session.session_key) if session.session_key else None
 
 
-def _keyed_hash(text: str) -> str:
+def keyed_hash(text: str) -> str:
     hashed = salted_hmac("recframework", text, setting("HASH_KEY"), algorithm="sha256")
     return hashed.hexdigest()[:32]

@@ -17,7 +17,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from recframework import db
-from recframework.hosts.identity import IMPORTED, Person
+from recframework.hosts.identity import IMPORTED, SESSION, Person
 from recframework.ingest.events import Event, EventWriter
 from recframework.ingest.items import ItemRecord, Value, write_items
 from recframework.models import Amendment, Control, Import, Interaction, Item, Visitor
@@ -111,7 +111,7 @@ def _undo(load_id: int, beat: Callable[[], None]) -> None:
         _stored(Amendment).filter(load=load_id),
         _stored(Interaction).filter(load=load_id),
         _stored(Item).filter(load=load_id),
-        _stored(Visitor).filter(kind=IMPORTED, opted_out=False, interactions=None),
+        _stored(Visitor).filter(kind__in=(IMPORTED, SESSION), opted_out=False, interactions=None),
     ):
         for page in db.pages(rows):
             for chunk in db.chunks(pk for (pk,) in page):

@@ -12,7 +12,7 @@ from recframework import db
 from recframework.conf import kind_weights
 from recframework.core.keys import MAX_KEY_LENGTH, clean_key, clean_number, digest, storable
 from recframework.failsoft import failsoft, logger
-from recframework.hosts import identity
+from recframework.hosts import addresses, identity
 from recframework.hosts.identity import Person
 from recframework.ingest import bulk, events
 from recframework.ingest.catalogs import synced_ids
@@ -47,7 +47,7 @@ def track(
         if request is not None:
             person = followed(request, kind)
         if (person or (event.basket and request is None)) and (ref or event.query):
-            return _record(event._replace(person=person), ref, live=at is None)
+            return _record(event._replace(person=person), ref, request, live=at is None)
     return False
 
 
@@ -108,7 +108,7 @@ def _cleaned(name: str, clean: Any, value: Any) -> Any:
         raise ValueError(f"{name} {error}.") from None
 
 
-def _record(event: Event, ref: str | None, live: bool) -> bool:
+def _record(event: Event, ref: str | None, request: Any, live: bool) -> bool:
     connection = connections[db.alias()]
     adapt = connection.ops.adapt_datetimefield_value
     person, at = event.person, event.at
@@ -132,6 +132,9 @@ def _record(event: Event, ref: str | None, live: bool) -> bool:
         return False
     if person and not visitor_id:
         visitor_id = events.visitor_ids({person.digest: person})[person.digest]
+        if request is not None and person.kind == identity.ANONYMOUS:
+            network, relayed = addresses.network(request)
+            Visitor.objects.filter(pk=visitor_id).update(network=network, relayed=relayed)
     key = key or events.identity(event._replace(item_id=item_id), who)
     row = (key, visitor_id, item_id, event.kind, adapt(at), *event[4:], Interaction.TRACKED, None)
     stored = bulk.insert(Interaction, events.COLUMNS, [row])
@@ -147,9 +150,10 @@ def _lookup_sql(vendor: str) -> str:
     )
     # PostgreSQL checks foreign keys at the host's commit, which a row deleted by then would fail.
     hold = "FOR KEY SHARE" if vendor == "postgresql" else ""
+    complete = f"(kind <> '{identity.ANONYMOUS}' OR network IS NOT NULL)"
     return f"""SELECT
         (SELECT id FROM {item} WHERE ref_digest = %s ORDER BY retired, id DESC LIMIT 1 {hold}),
-        (SELECT id FROM {visitor} WHERE digest = %s {hold}),
+        (SELECT id FROM {visitor} WHERE digest = %s AND {complete} {hold}),
         EXISTS (SELECT 1 FROM {control} WHERE NOT tracking)
         OR EXISTS (SELECT 1 FROM {visitor} WHERE digest = %s AND opted_out)
         OR EXISTS (SELECT 1 FROM {erasure} WHERE digest = %s AND at >= %s)

@@ -16,11 +16,15 @@ class Visitor(models.Model):
         IMPORTED = "imported", _("imported")
         GUEST = "guest", _("guest")
         ANONYMOUS = "anonymous", _("anonymous")
+        SESSION = "session", _("imported session")
 
     digest = models.BigIntegerField(unique=True, editable=False)  # of (kind, key)
     kind = models.CharField(_("kind"), max_length=9, choices=Kind)
     key = models.CharField(_("key"), max_length=MAX_KEY_LENGTH)
     opted_out = models.BooleanField(_("opted out"), default=False)
+    # Of an anonymous visitor: a keyed hash of their network address, which may be a proxy's.
+    network = models.BigIntegerField(null=True, editable=False)
+    relayed = models.BooleanField(db_default=False, default=False, editable=False)
 
     class Meta:
         verbose_name = _("person")

@@ -1,23 +1,26 @@
 """What a recommender is given: the shop's data, and a block of questions."""
 
-from collections.abc import Callable, Hashable
+import operator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, TypeVar
 
 import numpy as np
 
 from recframework.core.goals import Goal
+from recframework.core.kinds import OWNED
 from recframework.sdk.history import Events, History
 from recframework.sdk.items import EXACT_ITEMS, Items
-from recframework.sdk.matrices import Matrix, Scores, cells, row_numbers, spans
+from recframework.sdk.matrices import Matrix, Scores, cells, row_numbers, spans, sparse
 from recframework.sdk.products import keep_top, multiplied, product, thinned
 
 T = TypeVar("T")
 
 DEPTH = 400  # scores kept for each question in a large catalogue
 MOST_SPARE = 2000
-SHARED_AT_ONCE = 5000  # up to this many items, all pairs are counted once and kept
+# All pairs are counted once and kept, unless a larger shop is asked about only a few items.
+SHARED_AT_ONCE, FEW_ITEMS = 5000, 256
 ANCHORS = 25  # items of a history that a reason may name
 
 
@@ -27,13 +30,16 @@ class Dataset:
 
     Attributes:
         items: The catalogue.
-        events: Everything that identified people did.
-        min_shoppers: How many different people must share a pair before it is shown in public.
+        events: What people did, anonymous visitors among them.
+        min_shoppers: How many different shoppers must share a pair before it is shown.
+        shoppers: For each person, a number that is equal for those who count as one shopper,
+            such as the browsers at one network address. None if each counts alone.
     """
 
     items: Items
     events: Events
     min_shoppers: int = 2
+    shoppers: np.ndarray | None = field(default=None, kw_only=True)
     _remembered: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -84,21 +90,35 @@ class Dataset:
         return self._remembered[key]
 
     def shared(self, items: np.ndarray, *kinds: str) -> Matrix:
-        """These items by all items: true where at least `min_shoppers` people have both."""
+        """These items by all items: true where at least `min_shoppers` shoppers have both, by
+        events of these kinds or of any."""
         present = self.remember("kinds", lambda: np.unique(self.events.kind).tolist())
         kinds = tuple(k for k in (self.events.kinds[n] for n in present) if not kinds or k in kinds)
 
-        def shoppers() -> tuple[Matrix, Matrix]:
-            have = self.people.where(self.people.events.of(*kinds)).touched
-            return have.T.tocsr(), have
-
         def count(items: Any) -> Matrix:
-            by_item, have = self.remember(("shoppers", kinds), shoppers)
-            return thinned(by_item[items], have, lambda people: people >= self.min_shoppers)
+            groups = self.remember(("shoppers", kinds), lambda: list(self._having(kinds)))
+            enough = (
+                thinned(by_item[items], have, lambda shoppers: shoppers >= self.min_shoppers)
+                for by_item, have in groups
+            )
+            return reduce(operator.add, enough)
 
-        if self._width > SHARED_AT_ONCE:
+        counted = ("shared", kinds) in self._remembered
+        if self._width > SHARED_AT_ONCE and len(items) <= FEW_ITEMS and not counted:
             return count(items)
         return self.remember(("shared", kinds), lambda: count(slice(None)))[items]
+
+    def _having(self, kinds: tuple[str, ...]) -> Iterator[tuple[Matrix, Matrix]]:
+        """Shoppers by items, both ways round. A guest's order and the browser that placed it may
+        look like two shoppers, so those who only bought are not added to those who browsed."""
+        events = self.events[self.events.of(*kinds)]
+        who = events.person if self.shoppers is None else self.shoppers[events.person]
+        sold = events.of(*OWNED)
+        groups = [mask for mask in (sold, np.isin(who, who[~sold])) if mask.any()]
+        for mask in groups if groups and not groups[-1].all() else [slice(None)]:
+            shape = (who.max(initial=-1) + 1, self._width)
+            have = sparse(1, who[mask], events.item[mask], shape).sign()
+            yield have.T.tocsr(), have
 
     @property
     def _width(self) -> int:

@@ -15,7 +15,7 @@ class Events:
     """One entry for each event in each array. A search appears as the items that it matches.
 
     Attributes:
-        person: Who did it. An unidentified guest order is a person of its own.
+        person: Who did it. An anonymous browser is a person, and so is an unidentified order.
         item: The item's number.
         kind: A position in `kinds`; `of` is the easy way to use it.
         weight: How much it says about taste: 1 for a purchase, negative for a dislike.
@@ -153,8 +153,9 @@ class History:
         return self.weighed(fading(self.events.age, days))
 
     def unjudged(self) -> "History":
-        """Every rating as full interest, whatever its stars: the person did choose the item."""
-        weight = np.where(self.events.of("rating"), np.float32(1), self.events.weight)
+        """Every rating that does not count against as full interest: the person did choose it."""
+        events = self.events
+        weight = np.where(events.of("rating") & (events.weight >= 0), np.float32(1), events.weight)
         return replace(self, events=replace(self.events, weight=weight))
 
     def firsts(self) -> "History":

@@ -79,6 +79,8 @@ class Recommender(Plugin):
         behavioural: It learns from other people's behaviour, so the two-shopper rule applies.
         indirect: Its results come through items other than the one asked about, and it has
             applied the two-shopper rule to those itself, with `data.shared`.
+        learns_from: The kinds of event in which two shoppers must share a pair. If empty,
+            those of the goal: orders for "bought together", any for a personal list.
         new_items: It can score an item that was added since `fit`.
         shortlist: It is slow or proposes nothing, so a hybrid asks it only about the candidates
             that others proposed.
@@ -89,6 +91,7 @@ class Recommender(Plugin):
     goals: ClassVar[set[Goal]] = set(Goal) - {Goal.POPULAR}
     behavioural: ClassVar[bool] = False
     indirect: ClassVar[bool] = False
+    learns_from: tuple[str, ...] = ()
     new_items: ClassVar[bool] = False
     shortlist: ClassVar[bool] = False
     variants: ClassVar[dict[str, dict[str, Any]]] = {}
@@ -149,12 +152,14 @@ class Examples:
         stands_for: Questions by candidates. Unlikely candidates are sampled, and each stands for
             this many; 0 where a short row was padded.
         wanted: Questions by candidates; positive for what really came next.
+        depth: About how far down such a list anyone looks.
     """
 
     signals: list[str]
     shares: np.ndarray
     stands_for: np.ndarray
     wanted: np.ndarray
+    depth: int = 50
 
 
 class Combiner(Recommender):

@@ -1,4 +1,4 @@
-"""Public lists in the site's cache. It only relieves the database, so any trouble is a miss."""
+"""Public rows in the site's cache. It only relieves the database, so any trouble is a miss."""
 
 import time
 from collections.abc import Callable, Collection
@@ -28,21 +28,22 @@ Rows = dict[Key, Any]
 _resting_until = 0.0
 
 
-def read_through(config: Config, keys: Collection[Key], read: Callable[..., Rows]) -> Rows:
-    """The stored lists for these keys, with `read` asked only for what the cache lacks."""
+def read_through(
+    config: Config, keys: Collection[Key], private: Collection[Key], read: Callable[..., Rows]
+) -> Rows:
+    """The stored rows for these keys, with `read` asked only for what the cache lacks."""
     if not (alias := setting("CACHE")) or time.monotonic() < _resting_until:
-        return read(keys)
+        return read([*keys, *private])
     # The version is in the value, so a new build overwrites the old one's entries.
-    public = config.public_sets
-    names = {key: f"recs:{public[key[0]]}:{key[1]}" for key in keys if key[0] in public}
-    found = _call(alias, "get_many", list(names.values())) if names else None
+    names = {key: f"recs:{config.set_names[key[0]]}:{key[1]}" for key in keys}
+    found = _call(alias, "get_many", list(names.values()))
     rows, hits = {}, found or {}
     for key, name in names.items():
         if name in hits and hits[name][0] == config.version:
             rows[key] = hits[name][1]
-    if missing := [key for key in keys if key not in rows]:
+    if missing := [key for key in (*keys, *private) if key not in rows]:
         stored = read(missing)
-        rows |= {key: bytes(stored.get(key, b"")) for key in missing}  # "no list" is cached too
+        rows |= {key: stored.get(key, b"") for key in missing}  # "no row" is cached too
         fresh = {names[key]: (config.version, rows[key]) for key in missing if key in names}
         if fresh and found is not None:
             _call(alias, "set_many", fresh, LIFETIME)

@@ -1,5 +1,6 @@
 """Placements, rules and the published manifest, cached in each process by one version number."""
 
+import time
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -7,20 +8,18 @@ from typing import Any
 from recframework import db
 from recframework.conf import setting
 from recframework.core.goals import Goal
-from recframework.core.lists import FORMAT, TERMS, RankedList, entry_name
+from recframework.core.lists import CATALOGUE, FORMAT, entry_name
+from recframework.core.table import ScopeTable
 from recframework.core.words import fold
-from recframework.models import Control, Facet, Placement, Rule, Strategy
+from recframework.models import Control, Facet, Item, Placement, Rule, Strategy
+from recframework.serving.lists import Lists, read_whole
+from recframework.serving.question import Store
+from recframework.serving.rules import RuleBook
 
+SETTLED = 60  # seconds after a change to an item, by which any that began earlier has committed
 
-@dataclass(frozen=True)
-class Lists:
-    """One strategy's lists for one goal."""
-
-    strategy: str
-    heading: str
-    goal: Goal
-    sets: list[int]  # the newest first: a partial build's, then the full build's
-    entry: dict[str, Any]
+_VERSION = f"SELECT version, NULL FROM {Control._meta.db_table} WHERE id = 1"
+_WITH_ITEMS = _VERSION.replace("NULL", f"(SELECT MAX(changed_at) FROM {Item._meta.db_table})")
 
 
 @dataclass(frozen=True)
@@ -31,29 +30,40 @@ class Slot:
     goal: Goal
     primary: Lists | None  # None until a build has made them
     fallbacks: list[Lists]
-    rules: list[Rule]
+    rules: RuleBook
+    fills: bool = False  # whether the rest of `within` fills what the fallbacks leave empty
+
+    @property
+    def sources(self) -> list[Lists]:
+        return [self.primary, *self.fallbacks] if self.primary else self.fallbacks
 
 
-@dataclass(frozen=True)
+@dataclass
 class Config:
     version: int
-    tracking: bool
-    widgets: bool
     manifest: dict[str, Any]
-    rules: list[Rule]
-    private: set[str]
+    tracking: bool = True
+    widgets: bool = True
+    rules: list[Rule] = field(default_factory=list)
+    private: set[str] = field(default_factory=set)
     placements: dict[str, Slot] = field(default_factory=dict)
-    shop_lists: dict[tuple[int, int], RankedList | None] = field(default_factory=dict)
+    _lists: dict[str, Lists] = field(default_factory=dict)
+    _tables: dict[str, ScopeTable | None] = field(default_factory=dict)
+    _last_change: Any = None
+    _settles_at: float = 0
 
     def slot(self, placement: Placement, strategy: Strategy | None = None) -> Slot:
         """The placement as it is served, or as it would be with another strategy."""
-        fallbacks = (self.lists(row.strategy, placement) for row in placement.fallbacks.all())
+        found = (self.lists(row.strategy, placement) for row in placement.fallbacks.all())
+        fallbacks = [lists for lists in found if lists]
+        rules = (rule for rule in self.rules if rule.placement_id in (None, placement.pk))
         return Slot(
             placement,
             Goal(placement.goal),
             self.lists(strategy or placement.strategy, placement),
-            [lists for lists in fallbacks if lists],
-            [rule for rule in self.rules if rule.placement_id in (None, placement.pk)],
+            fallbacks,
+            RuleBook(rules, placement.cap_attribute),
+            fills=bool(fallbacks),
         )
 
     def lists(self, strategy: Strategy, placement: Placement) -> Lists | None:
@@ -65,33 +75,34 @@ class Config:
             entry_name(strategy.pk, Goal.POPULAR),
         ):
             if entry := self.manifest.get("entries", {}).get(name):
-                goal = Goal(entry["goal"])
-                return Lists(strategy.name, strategy.heading, goal, entry["sets"], entry)
+                made = Lists(
+                    strategy.name, strategy.heading, Goal(entry["goal"]), entry["sets"], entry
+                )
+                return self._lists.setdefault(name, made)
         return None
 
-    def item_lists(self, goal: str) -> Lists | None:
-        """What the site shows beside an item for this goal: the material for fold-in."""
-        slots = sorted(self.placements.values(), key=lambda slot: slot.placement.pk)
-        shown = [slot.primary for slot in slots] + [f for slot in slots for f in slot.fallbacks]
-        return next((lists for lists in shown if lists and lists.goal == goal), None)
-
-    @property
-    def term_sets(self) -> list[int]:
-        return self.manifest.get("entries", {}).get(TERMS, {}).get("sets", [])
+    def table(self, store: Store, scope: str) -> ScopeTable | None:
+        if scope not in self._tables and scope in self.scopes:
+            data = read_whole(store, self.catalogue_sets, scope)
+            self._tables[scope] = ScopeTable.decode(data) if data else None
+        return self._tables.get(scope)
 
     @cached_property
-    def public_sets(self) -> dict[int, str]:
-        """The sets that hold nobody's own list, each under a name that outlives the build."""
+    def catalogue_sets(self) -> list[int]:
+        return self.manifest.get("entries", {}).get(CATALOGUE, {}).get("sets", [])
+
+    @cached_property
+    def set_names(self) -> dict[int, str]:
+        """For each set, a name that outlives the build."""
         return {
             list_set: f"{name}:{age}"
             for name, entry in self.manifest.get("entries", {}).items()
-            if entry.get("goal") not in (Goal.PERSONAL, Goal.AUDIENCE)
             for age, list_set in enumerate(entry["sets"])
         }
 
     @property
     def top_rating(self) -> float:
-        return self.manifest.get("top_rating", setting("TOP_RATING"))
+        return self.manifest.get("top_rating") or setting("TOP_RATING")
 
     @property
     def scopes(self) -> list[str]:
@@ -101,6 +112,21 @@ class Config:
         """False if an attribute became private after these lists' reasons were written."""
         return self.private.issubset(lists.entry.get("private", ()))
 
+    @cached_property
+    def reads_attributes(self) -> bool:
+        return any(slot.rules.names for slot in self.placements.values())
+
+    def notice(self, last_change: Any) -> None:
+        """Rules read attributes again when an item has changed, and once more a little later."""
+        if last_change != self._last_change:
+            self._last_change, self._settles_at = last_change, time.monotonic() + SETTLED
+        elif self._settles_at and time.monotonic() > self._settles_at:
+            self._settles_at = 0
+        else:
+            return
+        for slot in self.placements.values():
+            slot.rules.forget()
+
 
 _cached: Config | None = None
 
@@ -108,10 +134,12 @@ _cached: Config | None = None
 def current() -> Config:
     """One query, unless something has changed since this process last looked."""
     global _cached
-    versions = db.select(Control, f"SELECT version FROM {Control._meta.db_table} WHERE id = 1")
     config = _cached
-    if config is None or versions != [(config.version,)]:
+    found = db.select(Control, _WITH_ITEMS if config and config.reads_attributes else _VERSION)
+    if config is None or not found or found[0][0] != config.version:
         config = _cached = load()
+    else:
+        config.notice(found[0][1])
     return config
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
 
 from recframework.models import Placement
 from recframework.serving.question import Pick, Ranking
@@ -13,12 +12,12 @@ STRONG = (1, 4)
 LOOK_AHEAD = 200  # past this many near-duplicates in waiting, the list has nothing else to offer
 
 
-def spread(picks: Iterator[Pick], level: str, sated: set[int]) -> Iterator[Pick]:
+def spread(picks: Iterator[Pick], level: str, bought: set[int]) -> Iterator[Pick]:
     """Hold near-duplicates back until their turn. Who bought one of a family needs fewer."""
     shown: list[int] = []
 
     def has_room(family: int) -> bool:
-        most, run = STRONG if level == Placement.Diversity.STRONG or family in sated else MILD
+        most, run = STRONG if level == Placement.Diversity.STRONG or family in bought else MILD
         return not family or shown[-(run - 1) :].count(family) < most
 
     waiting: list[Pick] = []
@@ -45,16 +44,3 @@ def capped(
             yield pick
         else:
             out.left_out[pick.ref] = ("diversity", "")
-
-
-def with_room_for_new(picks: Iterator[Pick], every: int) -> Iterator[Pick]:
-    """Lift a fitting unsold product into each stretch of `every` places that has none."""
-    rest = list(picks)
-    while stretch := rest[:every]:
-        del rest[:every]
-        new = next((pick for pick in chain(stretch, rest) if pick.unsold), None)
-        if new and new not in stretch:
-            rest.remove(new)
-            rest.insert(0, stretch.pop())
-            stretch.append(new)
-        yield from stretch

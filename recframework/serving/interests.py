@@ -3,15 +3,14 @@
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
-from recframework.conf import kind_weights
-from recframework.core import kinds
 from recframework.core.words import fold
 from recframework.failsoft import failsoft
 from recframework.hosts import identity
-from recframework.models import Attribute, Interaction
+from recframework.models import Attribute
 from recframework.serving.config import current
+from recframework.serving.store import read_person
+from recframework.serving.taste import likings
 
-EVENTS = 200
 EVENTS_TO_HALVE = 30
 
 
@@ -26,7 +25,7 @@ def interests(who: Any, n: int = 8) -> list[Interest]:
     digest = identity.person_digest(who)
     with failsoft("reading a person's interests"):
         config = current()
-        liking = _liking(digest, config.top_rating) if digest is not None else {}
+        liking = _liking(digest, config.top_rating)
         values = Attribute.objects.filter(item__in=liking, kind=Attribute.Kind.CATEGORY)
         spelling: dict[tuple[str, str], str] = {}
         strength: Counter[tuple[str, str]] = Counter()
@@ -38,14 +37,10 @@ def interests(who: Any, n: int = 8) -> list[Interest]:
     return []
 
 
-def _liking(digest: int, top_rating: float) -> dict[int, Any]:
-    events = Interaction.objects.counted().filter(visitor__digest=digest, visitor__opted_out=False)
-    newest = events.exclude(item=None).order_by("-pk").values_list("item", "kind", "value")
+def _liking(digest: int | None, top_rating: float) -> dict[int, Any]:
     liking: dict[int, float] = defaultdict(float)
-    weights = kind_weights()
-    for step, (item, kind, value) in reversed(list(enumerate(newest[:EVENTS]))):
-        weight = weights.get(kind, 0) * 0.5 ** (step / EVENTS_TO_HALVE)
-        if kind == "rating" and value is not None:
-            weight *= kinds.liking(value, top_rating)
-        liking[item] = weight + (0 if kind in kinds.VERDICTS else liking[item])
+    if person := read_person(digest):
+        for step, (event, weight) in enumerate(likings(person, top_rating)):
+            if event.number:
+                liking[event.number] += weight * 0.5 ** (step / EVENTS_TO_HALVE)
     return liking

@@ -1,19 +1,18 @@
 """What ranking is given, and what it gives back. Nothing here touches a database."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from recframework.core.lists import RankedList
-
-Key = tuple[int, int]  # a set of lists, and a subject in it
+Key = tuple[int, int]  # a set of rows, and a subject in it
 Values = Mapping[str, list[tuple[str, float | None]]]  # folded name to folded values and numbers
 
 
 class Store(Protocol):
-    """Where ranking reads: the database for pages and previews, memory for backtests."""
+    """Where ranking reads: the database for pages and previews, memory for replays of history."""
 
-    def lists(self, keys: Collection[Key]) -> Mapping[Key, RankedList]: ...
+    def rows(self, keys: Collection[Key], private: Collection[Key] = ()) -> Mapping[Key, bytes]:
+        """The stored rows among both. The `private` ones are never cached."""
 
     def attributes(self, refs: list[str], names: set[str]) -> Mapping[str, Values]: ...
 
@@ -23,7 +22,9 @@ class Store(Protocol):
 class Event(NamedTuple):
     id: int
     kind: str
-    ref: str  # "" for a search
+    number: int  # of the item; 0 for a search
+    ref: str
+    age: float  # days before the person's latest event
     value: float | None = None
     query: str = ""
 
@@ -31,7 +32,7 @@ class Event(NamedTuple):
 @dataclass(frozen=True)
 class Person:
     id: int
-    recent: list[Event]  # newest first
+    events: list[Event]  # the latest, newest first
     owned: set[str]
     refused: set[str]
     scope: str | None = None  # of the last item that they did something with
@@ -58,9 +59,19 @@ class Pick:
     anchor: str = ""
     words: str = ""
     family: int = 0
-    unsold: bool = False
     heading: str | None = None  # its own if it only fills a gap; None for the placement's
     rules: tuple[str, ...] = ()
+
+
+class Candidates(NamedTuple):
+    """Best first. Most are never shown, so a Pick is made only for a place that is reached."""
+
+    refs: list[str]
+    pick: Callable[[int], Pick]
+
+    @classmethod
+    def of(cls, picks: list[Pick]) -> "Candidates":
+        return cls([pick.ref for pick in picks], picks.__getitem__)
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The one ranking function: pages, previews, "why not" and backtests all call it.
 
-Each step is a generator, so a page reads only as deep as it takes to fill it.
+It recalls stored rows, scores them, and adjusts the order. Each adjustment is a generator, so a
+page reads only as deep as it takes to fill it.
 """
 
 from collections.abc import Iterator
@@ -10,9 +11,9 @@ from django.utils.translation import gettext_noop
 
 from recframework.models import Placement
 from recframework.serving import diversity
-from recframework.serving.candidates import Candidates
 from recframework.serving.config import Config, Slot
-from recframework.serving.question import Pick, Question, Ranking, Store
+from recframework.serving.question import Candidates, Pick, Question, Ranking, Store
+from recframework.serving.recall import Recall
 from recframework.serving.rules import Rules
 
 LARGEST_REFILL = 400
@@ -23,16 +24,9 @@ SELECTION_REASON = gettext_noop("More from this selection")
 def rank(config: Config, slot: Slot, question: Question, store: Store, n: int) -> Ranking:
     """The first `n` results."""
     placement, out = slot.placement, Ranking()
-    candidates = Candidates(config, slot, question, store)
+    recall = Recall(config, slot.sources, question, store)
     rules = Rules(slot.rules, question, store, out)
-    if placement.cap_attribute:
-        rules.names.add(placement.cap_attribute)
-
-    seen: set[str] = set()
-    picks: Iterator[Pick] = chain.from_iterable(
-        rules.apply(_eligible(source, question, placement, seen, out))
-        for source in _sources(slot, question, candidates, rules)
-    )
+    picks = _allowed(_sources(slot, question, recall, rules), placement, rules, out)
     diverse = placement.diversity != Placement.Diversity.OFF
     spare = n if diverse or placement.cap_attribute else 2
     picks = _visible(picks, store, n + len(rules.pins) + spare, out)
@@ -44,9 +38,10 @@ def rank(config: Config, slot: Slot, question: Question, store: Store, n: int) -
             break
         pins.append(pick)
     if name := placement.cap_attribute:
-        picks = diversity.capped(picks, lambda ref: rules.of(ref, name), placement.cap, out)
+        picks = diversity.capped(picks, lambda ref: rules.values(ref, name), placement.cap, out)
     if diverse:
-        picks = diversity.spread(picks, placement.diversity, candidates.sated)
+        bought = recall.taste.bought_families if recall.taste else set()
+        picks = diversity.spread(picks, placement.diversity, bought)
     out.picks = list(islice(picks, n))
     place = 0
     for pick in pins:
@@ -56,37 +51,13 @@ def rank(config: Config, slot: Slot, question: Question, store: Store, n: int) -
     return out
 
 
-def _sources(
-    slot: Slot, question: Question, candidates: Candidates, rules: Rules
-) -> Iterator[Iterator[Pick]]:
-    """The pins with the strategy's own picks, then each fallback's."""
-    picks: Iterator[Pick] = iter(())
-    if slot.primary:
-        picks = candidates.of(slot.primary)
-        if slot.placement.new_every:
-            picks = diversity.with_room_for_new(picks, slot.placement.new_every)
-        if slot.primary.goal != slot.goal:
-            picks = _headed(picks, slot.primary.heading)
-    yield chain(rules.pinned(), picks)
-    for fallback in slot.fallbacks:
-        yield _headed(candidates.of(fallback), fallback.heading)
-    if slot.fallbacks and question.within is not None:
-        reason = SELECTION_REASON
-        yield _headed((Pick(ref, 0.0, SELECTION, reason, reason) for ref in question.within), "")
-
-
-def _headed(picks: Iterator[Pick], heading: str) -> Iterator[Pick]:
-    for pick in picks:
-        pick.heading = heading
-        yield pick
-
-
-def _eligible(
-    picks: Iterator[Pick], question: Question, placement: Placement, seen: set[str], out: Ranking
-) -> Iterator[Pick]:
+def eligible(
+    refs: list[str], question: Question, placement: Placement, seen: set[str], out: Ranking
+) -> Iterator[int]:
+    """The places of those that are neither excluded nor `seen` already."""
     person = question.person
-    for pick in picks:
-        if (ref := pick.ref) in seen:
+    for at, ref in enumerate(refs):
+        if ref in seen:
             continue
         seen.add(ref)
         if ref in question.items:
@@ -100,6 +71,39 @@ def _eligible(
         elif person and ref in person.owned and not placement.repeats:
             out.left_out[ref] = ("owned", "")
         else:
+            yield at
+
+
+def _sources(
+    slot: Slot, question: Question, recall: Recall, rules: Rules
+) -> Iterator[tuple[Candidates, str | None]]:
+    """The pins, the strategy's own candidates, then each fallback's; with any heading of theirs."""
+    if rules.pins:
+        yield Candidates.of(rules.pinned()), None
+    if primary := slot.primary:
+        heading = None if primary.goal == slot.goal else primary.heading
+        yield recall.candidates(primary, slot.placement), heading
+    for fallback in slot.fallbacks:
+        yield recall.candidates(fallback, slot.placement), fallback.heading
+    if slot.fills and question.within is not None:
+        refs, reason = list(question.within), SELECTION_REASON
+        yield Candidates(refs, lambda at: Pick(refs[at], 0.0, SELECTION, reason, reason)), ""
+
+
+def _allowed(
+    sources: Iterator[tuple[Candidates, str | None]],
+    placement: Placement,
+    rules: Rules,
+    out: Ranking,
+) -> Iterator[Pick]:
+    seen: set[str] = set()
+    for (refs, pick_at), heading in sources:
+        for at in rules.apply(refs, eligible(refs, rules.question, placement, seen, out)):
+            pick = pick_at(at)
+            if heading is not None:
+                pick.heading = heading
+            if pick.ref in rules.moved:
+                pick.rules = tuple(rules.moved[pick.ref])
             yield pick
 
 

@@ -20,7 +20,8 @@ _BLANKS = re.compile(r"\{(item|words)\}")
 
 def word(text: str, item: str, words: str) -> str:
     """A reason in the reader's language. Titles and searches are text, never a format."""
-    return _BLANKS.sub(lambda blank: item if blank[1] == "item" else words, gettext(text))
+    translated = text and gettext(text)
+    return _BLANKS.sub(lambda blank: item if blank[1] == "item" else words, translated)
 
 
 def card_of(ref: str, obj: Any) -> Card:
@@ -36,11 +37,11 @@ def title_of(ref: str, obj: Any) -> str:
 
 
 class Result:
-    def __init__(self, pick: Pick, objects: dict[str, Any]) -> None:
-        self.ref, self.key = pick.ref, split_ref(pick.ref)[1]
-        self.object = objects[pick.ref]
+    def __init__(self, pick: Pick, obj: Any, named: Any) -> None:
+        """`named` is the object that its reason names, if that may be shown."""
+        self.ref, self.key, self.object = pick.ref, split_ref(pick.ref)[1], obj
         self.score, self.strategy, self.rules = pick.score, pick.strategy, pick.rules
-        self._pick, self._named = pick, objects.get(pick.anchor)
+        self._pick, self._named = pick, named
 
     def __repr__(self) -> str:
         return f"<Result {self.key!r} from {self.strategy}>"
@@ -79,4 +80,6 @@ class Results(list[Result]):
         found = [pick.heading for pick in picks if pick.strategy != PINNED]
         if found and None not in found:
             heading = found[0] or FILLER_HEADING
-        return cls(placement, heading, (Result(pick, ranking.objects) for pick in picks))
+        objects = ranking.objects
+        results = (Result(pick, objects[pick.ref], objects.get(pick.anchor)) for pick in picks)
+        return cls(placement, heading, results)

@@ -1,7 +1,9 @@
 """Staff's rules. docs/rules.md gives the order in which they apply."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from django.utils import timezone
 from django.utils.translation import gettext_noop
@@ -12,94 +14,138 @@ from recframework.serving.question import Pick, Question, Ranking, Store, Values
 
 Action = Rule.Action
 
-AT_ONCE = 400  # candidates whose attributes are read together, and among which boosts reorder
+AT_ONCE = 400  # candidates among which boosts reorder
+REMEMBERED = 10_000  # items whose attributes a process keeps for each placement
 PINNED = "pinned"  # stands where a result would name its strategy
 PIN_REASON = gettext_noop("Picked by the shop")
+COMPARING = (Action.SAME, Action.DIFFERENT, Action.RANGE)
+
+
+class Known(NamedTuple):
+    """What a placement's rules need to know of an item."""
+
+    values: Values
+    rules: tuple[Rule, ...]  # the blocks, boosts and buries that name it, oldest first
+
+
+class RuleBook:
+    """A placement's rules by what they name, so that a request meets only those that apply."""
+
+    def __init__(self, rules: Iterable[Rule] = (), also_read: str = "") -> None:
+        self.names = {also_read} - {""}
+        self.by_page: dict[str | None, list[Rule]] = defaultdict(list)  # pins and comparisons
+        self.by_subject: dict[object, list[Rule]] = defaultdict(list)
+        self.known: dict[str, Known] = {}
+        for rule in rules:
+            if rule.action != Action.PIN and rule.attribute:
+                self.names.add(rule.attribute)
+            if rule.action in (Action.PIN, *COMPARING):
+                self.by_page[rule.item.ref if rule.item else None].append(rule)
+            else:
+                named = rule.target.ref if rule.target else (fold(rule.attribute), fold(rule.value))
+                self.by_subject[named].append(rule)
+
+    def look_up(self, refs: list[str], store: Store) -> list[Known]:
+        if len(self.known) > REMEMBERED:
+            self.forget()
+        known = self.known  # another thread may replace it
+        if unread := [ref for ref in refs if ref not in known]:
+            found = store.attributes(unread, self.names) if self.names else {}
+            known.update({ref: self._known(ref, found.get(ref, {})) for ref in unread})
+        return [known[ref] for ref in refs]
+
+    def forget(self) -> None:
+        self.known = {}
+
+    def _known(self, ref: str, values: Values) -> Known:
+        subjects = {ref, *((name, value) for name, own in values.items() for value, _ in own)}
+        rules = (rule for subject in subjects for rule in self.by_subject.get(subject, ()))
+        return Known(values, tuple(sorted(rules, key=lambda rule: rule.pk)))
 
 
 class Rules:
     """The rules that are in force for one question."""
 
-    def __init__(self, rules: list[Rule], question: Question, store: Store, out: Ranking) -> None:
-        now = timezone.now()
-        self.question, self.store, self.left_out = question, store, out.left_out
-        in_force = [
-            rule
-            for rule in rules
-            if (rule.starts_at or now) <= now
-            and (not rule.ends_at or now < rule.ends_at)
-            and (not rule.item or rule.item.ref in question.items)
-        ]
+    def __init__(self, book: RuleBook, question: Question, store: Store, out: Ranking) -> None:
+        self.book, self.question, self.store, self.left_out = book, question, store, out.left_out
+        self.now = timezone.now() if book.by_page or book.by_subject else None
+        found = (rule for page in (None, *question.items) for rule in book.by_page.get(page, ()))
+        in_force = sorted(filter(self._in_force, found), key=lambda rule: rule.pk)
         self.pins = [rule for rule in in_force if rule.action == Action.PIN]
-        self.rules = [rule for rule in in_force if rule.action != Action.PIN]
-        self.names = {rule.attribute for rule in self.rules if rule.attribute}
-        self.values: dict[str, Values] = {}
+        self.comparisons = [r for r in in_force if r.action != Action.PIN and question.items]
         self.positions: dict[str, int] = {}
+        self.moved: dict[str, list[str]] = defaultdict(list)  # by which rules
 
-    def pinned(self) -> Iterator[Pick]:
+    def pinned(self) -> list[Pick]:
+        picks = []
         for rule in sorted(self.pins, key=lambda rule: rule.position):
             if rule.target and rule.target.scope == self.question.scope:
                 ref = rule.target.ref
                 self.positions.setdefault(ref, rule.position)
-                yield Pick(ref, 0.0, PINNED, PIN_REASON, PIN_REASON, rules=(rule.name,))
+                picks.append(Pick(ref, 0.0, PINNED, PIN_REASON, PIN_REASON, rules=(rule.name,)))
+        return picks
 
-    def apply(self, picks: Iterator[Pick]) -> Iterator[Pick]:
-        """Drop what is blocked or filtered out, and move what is boosted or buried."""
-        if not (self.rules or self.names):
-            yield from picks
+    def apply(
+        self, refs: list[str], places: Iterator[int], at_once: int = AT_ONCE
+    ) -> Iterator[int]:
+        """Of these places in `refs`, drop what is blocked or filtered out, and move what is
+        boosted or buried."""
+        if not (self.book.by_subject or self.book.names):
+            yield from places
             return
-        while chunk := list(islice(picks, AT_ONCE)):
-            self._read([*self.question.items, *(pick.ref for pick in chunk)])
-            kept = [pick for pick in chunk if self._allows(pick)]
-            places = {pick.ref: self._place(pick, at) for at, pick in enumerate(kept, 1)}
-            yield from sorted(kept, key=lambda pick: places[pick.ref])
+        while chunk := list(islice(places, at_once)):
+            asked = self.question.items
+            known = self.book.look_up([*(refs[at] for at in chunk), *asked], self.store)
+            page, turns = known[len(chunk) :], list[tuple[float, int]]()
+            for at, own in zip(chunk, known, strict=False):
+                turn: float | None = len(turns) + 1
+                if own.rules or self.comparisons:
+                    turn = self._turn(refs[at], own, page, len(turns) + 1)
+                if turn is not None:
+                    turns.append((turn, at))
+            yield from (at for _, at in sorted(turns))
 
-    def of(self, ref: str, name: str) -> list[tuple[str, float | None]]:
-        return self.values.get(ref, {}).get(fold(name), [])
+    def values(self, ref: str, name: str) -> list[tuple[str, float | None]]:
+        return self.book.look_up([ref], self.store)[0].values.get(fold(name), [])
 
-    def _read(self, refs: list[str]) -> None:
-        unread = [ref for ref in refs if ref not in self.values]
-        if self.names and unread:
-            found: Mapping[str, Values] = self.store.attributes(unread, self.names)
-            self.values.update({ref: found.get(ref, {}) for ref in unread})
+    def _in_force(self, rule: Rule) -> bool:
+        return (
+            not (rule.starts_at and self.now and self.now < rule.starts_at)
+            and not (rule.ends_at and self.now and self.now >= rule.ends_at)
+            and not (rule.item_id and rule.item and rule.item.ref not in self.question.items)
+        )
 
-    def _allows(self, pick: Pick) -> bool:
-        for rule in self.rules:
-            if rule.action == Action.BLOCK:
-                refused = self._names(rule, pick.ref)
-            else:
-                refused = pick.ref not in self.positions and not self._fits(rule, pick.ref)
-            if refused:
-                self.left_out[pick.ref] = ("rule", rule.name)
-                return False
-        return True
-
-    def _names(self, rule: Rule, ref: str) -> bool:
-        if rule.target:
-            return rule.target.ref == ref
-        return any(value == fold(rule.value) for value, _ in self.of(ref, rule.attribute))
-
-    def _fits(self, rule: Rule, ref: str) -> bool:
-        """A comparison with the product on the page; where that has no value, all fit."""
-        page = [pair for item in self.question.items for pair in self.of(item, rule.attribute)]
-        own = self.of(ref, rule.attribute)
-        if page and rule.action in (Action.SAME, Action.DIFFERENT):
-            return bool(set(page) & set(own)) == (rule.action == Action.SAME)
-        numbers = [number for _, number in page if number is not None]
-        if numbers and rule.action == Action.RANGE:
-            percent = sum(numbers) / len(numbers) / 100
-            lowest = -float("inf") if rule.lowest is None else rule.lowest * percent - 1e-9
-            highest = float("inf") if rule.highest is None else rule.highest * percent + 1e-9
-            return any(number is not None and lowest <= number <= highest for _, number in own)
-        return True
-
-    def _place(self, pick: Pick, place: float) -> float:
-        if pick.ref in self.positions:
-            return -1
-        for rule in self.rules:
-            if rule.action in (Action.BOOST, Action.BURY) and self._names(rule, pick.ref):
-                pick.rules += (rule.name,)
-                boosts = rule.action == Action.BOOST
+    def _turn(self, ref: str, own: Known, page: list[Known], place: float) -> float | None:
+        """Where a candidate goes, or None if a rule leaves it out. A pin heeds only blocks."""
+        pinned = ref in self.positions
+        for rule in own.rules:
+            if not self._in_force(rule):
+                continue
+            if rule.action == "block":
+                self.left_out[ref] = ("rule", rule.name)
+                return None
+            if not pinned:
+                self.moved[ref].append(rule.name)
                 # The halves settle ties in favour of the rule.
+                boosts = rule.action == "boost"
                 place = place / rule.strength - 0.5 if boosts else place * rule.strength + 0.5
+        for rule in () if pinned else self.comparisons:
+            if not _fits(rule, own, page):
+                self.left_out[ref] = ("rule", rule.name)
+                return None
         return place
+
+
+def _fits(rule: Rule, item: Known, page: list[Known]) -> bool:
+    """A comparison with the product on the page; where that has no value, all fit."""
+    name = fold(rule.attribute)
+    theirs = [pair for each in page for pair in each.values.get(name, ())]
+    own = item.values.get(name, [])
+    if theirs and rule.action != Action.RANGE:
+        return bool(set(theirs) & set(own)) == (rule.action == Action.SAME)
+    if numbers := [number for _, number in theirs if number is not None]:
+        percent = sum(numbers) / len(numbers) / 100
+        lowest = -float("inf") if rule.lowest is None else rule.lowest * percent - 1e-9
+        highest = float("inf") if rule.highest is None else rule.highest * percent + 1e-9
+        return any(number is not None and lowest <= number <= highest for _, number in own)
+    return True

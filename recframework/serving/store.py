@@ -1,13 +1,17 @@
 """The store that pages read: our tables, and the host's through `visible`."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from datetime import timedelta
 from typing import Any
+
+from django.db import connections, router
+from django.db.models import QuerySet
+from django.utils import timezone
 
 from recframework import db
 from recframework.core import kinds
 from recframework.core.keys import digest, make_ref, split_ref
-from recframework.core.lists import RankedList
 from recframework.core.words import fold
 from recframework.hosts import registry
 from recframework.models import Attribute, Import, Interaction, Item, Recommendation, Visitor
@@ -15,9 +19,9 @@ from recframework.serving import cache
 from recframework.serving.config import Config
 from recframework.serving.question import Event, Key, Person, Values
 
-RECENT_EVENTS = 20  # that fold-in reads
+EVENTS = 100  # of a person, the latest that are read
 
-_LISTS = f"SELECT list_set_id, subject, data FROM {Recommendation._meta.db_table}"
+_ROWS = f"SELECT list_set_id, subject, data FROM {Recommendation._meta.db_table}"
 _EVENTS = f"""
     FROM {Visitor._meta.db_table} v
     JOIN {Interaction._meta.db_table} e ON e.visitor_id = v.id
@@ -25,104 +29,115 @@ _EVENTS = f"""
     WHERE v.digest = %s AND NOT v.opted_out AND (e.load_id IS NULL
         OR e.load_id NOT IN (SELECT id FROM {Import._meta.db_table} WHERE NOT complete))
 """
+# As in a build, an event with no date counts as the oldest. So does one dated in the future.
+_LATEST = f"""
+    SELECT e.id, e.kind, e.item_id, i.catalog, i.object_id, e.value, e.query, e.at,
+        CASE WHEN e.at <= %s THEN 1 ELSE 0 END AS dated, v.id, i.scope
+    {_EVENTS} ORDER BY dated DESC, e.at DESC, e.id DESC LIMIT {EVENTS}
+"""
+_SETTLED = f"SELECT e.kind, i.catalog, i.object_id {_EVENTS} AND e.kind IN (%s, %s, %s)"
 
 
 def marks(values: Collection[Any]) -> str:
     return ",".join(["%s"] * len(values))
 
 
-class StoredLists(Mapping[Key, RankedList]):
-    """Decodes a list when it is first read: most fallbacks never are."""
-
-    def __init__(self, rows: dict[Key, Any]) -> None:
-        self.rows = rows
-
-    def __getitem__(self, key: Key) -> RankedList:
-        if not isinstance(row := self.rows[key], RankedList):
-            row = self.rows[key] = RankedList.decode(bytes(row))
-        return row
-
-    def __iter__(self) -> Iterator[Key]:
-        return iter(self.rows)
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-
-def read_lists(keys: Collection[Key]) -> dict[Key, Any]:
+def read_rows(keys: Collection[Key]) -> dict[Key, bytes]:
     if not keys:
         return {}
     sets, subjects = ({*column} for column in zip(*keys, strict=True))
-    sql = f"{_LISTS} WHERE list_set_id IN ({marks(sets)}) AND subject IN ({marks(subjects)})"
+    sql = f"{_ROWS} WHERE list_set_id IN ({marks(sets)}) AND subject IN ({marks(subjects)})"
     rows = db.select(Recommendation, sql, [*sets, *subjects])
-    return {(list_set, subject): data for list_set, subject, data in rows}
+    return {(list_set, subject): bytes(data) for list_set, subject, data in rows}
 
 
 def read_person(visitor_digest: int | None) -> Person | None:
     """What a person did lately, and all that they own or refused. None if we know nothing."""
     if visitor_digest is None:
         return None
-    columns = "e.id, e.kind, i.catalog, i.object_id, e.value, e.query, v.id, i.scope"
-    sql = f"SELECT {columns} {_EVENTS} ORDER BY e.id DESC LIMIT {RECENT_EVENTS}"
-    if not (rows := db.select(Interaction, sql, [visitor_digest])):
+    operations = connections[router.db_for_read(Interaction)].ops
+    tomorrow = operations.adapt_datetimefield_value(timezone.now() + timedelta(days=1))
+    if not (rows := db.select(Interaction, _LATEST, [tomorrow, visitor_digest])):
         return None
-    recent = [
-        Event(pk, kind, "" if catalog is None else make_ref(catalog, object_id), value, query)
-        for pk, kind, catalog, object_id, value, query, _, _ in rows
-    ]
-    settled = [row[1:4] for row in rows]
-    if len(rows) == RECENT_EVENTS:
-        wanted = (*kinds.OWNED, *kinds.REFUSED)
-        sql = f"SELECT e.kind, i.catalog, i.object_id {_EVENTS} AND e.kind IN ({marks(wanted)})"
-        settled = db.select(Interaction, sql, [visitor_digest, *wanted])
+    events, age, latest = [], 0.0, rows[0][7]
+    for pk, kind, number, catalog, object_id, value, query, at, dated, _, _ in rows:
+        age = (latest - at).total_seconds() / 86_400 if dated else age
+        ref = make_ref(catalog, object_id) if number else ""
+        events.append(Event(pk, kind, number or 0, ref, age, value, query))
+    settled = [(event.kind, event.ref) for event in events]
+    if len(rows) == EVENTS:
+        found = db.select(Interaction, _SETTLED, [visitor_digest, *kinds.settled(repeats=False)])
+        settled = [(kind, make_ref(catalog, key)) for kind, catalog, key in found]
     return Person(
-        id=rows[0][6],
-        recent=recent,
-        owned={make_ref(c, key) for kind, c, key in settled if kind in kinds.OWNED},
-        refused={make_ref(c, key) for kind, c, key in settled if kind in kinds.REFUSED},
-        scope=next((row[7] for row in rows if row[7] is not None), None),
+        id=rows[0][9],
+        events=events,
+        owned={ref for kind, ref in settled if kind in kinds.OWNED},
+        refused={ref for kind, ref in settled if kind in kinds.REFUSED},
+        scope=next((row[10] for row in rows if row[10] is not None), None),
     )
 
 
+def objects_of(refs: Iterable[str]) -> dict[str, Any]:
+    """The objects that these refs name, whether or not they are on show."""
+    found: dict[str, Any] = {}
+    for label, ids in _by_catalogue(refs).items():
+        for chunk in db.chunks(ids):
+            if catalog := registry.catalogs.get(label):
+                objects = catalog.objects().filter(pk__in=catalog.pks(chunk))
+                found |= {make_ref(label, obj.pk): obj for obj in objects}
+            elif not label:
+                found |= {item.ref: item for item in _imported(chunk)}
+    return found
+
+
+def _by_catalogue(refs: Iterable[str]) -> dict[str, list[str]]:
+    ids = defaultdict(list)
+    for label, object_id in map(split_ref, refs):
+        ids[label].append(object_id)
+    return ids
+
+
+def _imported(keys: list[str]) -> QuerySet[Item]:
+    return Item.objects.filter(ref_digest__in=[digest(make_ref("", key)) for key in keys])
+
+
 class DatabaseStore:
-    """Given the `published` configuration, it reads that one's public lists through the cache."""
+    """Given the `published` configuration, it reads that one's public rows through the cache."""
 
     def __init__(self, request: Any, scope: str, published: Config | None = None) -> None:
         self.request, self.scope, self.published = request, scope, published
 
-    def lists(self, keys: Collection[Key]) -> Mapping[Key, RankedList]:
-        if self.published:
-            return StoredLists(cache.read_through(self.published, keys, read_lists))
-        return StoredLists(read_lists(keys))
+    def rows(self, keys: Collection[Key], private: Collection[Key] = ()) -> Mapping[Key, bytes]:
+        if self.published and keys:
+            return cache.read_through(self.published, keys, private, read_rows)
+        return read_rows([*keys, *private])
 
     def attributes(self, refs: list[str], names: set[str]) -> Mapping[str, Values]:
-        by_digest = {digest(ref): ref for ref in refs}
         folded = [fold(name) for name in names]
-        sql = f"""
-            SELECT i.ref_digest, a.name, a.value, a.number FROM {Item._meta.db_table} i
-            JOIN {Attribute._meta.db_table} a ON a.item_id = i.id
-            WHERE i.ref_digest IN ({marks(by_digest)}) AND NOT i.retired
-                AND (a.name IN ({marks(names)}) OR LOWER(a.name) IN ({marks(folded)}))
-        """
-        values: dict[str, Any] = defaultdict(lambda: defaultdict(list))
-        for item, name, value, number in db.select(Attribute, sql, [*by_digest, *names, *folded]):
-            values[by_digest[item]][fold(name)].append((fold(value), number))
+        values: dict[str, Any] = defaultdict(dict)
+        for chunk in db.chunks(refs, db.IN_LIMIT - 2 * len(names)):
+            by_digest = {digest(ref): ref for ref in chunk}
+            sql = f"""
+                SELECT i.ref_digest, a.name, a.value, a.number FROM {Item._meta.db_table} i
+                JOIN {Attribute._meta.db_table} a ON a.item_id = i.id
+                WHERE i.ref_digest IN ({marks(by_digest)}) AND NOT i.retired
+                    AND (a.name IN ({marks(names)}) OR LOWER(a.name) IN ({marks(folded)}))
+            """
+            rows = db.select(Attribute, sql, [*by_digest, *names, *folded])
+            for item, name, value, number in rows:
+                values[by_digest[item]].setdefault(fold(name), []).append((fold(value), number))
         return values
 
     def visible(self, refs: list[str]) -> Mapping[str, Any]:
         """One query for each catalogue. The scope is checked again: it may have changed."""
-        wanted = defaultdict(list)
-        for label, object_id in map(split_ref, refs):
-            wanted[label].append(object_id)
         found: dict[str, Any] = {}
-        for label, ids in wanted.items():
+        for label, ids in _by_catalogue(refs).items():
             if catalog := registry.catalogs.get(label):
                 for object_id, obj in catalog.fetch(ids, self.request).items():
                     if not catalog.scope or catalog.scope_of(obj) == self.scope:
                         found[make_ref(label, object_id)] = obj
             elif not label:
-                digests = [digest(make_ref("", key)) for key in ids]
-                for item in Item.objects.filter(ref_digest__in=digests):
+                for item in _imported(ids):
                     if item.available and not item.retired and item.scope == self.scope:
                         found[item.ref] = item
         return found

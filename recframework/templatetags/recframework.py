@@ -57,6 +57,14 @@ def recommend_widget(context: template.Context, results: Any, **looks: Any) -> s
     return widgets.draw(results, request=_request(context), context=_page(context), **looks)
 
 
+@register.simple_tag(takes_context=True)
+def recommend_rank(context: template.Context, items: Any, **question: Any) -> Any:
+    """`{% recommend_rank products name=value ... as results %}`"""
+    # A variable that this page lacks is an argument left out.
+    given = {name: value for name, value in question.items() if value not in (None, "")}
+    return widgets.ranked(items, **{"request": _request(context)} | given)
+
+
 def _request(context: template.Context) -> Any:
     return getattr(context, "request", None) or context.get("request")
 

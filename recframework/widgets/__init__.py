@@ -1,5 +1,5 @@
 """Recommendations as HTML, for the template tags, Jinja2 and a site's own views."""
 
-from recframework.widgets.html import cards, draw, script, widget
+from recframework.widgets.html import cards, draw, ranked, script, widget
 
-__all__ = ["cards", "draw", "script", "widget"]
+__all__ = ["cards", "draw", "ranked", "script", "widget"]

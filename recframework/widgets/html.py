@@ -33,6 +33,13 @@ def cards(placement: str, **question: Any) -> Cards:
     return Cards()
 
 
+def ranked(items: Any, **question: Any) -> Cards:
+    """`recs.rank` for a site's own markup."""
+    with _guard("ranking products"):
+        return Cards.of(recs.rank(items, **question))
+    return Cards()
+
+
 def widget(
     placement: str,
     *,

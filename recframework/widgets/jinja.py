@@ -16,6 +16,7 @@ class Recommend(Extension):
         environment.globals.update(
             recommend=_with_request(widgets.widget),
             recommend_cards=_with_request(widgets.cards),
+            recommend_rank=_with_request(widgets.ranked),
             recommend_widget=_with_request(widgets.draw),
             recommend_script=widgets.script,
         )

@@ -95,13 +95,15 @@ def test_a_hybrid_is_rows_of_strategies(admin):
 
 def test_a_hybrid_shows_what_it_learned(admin):
     signals = [
-        {"part": "content", "label": "content", "alone": 0.2, "influence": 0.5},
-        {"part": "content", "label": "content, faded", "alone": 0.3, "influence": 0.25},
+        {"part": "content", "alone": 0.2, "influence": 0.5},
+        {"part": "content", "alone": 0.3, "influence": 0.25},
     ]
-    report = {"questions": 1200, "verdict": "learned", "signals": signals}
+    report = {"new visitors": {"questions": 1200, "verdict": "learned", "signals": signals}}
     own = {"strategy": Strategy.objects.get(name="for-you"), "signature": 0, "events": 0}
     Learning.objects.create(purpose="personal", report=report, at=timezone.now(), **own)
-    assert "content 75% 0.300" in admin.read(change("for-you"))
+    page = admin.read(change("for-you"))
+    assert "Personal, for a new visitor" in page
+    assert "content 75% 0.300" in page
 
 
 def test_a_duplicate_has_the_parts_and_a_name_of_its_own(admin):

@@ -48,7 +48,7 @@ def test_kinds(load, settings):
     ("row", "cause"),
     [
         ("a,A,bought,", "kind: 'bought' is not one of view"),
-        (",A,,", "it names neither a user nor a basket"),
+        (",A,,", "it names no user, session or basket"),
         ("a,,,", "the item is empty"),
         ("a,A,search,", "a search needs a query"),
         ("a,A,rating,", "a rating needs a value"),

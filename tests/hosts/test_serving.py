@@ -125,9 +125,9 @@ def test_one_event_changes_for_you_with_no_build(built, commit):
     assert top(viewer) == top(visit()) == top(visit(member, sec_gpc="1"))
 
 
-def test_a_thousand_fresh_sessions_move_no_other_public_list(built):
+def test_a_thousand_fresh_sessions_behind_a_proxy_move_no_other_public_list(built):
     def public():
-        lists = [recs.recommend("trending"), recs.recommend("for-you", user=built.tea0)]
+        lists = [recs.recommend("trending")]
         for item in (built.Teapot, built.Lock):
             lists += [
                 recs.recommend(name, item=item) for name in ("similar-items", "others-also-bought")

@@ -107,7 +107,7 @@ class TestOnASite:
         for searcher in ("ann", "cat"):
             results = recs.recommend(placement, user=searcher, n=2)
             assert {result.key for result in results} == {"blue-pot", "red-pot"}
-            assert all("search" in result.reason for result in results)
+            assert all("search" in r.reason for r in results), [r.reason for r in results]
         assert keys(placement, user="bob", n=1) == ["fork"]
 
     def test_a_tag_that_every_item_has_carries_no_weight(self):

@@ -61,7 +61,7 @@ class TestFixed:
         happen(did("ann", "a b", ago=9), did("ann", "c d"))
         mix({"loud": 1, "quiet": 0.9}, goal="alike")
         build()
-        assert Learning.objects.get().report["verdict"] == "too little history"
+        assert Learning.objects.get().report["look-alikes"]["verdict"] == "too little history"
         assert keys("mix", item="page") == list("badc")
 
     def test_a_hybrid_may_hold_a_hybrid_but_never_itself(self):
@@ -127,7 +127,7 @@ class TestLearning:
     def test_a_blend_that_loses_to_one_strategy_is_not_used(self):
         mix({"insider": 1, "dice": 1}, "contrary")
         build()
-        assert Learning.objects.get().report["verdict"] == "single"
+        assert Learning.objects.get().report["known people"]["verdict"] == "single"
         assert {key[:3] for key in keys("mix", user="tea0", n=5)} == {"tea"}
 
     def test_it_refits_on_everything_after_learning(self):
@@ -143,5 +143,5 @@ def test_undated_history_is_split_at_random():
     strategy("dice", "dice")
     mix({"user-cf": 0, "dice": 1})
     build()
-    assert Learning.objects.get().report["days"] == 0
+    assert Learning.objects.get().report["known people"]["days"] == 0
     assert {key[:3] for key in keys("mix", user="tea0", n=3)} == {"tea"}

@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recframework import sdk
-from recframework.core import blend, kinds, words
-from recframework.core.lists import RankedList
+from recframework.core import blend, kinds, rows, words
 from recframework.sdk import matrices, products, ranks
 
 seeded = settings(max_examples=60, derandomize=True, database=None, deadline=None)
@@ -142,30 +141,32 @@ def test_curves_rise_from_no_opinion_to_the_best():
 
 
 @seeded
-@given(randoms)
-def test_a_cart_sums_signals_but_counts_a_constant_one_once(random):
-    sales, lists, sums = random.random(8), [], np.zeros(8)
-    for _ in range(random.integers(1, 4)):
-        keys = random.permutation(8)[: random.integers(1, 8)]
-        own = random.normal(size=len(keys)) * 1e6
-        sums[keys] += own
-        stored = blend.pack_signals(np.array([own, sales[keys]], "f"))
-        lists.append((keys.tolist(), blend.unpack_signals(stored, 2)))
-    keys, total = blend.pool_cart(lists, [False, True])
-    assert sorted(keys) == np.flatnonzero(sums).tolist()
-    assert np.allclose(total[0], sums[keys], atol=1e4)
-    assert np.allclose(total[1], sales[keys], atol=1e-3)
+@given(randoms, st.booleans())
+def test_a_blend_applied_at_once_is_the_sum_of_its_votes(random, learned):
+    share, names = blend.shares(table(random, rows=3)), ["a", "b", "c"]
+    mix = blend.Blend([(name, random.normal(size=3).tolist()) for name in "ca"], learned=learned)
+    plain = sum(
+        weight * curve
+        for name, weights in mix.weights
+        for weight, curve in zip(weights, blend.curves(share[names.index(name)]), strict=True)
+    )
+    expected = np.exp(plain - plain.max()) if learned else plain
+    assert np.allclose(mix.apply(names, share), expected, atol=1e-5)
+    assert np.allclose(mix.scores(mix.votes(names, share)), expected, atol=1e-5)
 
 
 @seeded
-@given(
-    st.lists(st.text(), max_size=4), st.floats(allow_nan=False, allow_infinity=False), st.binary()
-)
-def test_a_list_is_stored_without_loss(texts, score, signals):
-    numbers = list(range(len(texts)))
-    columns = (texts, [score] * len(texts), [["a", "b", "c"]], numbers, texts, texts, numbers)
-    ranked = RankedList(*columns, upto=2**63 - 1, signals=signals)
-    assert RankedList.decode(ranked.encode()) == ranked
+@given(randoms, st.lists(st.text(), max_size=6), st.booleans())
+def test_a_row_keeps_its_reasons_and_each_signal_at_its_own_scale(random, texts, wide):
+    items, anchors = random.integers(0, 2**32, (2, len(texts)))
+    scores = (random.normal(size=(len(texts), 3)) * [1e-12, 1, 1e12]).astype("f")
+    wordings = [("strategy", text, text[:1]) for text in texts]
+    row = rows.Row(rows.encode(items, scores, wordings, texts[::-1], anchors, 2**63 - 1, wide))
+    assert (row.items.tolist(), row.upto) == (items.tolist(), 2**63 - 1)
+    error = np.abs(row.scores() - scores) / np.abs(scores).max(axis=0, initial=1e-30)
+    assert error.max(initial=0) < (1e-6 if wide else 1e-3)
+    for link, wording in enumerate(wordings):
+        assert row.why(link) == (*wording, texts[::-1][link], anchors[link])
 
 
 @seeded

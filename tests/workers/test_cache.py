@@ -8,7 +8,7 @@ from django.core.management import call_command
 from redis import Redis
 
 import recframework as recs
-from recframework.models import Problem
+from recframework.models import Problem, Recommendation
 from recframework.serving import cache
 from tests.host.models import Product
 from tests.workers.shop import fill, show
@@ -42,7 +42,9 @@ def test_a_warm_cache_saves_a_query_and_hides_no_change(keys, django_assert_num_
 
 def test_personal_lists_stay_out_of_the_cache(keys):
     assert recs.recommend("for-you", user=User.objects.first())
-    assert keys() == []
+    own = Recommendation.objects.exclude(visitor_id=None).values_list("subject", flat=True)
+    assert own
+    assert not {int(key.rpartition(b":")[2]) for key in keys()} & set(own)
 
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])

@@ -15,7 +15,8 @@ When the run is done, `Run.report` holds:
     enough      false: too little history, so `rows` is empty and `winner` is null
     needed      the `units` (different people, orders or products) that a group needs
     groups      [{name, questions, units, enough}]; the first is "overall", and others may be
-                "one item", "carts", "new items" and "new visitors"
+                "one item", "carts", "new items", "mid-visit", "new visitors" and
+                "within a category"
     rows        best first, failures last, each with
         label       "ease", or "ease ridge=5" for a variation
         strategy    its pk; null for a baseline that is no strategy on this site
@@ -44,7 +45,7 @@ from recframework.engine.backtests.contenders import contenders
 from recframework.engine.backtests.exam import FEWEST, OVERALL, Exam
 from recframework.engine.data.features import take_snapshot
 from recframework.engine.jobs.runs import Stage, check_open
-from recframework.engine.learning import learn
+from recframework.engine.learning.blends import learn
 from recframework.engine.plan import StrategyError, Target, extractors_in_use, targets_of
 from recframework.engine.scoring.workbench import Workbench
 from recframework.ingest.sync import sync_all
@@ -71,10 +72,11 @@ def read(run: Run) -> None:
     benches.keep(benches.key_of(run), Workbench(snapshot))
     alone, audience = bool(run.options.get("alone")), placement.goal == Goal.AUDIENCE
     targets = [rival.target for rival in rivals]
+    fallbacks = [] if alone or audience else targets_of(placement)[1:]
     run.plan = {
         "goal": placement.goal,
         "repeats": placement.repeats,
-        "targets": [each.to_json() for each in targets + _support(placement, targets, alone)],
+        "targets": [each.to_json() for each in targets + fallbacks],
         "rows": [
             {name: getattr(rival, name) for name in ("label", "strategy", "changes", "baseline")}
             for rival in rivals
@@ -125,12 +127,12 @@ def examine(run: Run, place: int) -> dict[str, Any]:
     for task in run.tasks.filter(stage="learn", status=Run.Status.FAILED):
         if task.arguments["target"]["spec"]["id"] in {spec.id for spec in target.spec.walk()}:
             raise StrategyError(task.error)
-    if exam.goal == Goal.AUDIENCE:
+    if not exam.goal.is_served:
         marks = exam.marks(*exam.audiences(target, k))
     else:
         placement = Placement.objects.get(pk=run.options["placement"])
-        support = range(len(run.plan["rows"]), len(exam.targets))
-        marks = exam.marks(*exam.served(place, support, placement, k, run.report["alone"]))
+        fallbacks = exam.targets[len(run.plan["rows"]) :]
+        marks = exam.marks(*exam.served(target, fallbacks, placement, k, run.report["alone"]))
     if target.spec.recommender().predicts_ratings and (errors := exam.rating_errors(target)):
         marks["ratings"] = errors
     figures = {
@@ -161,18 +163,6 @@ def _winner(run: Run, best_first: list[Task]) -> dict[str, Any] | None:
             rival = next((each for other, each in samples.items() if other != place), own)
             return run.plan["rows"][place] | {"clear": metrics.clearly_above(own, rival)}
     return None
-
-
-def _support(placement: Placement, targets: list[Target], alone: bool) -> list[Target]:
-    """The other lists that serving reads: fallbacks, and those that fresh events fold in."""
-    if placement.goal == Goal.AUDIENCE:
-        return []
-    folded = {Goal.ALIKE, Goal.BOUGHT_TOGETHER} & {g for t in targets for g in t.spec.goals}
-    beside_items: dict[Goal, Target] = {}
-    for other in Placement.objects.order_by("pk") if placement.goal == Goal.PERSONAL else ():
-        if (target := Target.of(other.strategy, other)).goal in folded:
-            beside_items.setdefault(target.goal, target)
-    return [*([] if alone else targets_of(placement)[1:]), *beside_items.values()]
 
 
 def _targets(run: Run) -> list[Target]:

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from recframework.core.goals import Goal
-from recframework.core.lists import FORMAT
+from recframework.core.goals import Goal, Situation
 from recframework.engine.backtests import metrics
-from recframework.engine.backtests.cases import MOST_QUESTIONS, Case, cases
-from recframework.engine.backtests.memory_store import MemoryStore
 from recframework.engine.data.snapshot import Snapshot
-from recframework.engine.holdout import hold_back
+from recframework.engine.learning import memory_store
+from recframework.engine.learning.cases import Case, cases
+from recframework.engine.learning.holdout import hold_back
 from recframework.engine.plan import Target
-from recframework.engine.scoring import lists, questions
+from recframework.engine.scoring import questions
 from recframework.engine.scoring.workbench import Workbench
 from recframework.models import Placement
 from recframework.sdk import Matrix, scaled, sparse
@@ -23,8 +22,10 @@ from recframework.sdk.matrices import row_numbers
 from recframework.sdk.ranks import best
 from recframework.serving import config
 from recframework.serving.ranking import rank
-from recframework.serving.rules import PINNED
+from recframework.serving.rules import PINNED, RuleBook
+from recframework.serving.sorting import sort
 
+MOST_QUESTIONS, MOST_AUDIENCES = 3000, 200
 FEWEST = 30  # people, orders or products: with fewer, a group gets no figure
 AUDIENCE_CELLS = 5_000_000  # products times people that are scored at once
 OVERALL = "overall"
@@ -36,14 +37,14 @@ class Exam:
 
     def __init__(self, snapshot: Snapshot, goal: Goal, repeats: bool, targets: list[Target]):
         self.holdout, self.goal, self.targets = hold_back(snapshot), goal, targets
-        self.past = past = self.holdout.past
-        self.bench, self.cases = Workbench(past), cases(self.holdout, goal, repeats)
-        self.stores: dict[str, MemoryStore] = {}
-        for scope in past.scopes:
-            own = [case for case in self.cases if case.question.scope == scope]
-            people = (case.person for case in own if case.person is not None)
-            items = (item for case in own for item in case.items)
-            self.stores[scope] = MemoryStore(self.bench, targets, scope, people, items)
+        self.past = self.holdout.past
+        limit = MOST_QUESTIONS if goal.is_served else MOST_AUDIENCES
+        asked = (cases(self.holdout, goal, each, limit, repeats) for each in goal.situations)
+        self.bench, self.cases = Workbench(self.past), [case for some in asked for case in some]
+        # Learning may pretend not to know a customer. The shop would know them.
+        known = set(np.unique(self.past.data.events.person).tolist())
+        self.cases = [c for c in self.cases if c.situation != Situation.NEW or c.unit not in known]
+        self.stores = list(memory_store.by_scope(self.past, self.cases)) if goal.is_served else []
         self.units = np.array([case.unit for case in self.cases], np.int64)
         self.groups = {name: (rows, wanted) for name, rows, wanted in self._groups()}
 
@@ -53,35 +54,29 @@ class Exam:
         return {"name": group, "questions": len(rows), "units": units, "enough": units >= FEWEST}
 
     def served(
-        self, place: int, support: range, placement: Placement, k: int, alone: bool
+        self, target: Target, fallbacks: list[Target], placement: Placement, k: int, alone: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """What the placement would have shown with this target, and how much was its own."""
-        entries = {
-            self.targets[at].name: lists.entry(self.bench, self.targets[at]) | {"sets": [at]}
-            for at in support
-        }
-        shop = {"scopes": self.past.scopes, "top_rating": self.past.top_rating}
-        loaded, target = (
-            config.load({"format": FORMAT, "entries": entries, **shop}),
-            self.targets[place],
-        )
-        primary = config.Lists(
-            target.spec.name, "", target.goal, [place], lists.entry(self.bench, target)
-        )
+        loaded = config.load(memory_store.manifest(self.past))
         slot = loaded.slot(placement)
-        fallbacks = [replace(each, heading=FALLBACK) for each in slot.fallbacks]
-        slot = replace(slot, primary=primary, fallbacks=fallbacks)
         if alone:
             bare = Placement(goal=placement.goal, repeats=placement.repeats)
-            slot = replace(slot, placement=bare, fallbacks=[], rules=[])
+            slot = replace(slot, placement=bare, rules=RuleBook())
         shown, own = np.full((len(self.cases), k), -1), np.zeros(len(self.cases))
-        for row, case in enumerate(self.cases):
-            store = self.stores[case.question.scope]
-            picks = rank(loaded, slot, case.question, store, k).picks
-            shown[row, : len(picks)] = [store.numbers[pick.ref] for pick in picks]
-            own[row] = sum(p.heading != FALLBACK and p.strategy != PINNED for p in picks) / k
-        for store in self.stores.values():
-            store.forget(place)
+        for store, rows in self.stores:
+            primary = store.put(0, self.bench.recipe(target))
+            others = enumerate(map(self.bench.recipe, fallbacks), 1)
+            slot = replace(
+                slot, primary=primary, fallbacks=[store.put(*o, FALLBACK) for o in others]
+            )
+            for row in rows:
+                if (question := self.cases[row].question).within is None:
+                    picks = rank(loaded, slot, question, store, k).picks
+                else:
+                    _, found = sort(loaded, slot, question, store, list(question.within))
+                    picks = [found.pick(at) for at in range(min(k, len(found.refs)))]
+                shown[row, : len(picks)] = [store.numbers[pick.ref] for pick in picks]
+                own[row] = sum(p.heading != FALLBACK and p.strategy != PINNED for p in picks) / k
         return shown, own
 
     def audiences(self, target: Target, m: int) -> tuple[np.ndarray, np.ndarray]:
@@ -94,7 +89,7 @@ class Exam:
                 some = rows[start : start + step]
                 items = np.array([self.cases[row].items[0] for row in some])
                 block = questions.audience_block(self.past, people, items, scope)
-                scores = scorer.answer(block.ask, block.excluded).scores
+                scores = scorer.answer(block).scores
                 found = best(scores, len(items), m, block.excluded)
                 shown[some, : found.shape[1]] = np.where(found >= 0, people[found], -1)
         return shown, (shown >= 0).mean(axis=1)
@@ -130,8 +125,8 @@ class Exam:
         items, column = np.unique(rated.item, return_inverse=True)
         row, guess = np.searchsorted(people, rated.person), np.zeros(len(rated))
         scorer, history = self.bench.scorer(target), past.data.people[people]
-        for block in questions.blocks(history, items, target.goal, people=people):
-            scores: Any = scorer.answer(block.ask, None).scores
+        for block in questions.blocks(history, items, target.goal, history.touched * 0, people):
+            scores: Any = scorer.answer(block).scores
             dense = scores.toarray() if sp.issparse(scores) else scores
             dense = np.broadcast_to(dense, (len(block.rows), len(items)))
             here = np.isin(row, block.rows)
@@ -150,21 +145,28 @@ class Exam:
     def _groups(self) -> Iterator[tuple[str, np.ndarray, Matrix]]:
         """Each group's cases and their right answers."""
         wanted, unsold = self._wanted(self.cases), np.isnan(self.past.data.first_sold)
-        known = np.array([not case.newcomer for case in self.cases], bool)
-        masks = {OVERALL: known}
-        carts = np.array([len(case.question.items) > 1 for case in self.cases], bool)
-        if carts.any():
-            masks |= {"one item": ~carts, "carts": carts}
+
+        def among(*situations: Situation) -> np.ndarray:
+            return np.flatnonzero([case.situation in situations for case in self.cases])
+
+        groups, visits = dict[str, np.ndarray](), among(Situation.NEW, Situation.RETURNING)
+        overall = np.setdiff1d(among(*Situation), np.r_[visits, among(Situation.CATEGORY)])
+        if len(np.unique(self.units[overall])) < FEWEST <= len(np.unique(self.units[visits])):
+            overall = visits  # a shop of anonymous visitors
+        if len(among(Situation.CART)):
+            groups |= {each.value: among(each) for each in (Situation.ITEM, Situation.CART)}
         if self.goal.about_items:
-            masks["new items"] = np.array([unsold[case.items].all() for case in self.cases], bool)
-        for name, mask in masks.items():
-            yield name, np.flatnonzero(mask), wanted[np.flatnonzero(mask)]
-        if self.goal in (Goal.PERSONAL, Goal.POPULAR):
-            new = scaled(wanted, rows=known, columns=unsold)
+            groups["new items"] = np.flatnonzero([unsold[c.items].all() for c in self.cases])
+        for name, rows in ({OVERALL: overall} | groups).items():
+            yield name, rows, wanted[rows]
+        if self.goal.is_served and not self.goal.about_items:
+            new = scaled(wanted, rows=np.isin(np.arange(len(self.cases)), overall), columns=unsold)
             rows = np.unique(row_numbers(new)[new.data > 0])
             yield "new items", rows, new[rows]
-        if self.goal == Goal.PERSONAL:
-            yield "new visitors", np.flatnonzero(~known), wanted[np.flatnonzero(~known)]
+        if Situation.NEW in self.goal.situations:
+            yield "mid-visit", visits, wanted[visits]
+            for situation in (Situation.NEW, Situation.CATEGORY):
+                yield situation.value, among(situation), wanted[among(situation)]
 
     def _wanted(self, asked: list[Case]) -> Matrix:
         width = len(self.past.visitors if self.goal == Goal.AUDIENCE else self.past.data.items)

@@ -13,7 +13,7 @@ from recframework.core.lists import FORMAT, purpose
 from recframework.engine import benches
 from recframework.engine.data import blobs
 from recframework.engine.jobs.runs import Tasks, check_open
-from recframework.engine.learning import learn
+from recframework.engine.learning.blends import learn
 from recframework.engine.plan import StrategyError, Target, targets_of_run
 from recframework.models import (
     Control,
@@ -44,7 +44,7 @@ def learn_one(run: Run, target: dict[str, Any]) -> None:
     hybrid = Target.from_json(target)
     learned = learn(benches.bench_of(run).snapshot, hybrid, _learned(run))
     values: dict[str, Any] = {
-        "blend": learned.blends,
+        "blend": learned.blends or None,
         "report": learned.report,
         "at": timezone.now(),
     }
@@ -63,7 +63,7 @@ def to_fit(run: Run) -> Tasks:
     bench, seen = benches.bench_of(run), set()
     for name, target in targets_of_run(run).items():
         with suppress(StrategyError):  # the ranking stage reports it
-            for leaf in bench.scorer(target).leaves():
+            for leaf in bench.recipe(target).leaves():
                 fits = type(leaf.plugin).fit is not sdk.Recommender.fit
                 if fits and leaf.fit_name not in seen:
                     seen.add(leaf.fit_name)
@@ -73,7 +73,7 @@ def to_fit(run: Run) -> Tasks:
 def fit_one(run: Run, target: str, fit: str) -> None:
     bench = benches.bench_of(run)
     leaf = next(
-        each for each in bench.scorer(targets_of_run(run)[target]).leaves() if each.fit_name == fit
+        each for each in bench.recipe(targets_of_run(run)[target]).leaves() if each.fit_name == fit
     )
     bench.keep_only([leaf])
     state = bench.state(leaf)

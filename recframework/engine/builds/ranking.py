@@ -1,17 +1,21 @@
-"""Lists are made and stored in blocks, and the last stage writes their manifest."""
+"""Rows are made and stored in blocks, and the last stage writes their manifest."""
 
-from itertools import islice
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 
 from recframework import db
-from recframework.core.lists import FORMAT, TERMS
+from recframework.core.goals import Source
+from recframework.core.lists import CATALOGUE, FORMAT
 from recframework.engine import benches
 from recframework.engine.jobs import publishing
 from recframework.engine.jobs.runs import Tasks, check_open, describe
 from recframework.engine.plan import StrategyError, Target, targets_of_run
-from recframework.engine.scoring import lists
+from recframework.engine.scoring import catalogue, rows
+from recframework.engine.scoring.recipes import Recipe
 from recframework.engine.scoring.workbench import Workbench
 from recframework.models import (
     Item,
@@ -20,8 +24,8 @@ from recframework.models import (
     Run,
 )
 
-LISTS_IN_A_TASK = 1024
-LISTS_IN_A_TRANSACTION = 512
+ROWS_IN_A_TASK = 1024
+ROWS_IN_A_TRANSACTION = 512
 
 
 def to_rank(run: Run) -> Tasks:
@@ -31,52 +35,58 @@ def to_rank(run: Run) -> Tasks:
     tasks = []
     for name, target in targets_of_run(run).items():
         try:
-            _raise_earlier_failure(run, bench, target)
-            run.plan["entries"][name] = lists.entry(bench, target)
+            recipe = bench.recipe(target)
+            _raise_earlier_failure(run, recipe)
+            run.plan["entries"][name] = rows.entry(recipe) | {"sets": [_new_set(run, name)]}
         except StrategyError as error:
             run.plan["errors"][name] = describe(error)
             continue
-        list_set = ListSet.objects.create(run=run, name=name).pk
-        for scope in bench.snapshot.scopes:
-            for start in range(0, len(_subjects(run, bench, target, scope)), LISTS_IN_A_TASK):
-                where = {"target": name, "list_set": list_set, "scope": scope, "start": start}
+        sources = [s for s in rows.sources(recipe) if not (partial_build and s == Source.PERSON)]
+        for source, scope in product(sources, bench.snapshot.scopes):
+            for start in range(0, len(_subjects(run, bench, source, scope)), ROWS_IN_A_TASK):
+                where = {"target": name, "source": source, "scope": scope, "start": start}
                 tasks.append((f"rank {target}", where))
-        run.plan["entries"][name]["sets"] = [list_set]
-    if not partial_build:
-        list_set = ListSet.objects.create(run=run, name=TERMS).pk
-        run.plan["entries"][TERMS] = {"sets": [list_set], "strategy": "search"}
-        tasks.append(("rank search terms", {"target": TERMS, "list_set": list_set}))
+    run.plan["entries"][CATALOGUE] = {"sets": [_new_set(run, CATALOGUE)], "strategy": "search"}
     run.save(update_fields=["plan"])
     yield from tasks
+    yield "rank search terms", {"target": CATALOGUE}
 
 
 def rank_block(
-    run: Run, target: str, list_set: int, scope: str = "", start: int = 0
+    run: Run, target: str, source: str = "", scope: str = "", start: int = 0
 ) -> dict[str, Any]:
-    bench = _bench(run)
-    if target == TERMS:
+    bench, [list_set] = _bench(run), run.plan["entries"][target]["sets"]
+    if target == CATALOGUE:
         bench.keep_only([])
-        made = lists.term_lists(bench.snapshot)
-    else:
-        wanted = targets_of_run(run)[target]
-        bench.keep_only(bench.scorer(wanted).leaves())
-        numbers = _subjects(run, bench, wanted, scope)[start : start + LISTS_IN_A_TASK]
-        made = lists.make_lists(bench, wanted, scope, numbers)
-    asked = answered = 0
-    while batch := list(islice(made, LISTS_IN_A_TRANSACTION)):
-        asked, answered = asked + len(batch), answered + sum(bool(m.ranked.refs) for m in batch)
-        rows = [
-            Recommendation(
-                list_set_id=list_set, subject=subject, visitor_id=visitor, data=ranked.encode()
-            )
-            for subject, visitor, ranked in batch
-            # An empty list matters only where it hides an older one or stops old events folding in.
-            if ranked.refs or visitor or run.kind == Run.Kind.PARTIAL
+        terms = () if run.kind == Run.Kind.PARTIAL else catalogue.term_rows(bench.snapshot)
+        _store(run, list_set, chain(catalogue.tables(bench.snapshot), terms))
+        return {}
+    recipe, kind = bench.recipe(targets_of_run(run)[target]), Source(source)
+    bench.keep_only(recipe.leaves())
+    numbers = _subjects(run, bench, kind, scope)[start : start + ROWS_IN_A_TASK]
+    answered = _store(run, list_set, rows.make_rows(recipe, kind, scope, numbers))
+    if kind != rows.sources(recipe)[0]:
+        return {}
+    return {"asked": len(numbers), "answered": min(answered, len(numbers))}
+
+
+def _store(run: Run, list_set: int, made: Iterable[rows.Made]) -> int:
+    """Says how many have links."""
+    answered = 0
+    for batch in db.chunks(made, ROWS_IN_A_TRANSACTION):
+        answered += sum(bool(row.links) for row in batch)
+        stored = [
+            Recommendation(list_set_id=list_set, subject=subject, visitor_id=visitor, data=data)
+            for subject, visitor, data, links in batch
+            # An empty row matters only where it hides an older one.
+            if links or run.kind == Run.Kind.PARTIAL
         ]
+        at_once = max(1, rows.PIECE_BYTES // max(len(row.data) for row in batch))
         with db.atomic():
             check_open(run)
-            Recommendation.objects.bulk_create(rows, ignore_conflicts=True)  # a task may run twice
-    return {"asked": asked, "answered": answered}
+            # A task may run twice.
+            Recommendation.objects.bulk_create(stored, at_once, ignore_conflicts=True)
+    return answered
 
 
 def finish(run: Run) -> None:
@@ -118,20 +128,24 @@ def _bench(run: Run) -> Workbench:
     return benches.current_bench() if run.kind == Run.Kind.PARTIAL else benches.bench_of(run)
 
 
-def _subjects(run: Run, bench: Workbench, target: Target, scope: str) -> np.ndarray:
+def _new_set(run: Run, name: str) -> int:
+    return ListSet.objects.create(run=run, name=name).pk
+
+
+def _subjects(run: Run, bench: Workbench, source: Source, scope: str) -> np.ndarray:
     snapshot = bench.snapshot
-    key = ("subjects", target.goal, scope)
-    numbers = snapshot.data.remember(key, lambda: lists.subjects(snapshot, target.goal, scope))
-    if run.kind != Run.Kind.PARTIAL:
+    key = ("subjects", source, scope)
+    numbers = snapshot.data.remember(key, lambda: rows.subjects(snapshot, source, scope))
+    if run.kind != Run.Kind.PARTIAL or source == Source.SHOP:
         return numbers
     changed = Item.objects.filter(changed_at__gte=run.plan["since"]).values_list("pk", flat=True)
     added = numbers >= len(bench.fitted_on.data.items)
     return numbers[added | np.isin(snapshot.shelf.ids[numbers], list(changed))]
 
 
-def _raise_earlier_failure(run: Run, bench: Workbench, target: Target) -> None:
-    hybrids = {Target(spec, target.goal, target.repeats).name for spec in target.spec.walk()}
-    fits = {leaf.fit_name for leaf in bench.scorer(target).leaves()}
+def _raise_earlier_failure(run: Run, recipe: Recipe) -> None:
+    hybrids = {replace(recipe.target, spec=spec).name for spec in recipe.target.spec.walk()}
+    fits = {leaf.fit_name for leaf in recipe.leaves()}
     for task in run.tasks.filter(status=Run.Status.FAILED):
         if task.stage == "fit":
             needed = task.arguments["fit"] in fits

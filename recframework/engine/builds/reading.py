@@ -58,14 +58,16 @@ def read(run: Run) -> None:
 
 
 def read_changes(run: Run) -> None:
-    """For a partial build: "alike" lists for what was added or edited since the full one."""
+    """For a partial build: the rows of what was added or edited since the full one, where they
+    can follow from its description."""
     full = benches.newest_fitted()
     if not full:
         raise LookupError("A partial build needs a full one before it.")
-    alike = {n: t for n, t in full.plan["targets"].items() if t["goal"] == Goal.ALIKE}
+    described = (Goal.ALIKE, Goal.PERSONAL)
+    targets = {n: t for n, t in full.plan["targets"].items() if t["goal"] in described}
     now = timezone.now().isoformat()
     run.plan = full.plan | {
-        "targets": alike,
+        "targets": targets,
         "since": full.plan["read_at"],
         "read_at": now,
     }

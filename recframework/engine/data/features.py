@@ -14,7 +14,7 @@ from recframework.engine.data.read_events import read_snapshot
 from recframework.engine.data.read_items import read_items
 from recframework.engine.data.snapshot import Snapshot
 from recframework.failsoft import logger
-from recframework.sdk import Dataset, Extractor, Items, State
+from recframework.sdk import Extractor, Items, State
 from recframework.sdk.vectors import extracted, joined, vectorise
 
 NEAR_DUPLICATE = 0.7  # cosine with the first of a family
@@ -54,7 +54,7 @@ def refreshed(snapshot: Snapshot, run_id: int, extractors: list[dict[str, Any]])
         (_extractor(spec), state, spec["weight"]) for spec, state in states if state is not None
     ]
     shelf.families[: len(snapshot.shelf.ids)] = snapshot.shelf.families
-    data = Dataset(vectorise(items, fitted), snapshot.data.events, snapshot.data.min_shoppers)
+    data = replace(snapshot.data, items=vectorise(items, fitted))
     return replace(snapshot, data=data, shelf=shelf)
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from itertools import chain, count
+from itertools import chain, count, pairwise
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,19 @@ from django.db.models import FloatField, Func
 
 from recframework import db
 from recframework.conf import kind_weights, setting
-from recframework.core.kinds import liking
+from recframework.core.kinds import OWNED, liking
 from recframework.engine.data.search import match_searches
+from recframework.engine.data.shoppers import Visitors, group
 from recframework.engine.data.snapshot import Shelf, Snapshot
-from recframework.models import Interaction, Visitor
+from recframework.hosts import identity
+from recframework.ingest.echoes import synced_kinds
+from recframework.models import Interaction
 from recframework.sdk import Dataset, Events, Items
 from recframework.sdk.matrices import spans
 
 DAY = 86_400
 VISIT_GAP = 1 / 24  # days of silence that end a visit
-ANONYMOUS_VIEWS = 30  # that one anonymous visitor adds to public lists
+ANONYMOUS_EVENTS = 50  # that one anonymous shopper adds, apart from purchases
 STRAY_SHARE = 0.001  # of events may lie far beyond the rest without ageing them
 STRAY_DAYS = 30
 
@@ -54,36 +57,50 @@ class Seconds(Number):
 
 
 def read_snapshot(items: Items, shelf: Shelf) -> Snapshot:
-    weights = kind_weights()
-    log, queries = _read_log(list(weights))
+    weights, visitors = kind_weights(), Visitors.read()
+    kinds = list(weights)
+    log, queries = _read_log(kinds)
     log["item"] = _positions(shelf.ids, log["item"])
-    log = _number_people(log)
-    log = _where(log, (log["item"] >= 0) | (log["query"] > 0))
-    log["age"] = _ages(log["seconds"], ~log["anonymous"])
+    log, visitor = _number_people(log, visitors)
+    kind, handle = visitors.kinds[visitor], visitors.handles[visitor]
+    tracked = kind == identity.ANONYMOUS
+    anonymous = tracked | (kind == identity.SESSION)
+    log["bought"] = log["kind"] == kinds.index("purchase")
+    handled = np.flatnonzero(handle)
+    shoppers = group(len(visitor), (handled, handle[handled]), _reporters(log, anonymous))
+    unverified = tracked & (handle == 0)
+    # A sale that a Source reports counts from there, and not again as some browser's.
+    sales, synced = ([kinds.index(k) for k in own] for own in (OWNED, synced_kinds() & {*OWNED}))
+    hearsay = np.isin(log["kind"], synced) & tracked[log["person"]]
+    hearsay |= np.isin(log["kind"], sales) & unverified[log["person"]]
+    searched = (log["query"] > 0) & ~anonymous[log["person"]]
+    log = _where(log, ((log["item"] >= 0) | searched) & ~hearsay)
+    log["age"] = _ages(log["seconds"])
+    log = _where(log, _once_for_each_shopper(log, shoppers, anonymous))
+
     log["weight"] = np.array(list(weights.values()), np.float32)[log["kind"]]
-    rated = (log["kind"] == list(weights).index("rating")) & ~np.isnan(log["value"])
+    rated = (log["kind"] == kinds.index("rating")) & ~np.isnan(log["value"])
     # A site may rate out of ten and not say so, but one stray value must not move the scale.
-    stars = np.r_[0, log["value"][rated & ~log["anonymous"]]]
+    stars = np.r_[0, log["value"][rated & ~tracked[log["person"]]]]
     top_rating = max(setting("TOP_RATING"), float(np.quantile(stars, 0.9, method="lower")))
     log["weight"][rated] *= liking(log["value"][rated], top_rating)
-    log["basket"] = _baskets(log, log["kind"] == list(weights).index("view"))
-
-    people = log["person"][~log["anonymous"]].max(initial=-1) + 1
-    visitors, last_events = np.zeros((2, log["person"].max(initial=-1) + 1), np.int64)
-    visitors[log["person"]] = log["visitor"] * log["reachable"]
+    log["basket"] = _baskets(log, log["kind"] == kinds.index("view"))
+    last_events = np.zeros(len(visitor), np.int64)
     np.maximum.at(last_events, log["person"], log["id"])
 
-    log = _searches_as_items(
-        _where(log, ~log["anonymous"] | (log["item"] >= 0)), queries, items, shelf
-    )
+    log = _searches_as_items(log, queries, items, shelf)
     arrays = {name: log[name] for name in ("person", "item", "kind", "weight", "value", "age")}
     events = Events(**arrays, basket=log["basket"], kinds=tuple(weights))
     # In one order whatever order they were stored in, so that the same data gives the same lists.
-    order = np.lexsort((events.kind, events.item, -events.age, events.person))
-    events, anonymous = events[order], log["anonymous"][order]
-    data = Dataset(items, events[~anonymous], setting("MIN_SHOPPERS"))
-    views = _capped(events[anonymous & events.of("view")])
-    return Snapshot(data, views, shelf, visitors[:people], last_events[:people], top_rating)
+    events = events[np.lexsort((events.kind, events.item, -events.age, events.person))]
+    return Snapshot(
+        Dataset(items, events, setting("MIN_SHOPPERS"), shoppers=shoppers),
+        shelf,
+        visitors=visitors.ids[visitor] * np.isin(kind, [identity.USER, identity.IMPORTED]),
+        unverified=unverified,
+        last_events=last_events,
+        top_rating=top_rating,
+    )
 
 
 def _read_log(kinds: list[str]) -> tuple[Log, list[str]]:
@@ -113,32 +130,55 @@ def _read_log(kinds: list[str]) -> tuple[Log, list[str]]:
             }
         )
     log = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
-    by_name = np.argsort([baskets[key] for key in sorted(baskets, key=lambda key: key[::-1])])
-    log["basket"] = np.r_[by_name, -1].astype(np.int32)[log["basket"]]
+    by_name = sorted(baskets, key=lambda key: key[::-1])
+    places = np.argsort([baskets[key] for key in by_name])
+    log["basket"] = np.r_[places, -1].astype(np.int32)[log["basket"]]
+    # The same for one order number, whoever reported it.
+    numbers = np.cumsum([a[1] != b[1] for a, b in pairwise([("", ""), *by_name])])
+    log["order"] = np.r_[numbers, -1].astype(np.int32)[log["basket"]]
     return log, list(queries)
 
 
-def _number_people(log: Log) -> Log:
-    """Identified people first, then orders with no person, then anonymous visitors."""
-    pages = db.pages(Visitor.objects.filter(opted_out=False), "digest", "kind")
-    rows = sorted((row for page in pages for row in page), key=lambda row: row[1])
-    kinds = np.array([*(kind for _, _, kind in rows), ""])
-    visitor = _positions(np.array([pk for pk, _, _ in rows], np.int64), log["visitor"])
+def _number_people(log: Log, visitors: Visitors) -> tuple[Log, np.ndarray]:
+    """Also each person's place among the visitors: -1 for an order that has none."""
+    visitor = _positions(visitors.ids, log["visitor"])
     guest_order = (log["visitor"] == 0) & (log["basket"] >= 0)
-    log["anonymous"] = (kinds == Visitor.Kind.ANONYMOUS)[visitor]
-    log["reachable"] = np.isin(kinds, [Visitor.Kind.USER, Visitor.Kind.IMPORTED])[visitor]
-    group = (guest_order + 2 * log["anonymous"]).astype(np.int64)
-    log["person"] = group << 32 | np.where(guest_order, log["basket"], visitor.clip(0))
+    log["person"] = np.where(guest_order, len(visitors.ids) + log["basket"], visitor)
     log = _where(log, guest_order | (visitor >= 0))
-    log["person"] = np.unique(log["person"], return_inverse=True)[1].astype(np.int32)
-    return log
+    people, person = np.unique(log["person"], return_inverse=True)
+    log["person"] = person.astype(np.int32)
+    return log, np.where(people < len(visitors.ids), people, -1)
 
 
-def _ages(seconds: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+def _reporters(log: Log, anonymous: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Everyone who reported a line of an order that a browser reported, and which line."""
+    ordered = log["bought"] & (log["order"] >= 0)
+    who, line = log["person"][ordered], log["order"][ordered].astype(np.int64) << 32
+    line += log["item"][ordered]
+    shared = np.isin(line, line[anonymous[who]])
+    return who[shared], line[shared]
+
+
+def _once_for_each_shopper(log: Log, shoppers: np.ndarray, anonymous: np.ndarray) -> np.ndarray:
+    """A mask of what counts. Sessions are free to make, so of one shopper's browsers only the
+    latest speaks for an item, and only their latest browsing counts."""
+    counts = np.ones(len(log["person"]), bool)
+    rows = np.flatnonzero(np.isin(shoppers, shoppers[anonymous])[log["person"]])
+    rows = rows[np.lexsort((log["age"][rows], anonymous[log["person"][rows]]))]
+    person = log["person"][rows]
+    deed = shoppers[person].astype(np.int64) << 39 | log["kind"][rows].astype(np.int64) << 31
+    _, first, same = np.unique(deed + log["item"][rows], return_index=True, return_inverse=True)
+    counts[rows] = ~anonymous[person] | (person == person[first][same])
+    browsed = rows[counts[rows] & anonymous[person] & ~log["bought"][rows]]
+    browsed = browsed[np.argsort(shoppers[log["person"][browsed]], kind="stable")]
+    shopper = shoppers[log["person"][browsed]]
+    counts[browsed] = np.arange(len(browsed)) - shopper.searchsorted(shopper) < ANONYMOUS_EVENTS
+    return counts
+
+
+def _ages(seconds: np.ndarray) -> np.ndarray:
     """Days before the newest credible event. Undated events count as the oldest."""
-    credible = np.sort(seconds[trusted & (seconds < time.time() + DAY)])
-    if not len(credible):
-        credible = np.sort(seconds[~np.isnan(seconds) & ~trusted])
+    credible = np.sort(seconds[seconds < time.time() + DAY])
     if not len(credible):
         return np.zeros(len(seconds), np.float32)
     bulk = credible[-1 - int(len(credible) * STRAY_SHARE)]
@@ -177,12 +217,6 @@ def _searches_as_items(log: Log, queries: list[str], items: Items, shelf: Shelf)
         )
         found = _where(found, np.isin(mine, theirs))
     return {name: np.r_[rest[name], found[name]] for name in log}
-
-
-def _capped(views: Events) -> Events:
-    """Each person's latest views. They arrive sorted by person and time."""
-    from_last = np.searchsorted(views.person, views.person, side="right") - np.arange(len(views))
-    return views[from_last <= ANONYMOUS_VIEWS]
 
 
 def _positions(known: np.ndarray, ids: np.ndarray) -> np.ndarray:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import orjson
 
-from recframework.core.goals import Goal
 from recframework.engine.data import blobs
 from recframework.sdk import Dataset, Events, Feature, Items
 
 NAME = "snapshot"
+NEW_DAYS = 60
 _TEXTUAL = ("keys", "titles", "texts", "categories", "weights")
+_OWN = ("visitors", "unverified", "last_events", "top_rating")
 
 
 @dataclass(frozen=True)
@@ -31,31 +32,36 @@ class Snapshot:
     """It knows people only by number: an answer means nothing once the Visitor is erased."""
 
     data: Dataset
-    anonymous: Events
     shelf: Shelf
-    visitors: np.ndarray  # each person's Visitor id; 0 for a guest, who cannot be asked about
+    visitors: np.ndarray  # each person's Visitor id; 0 for one who is a guest or anonymous
+    unverified: np.ndarray  # browsers with no address of their own, of which anyone can make more
     last_events: np.ndarray  # each person's highest Interaction id
     top_rating: float
 
-    def data_for(self, goal: Goal) -> Dataset:
-        """Anyone can make anonymous events, so they count only towards "viewed together"."""
-        return self._with_anonymous if goal == Goal.VIEWED_TOGETHER else self.data
+    @cached_property
+    def verified(self) -> Dataset:
+        """For the lists that a flood of sessions must not reach."""
+        events = self.data.events
+        if not (doubtful := self.unverified[events.person]).any():
+            return self.data
+        events = events[~doubtful]
+        newest = events.age.min(initial=np.inf)
+        return replace(self.data, events=replace(events, age=events.age - newest))
 
     @cached_property
     def scopes(self) -> list[str]:
         return np.unique(self.shelf.scopes[self.shelf.listed]).tolist() or [""]
 
+    @cached_property
+    def new(self) -> np.ndarray:
+        """Which items are lately listed and not yet sold."""
+        return np.isnan(self.data.first_sold) & (self.data.items.added <= NEW_DAYS)
+
     def candidates(self, scope: str) -> np.ndarray:
         return np.flatnonzero(self.shelf.offered & (self.shelf.scopes == scope))
 
-    def with_events(self, events: Events, anonymous: Events) -> "Snapshot":
-        return replace(self, data=replace(self.data, events=events), anonymous=anonymous)
-
-    @cached_property
-    def _with_anonymous(self) -> Dataset:
-        own, others = self.data.events, self.anonymous.arrays()
-        joined = {name: np.r_[array, others[name]] for name, array in own.arrays().items()}
-        return replace(self.data, events=Events(**joined, kinds=own.kinds))
+    def with_events(self, events: Events) -> "Snapshot":
+        return replace(self, data=replace(self.data, events=events))
 
     def save(self, run_id: int) -> None:
         items = self.data.items
@@ -65,15 +71,13 @@ class Snapshot:
             "kinds": self.data.events.kinds,
             "min_shoppers": self.data.min_shoppers,
         }
-        groups = {
+        groups: dict[str, dict[str, Any]] = {
             "number": items.numbers,
             "event": self.data.events.arrays(),
-            "anonymous": self.anonymous.arrays(),
+            "people": {"shoppers": self.data.shoppers},
             "shelf": {f.name: getattr(self.shelf, f.name) for f in fields(Shelf)},
             "item": {"added": items.added, "vectors": items.vectors},
-            "own": {
-                name: getattr(self, name) for name in ("visitors", "last_events", "top_rating")
-            },
+            "own": {name: getattr(self, name) for name in _OWN},
         }
         state = {f"{g}.{name}": a for g, group in groups.items() for name, a in group.items()}
         blobs.save(run_id, NAME, state | {"text": np.frombuffer(orjson.dumps(text), np.uint8)})
@@ -95,7 +99,6 @@ class Snapshot:
             private=frozenset(text["private"]),
             features=[Feature(*feature) for feature in text["features"]],
         )
-        kinds = tuple(text["kinds"])
-        data = Dataset(items, Events(**group("event"), kinds=kinds), text["min_shoppers"])
-        anonymous = Events(**group("anonymous"), kinds=kinds)
-        return cls(data, anonymous, Shelf(**group("shelf")), **group("own"))
+        events = Events(**group("event"), kinds=tuple(text["kinds"]))
+        data = Dataset(items, events, text["min_shoppers"], **group("people"))
+        return cls(data, Shelf(**group("shelf")), **group("own"))

@@ -28,7 +28,9 @@ def conclude(run: Run) -> None:
         results = {"manifest": run.manifest, "report": run.report, "finished_at": timezone.now()}
         still_open = Run.objects.filter(pk=run.pk, status__in=Run.OPEN)
         if still_open.update(status=Run.Status.DONE, **results) and run.kind != Run.Kind.TRIAL:
-            _publish(run, Q(paused=False), Q(published=None) | Q(published__lt=run.pk))
+            # Lists that staff rolled back to are worth keeping only while they can be read.
+            unpaused = Q(paused=False) if published_manifest() else Q()
+            _publish(run, unpaused, Q(published=None) | Q(published__lt=run.pk))
 
 
 def previous() -> Run | None:

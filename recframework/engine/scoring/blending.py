@@ -7,12 +7,14 @@ import numpy as np
 
 from recframework.core.blend import Blend, shares
 from recframework.core.goals import Goal
+from recframework.engine.scoring.questions import Block
 from recframework.engine.scoring.scorers import Answer, Leaf, Reasons, Scorer
-from recframework.sdk import Ask, History, Matrix
+from recframework.sdk import History
 from recframework.sdk.matrices import gather
 from recframework.sdk.ranks import as_matrix, best, union
 
-PROPOSALS = 100  # candidates that each signal puts forward
+PROPOSALS, AUDIENCE_PROPOSALS = 100, 400  # candidates that each signal puts forward, at least
+AT_ONCE = 16  # questions that are blended together, which keeps the work in the cache
 
 # The ways in which a learning hybrid shows a person's history to each of its parts.
 VIEWS: dict[str, Callable[[History], History]] = {
@@ -33,10 +35,6 @@ class Signal:
     view: str
     refines: bool
 
-    @property
-    def label(self) -> str:
-        return ", ".join(filter(None, [self.part, *self.name.split("/")[1:]]))
-
 
 @dataclass
 class Pool:
@@ -47,9 +45,11 @@ class Pool:
 
 
 class Blended:
-    def __init__(self, signals: list[Signal], blend: Blend, proposals: int = PROPOSALS) -> None:
-        self.signals, self.blend, self.proposals = signals, blend, proposals
-        self.names = [signal.name for signal in signals]
+    """The `proposers` put candidates forward, and all the signals score them."""
+
+    def __init__(self, signals: list[Signal], blend: Blend, proposers: list[Signal]) -> None:
+        self.signals, self.blend, self.proposers = signals, blend, proposers
+        self.names, self.depth = [signal.name for signal in signals], 0
         self.constant = all(signal.scorer.constant for signal in signals)
         self.indirect = self.shortlist = False
 
@@ -57,55 +57,73 @@ class Blended:
         for signal in self.signals:
             yield from signal.scorer.leaves()
 
-    def pool(self, ask: Ask, excluded: Matrix | None) -> Pool:
-        audience = ask.goal == Goal.AUDIENCE
+    def deepened(self, depth: int) -> "Blended":
+        """Have each signal put forward at least this many."""
+        self.depth = max(self.depth, depth)
+        return self
+
+    def pool(self, block: Block) -> Pool:
+        ask, audience = block.ask, block.ask.goal == Goal.AUDIENCE
         rows, width = (len(ask), len(ask.candidates))[:: -1 if audience else 1]
         views = {signal.view for signal in self.signals} - {""}
-        asks = {"": ask} | {view: replace(ask, history=VIEWS[view](ask.history)) for view in views}
-        willing = [signal for signal in self.signals if not signal.refines] or self.signals
-        proposing = [signal for signal in willing if not signal.scorer.shortlist] or willing
-        answers = {s.name: s.scorer.answer(asks[s.view], excluded) for s in proposing}
-        columns = union([best(a.scores, rows, self.proposals, excluded) for a in answers.values()])
+        blocks = {"": block} | {
+            view: replace(block, ask=replace(ask, history=VIEWS[view](ask.history)))
+            for view in views
+        }
+        answers = {s.name: s.scorer.answer(blocks[s.view]) for s in self.proposers}
+        top = max(self.depth, AUDIENCE_PROPOSALS if audience else PROPOSALS)
+        columns = union([best(a.scores, rows, top, block.excluded) for a in answers.values()])
         shortlist = as_matrix(columns, 1, width)
         shortlist = shortlist.T.tocsr() if audience else shortlist
         scores = np.empty((len(self.signals), *columns.shape), np.float32)
         for row, signal in enumerate(self.signals):
             if signal.name not in answers:
-                asked = asks[signal.view]
+                asked = blocks[signal.view]
                 if signal.scorer.shortlist:
-                    asked = replace(asked, shortlist=shortlist)
-                answers[signal.name] = signal.scorer.answer(asked, excluded)
+                    asked = replace(asked, ask=replace(asked.ask, shortlist=shortlist))
+                answers[signal.name] = signal.scorer.answer(asked)
             scores[row] = gather(answers[signal.name].scores, columns)
         return Pool(columns, scores, [answers[name] for name in self.names], width)
 
-    def answer(self, ask: Ask, excluded: Matrix | None) -> Answer:
-        pool = self.pool(ask, excluded)
+    def answer(self, block: Block) -> Answer:
+        pool = self.pool(block)
         valid, share = pool.columns >= 0, shares(pool.scores)
-        votes = self.blend.votes(self.names, share)
-        total = self.blend.scores(votes)
-        if self.blend.learned:
-            # All candidates get some votes for sales; a reason is what sets one apart.
-            usual = votes.sum(axis=2, keepdims=True) / valid.sum(axis=1, keepdims=True).clip(1)
-            votes -= usual * np.array([s.scorer.constant for s in self.signals])[:, None, None]
-        places = as_matrix(pool.columns, np.arange(valid.shape[1]), pool.width)
+        few = range(0, len(valid) or 1, AT_ONCE)
+        total = np.vstack([self.blend.apply(self.names, share[:, at : at + AT_ONCE]) for at in few])
+        starts = np.arange(len(valid))[:, None] * np.int64(pool.width + 1)
+        pooled = (starts + np.where(valid, pool.columns, pool.width)).ravel()  # ascending
+
+        def place_of(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+            return pooled.searchsorted(starts[rows, 0] + columns) - rows * valid.shape[1]
 
         def explain(rows: np.ndarray, columns: np.ndarray) -> Reasons:
-            reasons = Reasons.blank(len(rows))
+            reasons = Reasons.none(len(rows))
             if len(rows):
-                place = places[rows, columns].astype(int)
-                credited = self._credit(votes[:, rows, place], share[:, rows, place])
+                place = place_of(rows, columns)
+                credited = self._credit(share[:, rows, place], self._usual(share, valid)[:, rows])
                 for signal in np.unique(credited):
                     own = np.flatnonzero(credited == signal)
                     reasons[own] = pool.answers[signal].explain(rows[own], columns[own])
             return reasons
 
-        def signals(columns: np.ndarray) -> np.ndarray:
-            return np.take_along_axis(pool.scores, gather(places, columns).astype(int)[None], 2)
+        def signals(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+            return pool.scores[:, rows, place_of(rows, columns)]
 
         return Answer(as_matrix(pool.columns, total, pool.width), explain, signals)
 
-    def _credit(self, votes: np.ndarray, share: np.ndarray) -> np.ndarray:
+    def _usual(self, share: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """Signals by questions. All candidates get some votes for sales, and a reason is what
+        sets one apart."""
+        usual = np.zeros(share.shape[:2], np.float32)
+        if self.blend.learned:
+            rows = [at for at, signal in enumerate(self.signals) if signal.scorer.constant]
+            votes = self.blend.votes([self.names[at] for at in rows], share[rows])
+            usual[rows] = votes.sum(axis=2) / valid.sum(axis=1).clip(1)
+        return usual
+
+    def _credit(self, share: np.ndarray, usual: np.ndarray) -> np.ndarray:
         """For each result, the signal to name: of the part that added most, its strongest."""
+        votes = self.blend.votes(self.names, share) - usual
         parts = np.array([signal.part for signal in self.signals])
         merit = np.float32(parts[:, None] == parts) @ votes + 1e-3 * votes
         # Direct evidence is the better reason, and a part that only reorders found nothing.

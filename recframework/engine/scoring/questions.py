@@ -1,7 +1,8 @@
 """Questions in blocks. A block never crosses a scope."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -18,13 +19,14 @@ class Block:
     ask: Ask
     excluded: Matrix  # questions by candidates
     rows: np.ndarray  # where its questions are among all that were asked
+    memo: dict[Any, Any] = field(default_factory=dict)  # shared by all that answer it
 
 
 def item_histories(snapshot: Snapshot, carts: Sequence[Sequence[int]], goal: Goal) -> History:
     """An item is a history of one event, and a cart is a short history."""
     rows = np.repeat(np.arange(len(carts)), [len(cart) for cart in carts]).astype(np.int32)
     names, size = snapshot.data.events.kinds, len(rows)
-    kind = names.index("view" if goal == Goal.VIEWED_TOGETHER else "purchase")
+    kind = names.index((*goal.traits.pairs, "purchase")[0])
     events = Events(
         person=rows,
         item=np.array([item for cart in carts for item in cart], np.int32),
@@ -49,33 +51,30 @@ def people_in(snapshot: Snapshot, scope: str) -> np.ndarray:
 
 def histories(snapshot: Snapshot, people: np.ndarray, scope: str) -> History:
     history = snapshot.data.people[people]
-    return history.where((snapshot.shelf.scopes == scope)[history.events.item])
+    history = history.where((snapshot.shelf.scopes == scope)[history.events.item])
+    return history.weighed(np.where(history.events.of(*kinds.REFUSED), kinds.DISMISSAL, 1))
 
 
-def left_out(history: History, goal: Goal, repeats: bool) -> Matrix:
-    """Rows by items: what is never the answer for each row."""
-    if goal.about_items:
-        return history.touched
-    return history.where(
-        history.events.of(*kinds.REFUSED, *(() if repeats else kinds.OWNED))
-    ).touched
+def settled(history: History, repeats: bool) -> Matrix:
+    """People by items: what is never in their lists."""
+    return history.where(history.events.of(*kinds.settled(repeats))).touched
 
 
 def blocks(
     history: History,
     candidates: np.ndarray,
     goal: Goal,
-    repeats: bool = False,
+    left_out: Matrix,
     people: np.ndarray | None = None,
 ) -> Iterator[Block]:
     for start in range(0, len(history), BLOCK):
         rows = np.arange(start, min(start + BLOCK, len(history)))
         ask = Ask(history[rows], candidates, goal, people=None if people is None else people[rows])
-        yield Block(ask, left_out(ask.history, goal, repeats)[:, candidates], rows)
+        yield Block(ask, left_out[rows][:, candidates], rows)
 
 
 def audience_block(snapshot: Snapshot, people: np.ndarray, items: np.ndarray, scope: str) -> Block:
     """An audience is many histories against few candidates; its answer is items by people."""
     ask = Ask(histories(snapshot, people, scope), items, Goal.AUDIENCE, people=people)
-    excluded = left_out(ask.history, Goal.AUDIENCE, repeats=False)[:, items]
+    excluded = settled(ask.history, repeats=False)[:, items]
     return Block(ask, excluded.T.tocsr(), np.arange(len(items)))

@@ -13,19 +13,16 @@ from django.utils.translation import gettext_noop
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
 from recframework.engine.plan import StrategyError
-from recframework.sdk import Ask, Dataset, History, Matrix, Recommender, Scores, State
+from recframework.engine.scoring.questions import Block
+from recframework.sdk import Ask, Dataset, History, Recommender, Scores, State
 from recframework.sdk.answers import checked, checked_reasons
+from recframework.sdk.matrices import cells
 from recframework.sdk.products import multiplied
 
 DENSE_FROM = 0.2  # a sparse answer that is fuller than this is quicker to handle dense
 MAX_QUOTE = 150
 OWN_ITEM = gettext_noop("You showed interest in this")
 FROM_SEARCH = gettext_noop("Related to your recent searches")
-
-# Which events make two items a pair that one shopper has.
-PAIR_KINDS = {Goal.BOUGHT_TOGETHER: ("purchase", "rating"), Goal.VIEWED_TOGETHER: ("view",)}
-
-Wording = tuple[str, str, str]
 
 
 @dataclass
@@ -37,8 +34,10 @@ class Reasons:
     words: np.ndarray
 
     @classmethod
-    def blank(cls, size: int) -> "Reasons":
-        return cls(np.empty(size, object), np.full(size, -1), np.full(size, "", object))
+    def none(cls, size: int) -> "Reasons":
+        wordings = np.empty(size, object)
+        wordings.fill(("", "", ""))
+        return cls(wordings, np.full(size, -1), np.full(size, "", object))
 
     def __setitem__(self, which: np.ndarray, other: "Reasons") -> None:
         self.wordings[which], self.anchors[which] = other.wordings, other.anchors
@@ -51,7 +50,7 @@ class Answer:
 
     scores: Scores
     explain: Callable[[np.ndarray, np.ndarray], Reasons]  # of rows and columns of `scores`
-    signals: Callable[[np.ndarray], np.ndarray] | None = None  # a hybrid's, at ranked columns
+    signals: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None  # of the same
 
 
 class Scorer(Protocol):
@@ -59,7 +58,7 @@ class Scorer(Protocol):
     indirect: bool
     shortlist: bool
 
-    def answer(self, ask: Ask, excluded: Matrix | None) -> Answer: ...
+    def answer(self, block: Block) -> Answer: ...
 
     def leaves(self) -> Iterator["Leaf"]: ...
 
@@ -82,28 +81,26 @@ class Leaf:
         name: str,
         plugin: Recommender,
         data: Dataset,
-        goal: Goal,
         state: Callable[["Leaf"], State],
+        apart: bool = False,
     ) -> None:
-        self.name, self.plugin, self.data, self.goal, self._state = name, plugin, data, goal, state
+        self.name, self.plugin, self.data, self._state = name, plugin, data, state
         self.constant = plugin.goals == {Goal.POPULAR}
         self.indirect, self.shortlist = plugin.indirect, plugin.shortlist
-        # Strategies that would fit the same thing share one state.
-        fitted_on = goal == Goal.VIEWED_TOGETHER
-        self.fit_name = f"{digest(plugin.name, plugin.params.model_dump_json(), fitted_on)}"
+        # Strategies that would fit the same thing share one state, unless their data is `apart`.
+        self.fit_name = f"{digest(plugin.name, plugin.params.model_dump_json(), apart)}"
 
     def leaves(self) -> Iterator["Leaf"]:
         yield self
 
-    def answer(self, ask: Ask, excluded: Matrix | None = None) -> Answer:
-        shape = (len(ask), len(ask.candidates))
-        ask = self._within_fit(ask)
+    def answer(self, block: Block) -> Answer:
+        shape, ask = (len(block.ask), len(block.ask.candidates)), self._within_fit(block.ask)
         with blaming(self.name):
             scores: Any = sp.csr_array((len(ask), 0), dtype=np.float32)
             if len(ask.candidates):
                 scores = checked(self.plugin.score(self.data, self._state(self), ask), ask)
-        if self.plugin.behavioural and not self.plugin.indirect and ask.goal.about_items:
-            scores = self._shared(ask) * scores
+        if (kinds := self._pair_kinds(ask.goal)) is not None:
+            scores = self._shared(ask, kinds, block.memo) * scores
             scores = scores.tocsr() if sp.issparse(scores) else scores
         if scores.shape[1] < shape[1]:  # no opinion on what was added since the fit
             scores = sp.csr_array(
@@ -129,21 +126,25 @@ class Leaf:
         shortlist = None if ask.shortlist is None else ask.shortlist[:, : len(candidates)]
         return replace(ask, history=history, candidates=candidates, shortlist=shortlist)
 
-    def _shared(self, ask: Ask) -> Scores:
+    def _pair_kinds(self, goal: Goal) -> tuple[str, ...] | None:
+        """The events in which two shoppers must share a pair; None if the rule does not apply.
+        They must have done what the plugin learns from, whichever placement it stands in."""
+        if not self.plugin.behavioural or self.indirect or self.constant or not goal.traits.rows:
+            return None
+        goal = next((g for g in (goal, *Goal) if g in self.plugin.goals and g.traits.rows), goal)
+        return self.plugin.learns_from or goal.traits.pairs
+
+    def _shared(self, ask: Ask, kinds: tuple[str, ...], memo: dict[Any, Any]) -> Scores:
         """The two-shopper rule: the candidates that enough people have along with an asked item."""
-        # They must have done what the plugin learns from, whichever placement it stands in.
-        goal = next((g for g in (ask.goal, *PAIR_KINDS) if g in self.plugin.goals), ask.goal)
-        # Kept with the questions, which the other parts of a hybrid are asked next.
-        known = vars(ask).setdefault("_shared", {})
-        if goal not in known:
+        if (key := (kinds, id(self.data))) not in memo:
             asked = ask.history.touched
             items = np.unique(asked.indices)
-            pairs = self.data.shared(items, *PAIR_KINDS.get(goal, ()))
-            known[goal] = (multiplied(asked[:, items], pairs) > 0)[:, ask.candidates]
-        return known[goal]
+            pairs = self.data.shared(items, *kinds)
+            memo[key] = (multiplied(asked[:, items], pairs) > 0)[:, ask.candidates]
+        return memo[key]
 
     def _explain(self, ask: Ask, rows: np.ndarray, columns: np.ndarray) -> Reasons:
-        reasons, items = Reasons.blank(len(rows)), ask.candidates[columns]
+        reasons, items = Reasons.none(len(rows)), ask.candidates[columns]
         if not len(rows):
             return reasons
         with blaming(self.name):
@@ -155,12 +156,25 @@ class Leaf:
         reasons.wordings = np.fromiter(map(wording.__getitem__, texts), object, len(rows))
         reasons.anchors[:] = anchors
         reasons.words = np.fromiter(map(cache(_quoted), words), object, len(rows))
-        if ask.goal == Goal.PERSONAL:
-            searched = _only_searched(ask.history, rows, reasons.anchors)
-            for which, text in ((reasons.anchors == items, OWN_ITEM), (searched, FROM_SEARCH)):
+        if ask.goal == Goal.PERSONAL and ask.people is not None:  # not one item's row
+            weaker = (
+                (self._unshared(ask.goal, reasons.anchors, items), self.plugin.reason),
+                (reasons.anchors == items, OWN_ITEM),
+                (_only_searched(ask.history, rows, reasons.anchors), FROM_SEARCH),
+            )
+            for which, text in weaker:
                 plain = np.fromiter([(self.name, text, text)], object)
                 reasons[which] = Reasons(plain, np.array(-1), np.array("", object))
         return reasons
+
+    def _unshared(self, goal: Goal, anchors: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Whether each named item has too few shoppers in common with its result, which then
+        came through another item of the history."""
+        unshared = np.zeros(len(anchors), bool)
+        if (kinds := self._pair_kinds(goal)) is not None and (named := anchors >= 0).any():
+            distinct, rows = np.unique(anchors[named], return_inverse=True)
+            unshared[named] = cells(self.data.shared(distinct, *kinds), rows, items[named]) == 0
+        return unshared
 
 
 def _quoted(words: tuple[str, ...]) -> str:

@@ -4,21 +4,18 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from recframework.core.blend import Blend
-from recframework.core.goals import Goal
-from recframework.core.lists import entry_name
+from recframework.core.goals import Source
 from recframework.engine.data import blobs
 from recframework.engine.data.snapshot import Snapshot
-from recframework.engine.plan import Spec, StrategyError, Target
-from recframework.engine.scoring.blending import PROPOSALS, VIEWS, Blended, Signal
+from recframework.engine.plan import Target
+from recframework.engine.scoring.recipes import Recipe
 from recframework.engine.scoring.scorers import Leaf, Scorer, blaming
 from recframework.sdk import Combiner, State
 
-AUDIENCE_PROPOSALS = 400
-
 
 class Workbench:
-    """`learned` maps a target's name to what its hybrid learned: a "blend", and perhaps one for
-    a "cart". `stored` finds state that was fitted before, on `fitted_on` if that is older."""
+    """`learned` maps a target's name to the blend that its hybrid learned for each situation.
+    `stored` finds state that was fitted before, on `fitted_on` if that is older."""
 
     def __init__(
         self,
@@ -44,44 +41,19 @@ class Workbench:
         needed = {leaf.fit_name for leaf in leaves}
         self.states = {name: state for name, state in self.states.items() if name in needed}
 
-    def scorer(self, target: Target, **overrides: Any) -> Scorer:
-        spec, goal = target.spec, target.goal
-        plugin = spec.recommender(**overrides)
-        if not isinstance(plugin, Combiner):
-            snapshot = self.snapshot if plugin.new_items else self.fitted_on
-            return Leaf(spec.name, plugin, snapshot.data_for(goal), goal, self.state)
-        blend, signals = self.blend(target), self.signals(target)
-        used = {*blend.signals, *self.blend(target, "cart").signals}
-        if blend.learned:  # the first part finds candidates where history says nothing
-            used.update([signal.name for signal in signals if not signal.refines][:1])
-        if not used:
-            raise StrategyError(f"{spec.name}: a hybrid needs a part with a weight above 0")
-        return self.blended(target, [signal for signal in signals if signal.name in used], blend)
+    def scorer(self, target: Target, source: Source = Source.PERSON, **overrides: Any) -> Scorer:
+        """What answers for whole histories or, with that source, for single items."""
+        plugin = target.spec.recommender(**overrides)
+        if isinstance(plugin, Combiner):
+            return self.recipe(target).scorer(source)
+        snapshot = self.snapshot if plugin.new_items else self.fitted_on
+        data = snapshot.data if target.goal.traits.trusting else snapshot.verified
+        return Leaf(target.spec.name, plugin, data, self.state, apart=data is not snapshot.data)
 
-    def blended(self, target: Target, signals: list[Signal], blend: Blend) -> Blended:
-        audience = target.goal == Goal.AUDIENCE
-        return Blended(signals, blend, AUDIENCE_PROPOSALS if audience else PROPOSALS)
-
-    def blend(self, target: Target, use: str = "blend") -> Blend:
-        """What the hybrid learned, or else the weights that staff gave it."""
-        spec, plugin = target.spec, target.spec.recommender()
-        assert isinstance(plugin, Combiner)
-        learned = self.learned.get(entry_name(spec.id, target.goal, target.repeats))
-        if learned and plugin.learns:
-            return Blend(**learned.get(use, learned["blend"]))
-        with blaming(spec.name):
-            return plugin.fixed({str(part.id): part.weight for part in spec.parts})
-
-    def signals(self, target: Target) -> list[Signal]:
-        """Every signal that the hybrid could weigh."""
-        return [signal for part in target.spec.parts for signal in self._signals(part, target)]
-
-    def _signals(self, part: Spec, hybrid: Target) -> list[Signal]:
-        signals = []
-        for variant, params in {"": {}, **part.recommender().variants}.items():
-            scorer = self.scorer(Target(part, hybrid.goal, hybrid.repeats), **params)
-            personal = hybrid.goal in (Goal.PERSONAL, Goal.AUDIENCE)
-            for view in VIEWS if personal and not (scorer.constant or scorer.shortlist) else [""]:
-                name = f"{part.id}/{variant}/{view}".rstrip("/")
-                signals.append(Signal(name, part.name, scorer, view, part.refines))
-        return signals
+    def recipe(self, target: Target) -> Recipe:
+        """With what the hybrid learned, or else the weights that staff gave it."""
+        recipe, learned = Recipe(self, target), self.learned.get(target.name) or {}
+        for situation in target.goal.situations:
+            own = recipe.learns and learned.get(situation)
+            recipe.blends[situation] = Blend(**own) if own else recipe.fixed(situation)
+        return recipe

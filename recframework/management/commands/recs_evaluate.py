@@ -25,12 +25,6 @@ COLUMNS = {
     "rmse_of_mean": "RMSE of mean",
     "predicted": "predicted",
 }
-UNITS = {
-    Goal.ALIKE: "products",
-    Goal.BOUGHT_TOGETHER: "orders",
-    Goal.VIEWED_TOGETHER: "visits",
-    Goal.AUDIENCE: "new products",
-}
 
 
 def variation(text: str) -> tuple[str, str, list[str]]:
@@ -127,7 +121,7 @@ def home(strategies: list[Strategy], placements: list[Placement]) -> Placement:
 
 
 def lines(report: dict[str, Any]) -> Iterator[str]:
-    days, units = report["days"], UNITS.get(report["goal"], "people")
+    days, units = report["days"], Goal(report["goal"]).traits.unit
     held = f"the last {days:.3g} days" if days else "a random fifth of undated history"
     yield f"{report['placement']}: lists of {report['k']}, tested on {held}"
     for group in report["groups"][: None if report["enough"] else 1]:

@@ -12,6 +12,7 @@ from shop_demo.shop.forms import SearchForm
 from shop_demo.shop.models import Category, Department, Product, Review, Wish
 
 PAGE_SIZE = 24
+BEST = "Best for you"
 ORDERS = {"Newest": "-added_at", "Lowest price": "price", "Highest price": "-price"}
 FILTERS = ["kind", "genre", "language"]
 SEARCHED = ["name", "description", "category__name", "kind", "brand", "artist"]
@@ -75,6 +76,12 @@ def listing(request: HttpRequest, products: QuerySet[Product]) -> dict[str, Any]
             products = products.filter(**{field: chosen})
         if len(values) > 1:
             filters.append({"name": field, "values": values, "chosen": chosen})
-    order = ORDERS.get(request.GET.get("sort", ""), "-added_at")
-    page = Paginator(products.order_by(order, "pk"), PAGE_SIZE).get_page(request.GET.get("page"))
-    return {"page": page, "filters": filters, "orders": list(ORDERS)}
+    sort = request.GET.get("sort", "")
+    products = products.order_by(ORDERS.get(sort, "-added_at"), "pk")
+    page = Paginator(products, PAGE_SIZE).get_page(request.GET.get("page"))
+    cards = ((product, "") for product in page)
+    if sort == BEST:
+        offset = PAGE_SIZE * (page.number - 1)
+        results = recs.rank(products, request=request, n=PAGE_SIZE, offset=offset)
+        cards = ((result.object, result.reason) for result in results)
+    return {"page": page, "cards": list(cards), "filters": filters, "orders": [*ORDERS, BEST]}

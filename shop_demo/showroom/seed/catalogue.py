@@ -3,12 +3,11 @@
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from random import Random
 from typing import Any
 
-from django.utils import timezone
 from django.utils.text import slugify
 
 from shop_demo.shop.models import Category, Department, Product
@@ -38,9 +37,8 @@ def category(department: str, name: str) -> Category:
     return Category.objects.get_or_create(department=parent, name=name, slug=slugify(name))[0]
 
 
-def create_goods(random: Random) -> list[Good]:
+def create_goods(random: Random, now: datetime) -> list[Good]:
     goods = [*wares(random), *records(random)]
-    now = timezone.now()
     for number, good in enumerate(goods, start=1001):
         product = good.product
         product.sku = f"FH-{number}"

@@ -17,6 +17,8 @@ from shop_demo.showroom.seed.artwork import picture
 from shop_demo.showroom.seed.catalogue import Good, create_goods, read
 
 SEED = 7
+# The simulated year ends in this season whenever it is made, so the shop is always the same.
+LAST_DAY = datetime(2025, 10, 15)
 STAND_INS = 5  # accounts behind each ready-made shopper: regulars, with no second taste
 NOISE = 0.08  # the share of visits that are for anything at all
 Taste = dict[Good, float]
@@ -29,8 +31,8 @@ def simulate(shoppers: int) -> None:
 class Simulation:
     def __init__(self, random: Random) -> None:
         self.random = random
-        self.now = timezone.now()
-        self.goods = [good for good in create_goods(random) if not good.launch]
+        self.now = timezone.now().replace(microsecond=0)
+        self.goods = [good for good in create_goods(random, self.now) if not good.launch]
         self.appeal = {good: random.lognormvariate(0, 0.6) for good in self.goods}
         self.families: dict[str, Taste] = defaultdict(dict)
         for good in self.goods:
@@ -115,11 +117,12 @@ class Simulation:
 
     def pick(self, taste: Taste, at: datetime, owned: set[Good], match: Good | None = None) -> Good:
         """By taste and season; rarely what is owned or not yet on sale; often a matching one."""
+        month = (LAST_DAY - (self.now - at)).month
 
         def weight(good: Good) -> float:
             if good in owned or good.product.added_at > at:
                 return 1e-9
-            season = math.cos((at.month - good.peak) * math.pi / 6) if good.peak else 0
+            season = math.cos((month - good.peak) * math.pi / 6) if good.peak else 0
             return taste[good] * 2**season * (4 if match and look(good) == look(match) else 1)
 
         return self.random.choices(list(taste), [weight(good) for good in taste])[0]

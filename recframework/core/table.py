@@ -1,0 +1,65 @@
+"""A scope's table: what is known of its items whatever the question. A web process keeps it."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class ScopeTable:
+    """An item's position is its place in order of key, which is how ties break. Position 0 is a
+    blank that stands for any item that the table lacks."""
+
+    numbers: np.ndarray  # as rows name items
+    refs: np.ndarray
+    families: np.ndarray  # near-duplicates share a number above 0
+    new: np.ndarray  # lately listed, and not yet sold
+    features: np.ndarray  # items by their strongest few features, numbered
+    strengths: np.ndarray  # of those features; 0 where an item has fewer
+    telling: np.ndarray  # for each feature, whether it marks a kind of product
+
+    def find(self, numbers: np.ndarray | Sequence[int]) -> np.ndarray:
+        """The positions of these item numbers."""
+        ascending, positions = self._by_number
+        at = ascending.searchsorted(numbers)
+        return positions.take(at, mode="clip") * (ascending.take(at, mode="clip") == numbers)
+
+    def find_refs(self, refs: Sequence[str]) -> np.ndarray:
+        ascending, positions = self._by_ref
+        wanted = np.array(refs, object)
+        at = ascending.searchsorted(wanted)
+        return positions.take(at, mode="clip") * (ascending.take(at, mode="clip") == wanted)
+
+    def ref(self, number: int) -> str:
+        ascending, positions = self._by_number
+        at = min(int(ascending.searchsorted(np.uint32(number))), len(ascending) - 1)
+        return self.refs[positions[at]] if ascending[at] == number else ""
+
+    def encode(self) -> bytes:
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays["refs"] = np.frombuffer("\0".join(self.refs).encode(), np.uint8)
+        np.savez(buffer := io.BytesIO(), **arrays)
+        return buffer.getvalue()
+
+    @classmethod
+    def decode(cls, data: bytes) -> "ScopeTable":
+        with np.load(io.BytesIO(data), allow_pickle=False) as stored:
+            arrays = dict(stored)
+        arrays["refs"] = np.array(arrays["refs"].tobytes().decode().split("\0"), object)
+        return cls(**arrays)
+
+    @cached_property
+    def _by_number(self) -> tuple[np.ndarray, np.ndarray]:
+        return _index(self.numbers)
+
+    @cached_property
+    def _by_ref(self) -> tuple[np.ndarray, np.ndarray]:
+        return _index(self.refs)
+
+
+def _index(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    order = np.argsort(values, kind="stable")
+    return values[order], order

@@ -1,0 +1,1 @@
+"""History replayed: hybrids learn from it, and backtests measure on it."""

@@ -1,0 +1,199 @@
+"""A hybrid learns a blend for each situation, from the newest part of the shop's own history."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from recframework.core.blend import Blend
+from recframework.core.goals import Situation, Source
+from recframework.core.signals import FADES, PROFILE, stored_as
+from recframework.engine.data.snapshot import Snapshot
+from recframework.engine.learning.cases import cases
+from recframework.engine.learning.examples import Batch, of_audiences, replayed
+from recframework.engine.learning.holdout import Holdout, hold_back
+from recframework.engine.plan import Target
+from recframework.engine.scoring.blending import Signal
+from recframework.engine.scoring.recipes import Blends, Recipe
+from recframework.engine.scoring.scorers import blaming
+from recframework.engine.scoring.workbench import Workbench
+from recframework.sdk import Examples
+
+# With fewer questions, or from fewer people or orders, weights set by hand are safer.
+FEWEST_QUESTIONS, FEWEST_UNITS = 150, 50
+EXAMPLES = 4000  # to learn a situation from; half as many where it has fewer signals to weigh
+ASKED_FOR_EACH = 3  # questions at most, since many have no right answer among their candidates
+AUDIENCE_ITEMS = 200  # for each cut
+EARLIER_CUT = 0.6  # what the examples of each earlier cut count for
+JUDGED = 1000  # questions in each of the two halves by which a blend is chosen
+
+
+@dataclass
+class Learned:
+    """Both are by situation. One that has no blend uses the weights set by hand."""
+
+    blends: dict[str, Any]
+    report: dict[str, Any]
+
+
+def learn(snapshot: Snapshot, target: Target, others: dict[str, Any]) -> Learned:
+    """`others` is what the hybrids inside this one have learned."""
+
+    @cache
+    def cut(step: int) -> tuple[Holdout, Recipe]:
+        holdout = hold_back(snapshot, step)
+        if Situation.LOOK_ALIKES in target.goal.situations:
+            holdout = holdout.without_the_unchosen()
+        return holdout, Recipe(Workbench(holdout.past, others), target)
+
+    learned, blends = Learned({}, {}), Blends()
+    for situation in target.goal.situations:
+        recipe = cut(0)[1]
+        recipe.blends = blends
+        verdict, default = _default(recipe, situation)
+        names = _worth_trying(recipe, situation, default, snapshot)
+        trial = recipe.even(names)
+        if situation == Situation.CATEGORY:
+            trial = Blend([*trial.weights, (PROFILE, [0, 1, 0])])
+        batches = _replay(cut, blends | {situation: trial}, situation)
+        units = [unit for batch in batches for unit in batch.units.tolist()]
+        report = {"questions": len(units), "days": cut(0)[0].days, "verdict": verdict}
+        blends[situation] = default
+        if len(units) >= FEWEST_QUESTIONS and len(set(units)) >= FEWEST_UNITS:
+            blends[situation], found = _choose(
+                recipe, Batch.joined(batches), names, verdict, default
+            )
+            report |= found
+        elif not default.learned:
+            report["verdict"] = "too little history"
+        if blends[situation].learned:
+            learned.blends[situation] = asdict(blends[situation])
+        learned.report[situation] = report
+    return learned
+
+
+def _default(recipe: Recipe, situation: Situation) -> tuple[str, Blend]:
+    """The blend to beat: the weights set by hand, or where rows are combined, what was learned
+    for each alone."""
+    traits, fixed = recipe.goal.traits, recipe.fixed(situation)
+    alone = [recipe.blends[each] for each in traits.rows.values() if situation in traits.mixed]
+    if not (alone and all(blend.learned for blend in alone)):
+        return "fixed", fixed
+    weights = defaultdict(list)
+    for name, curves in chain(*(blend.weights for blend in alone)):
+        weights[name].append(curves)
+    merged = [(name, np.mean(own, axis=0).tolist()) for name, own in weights.items()]
+    merged += [pair for pair in fixed.weights if pair[0] == PROFILE]
+    return "merged", Blend(merged, learned=True)
+
+
+def _worth_trying(
+    recipe: Recipe, situation: Situation, default: Blend, snapshot: Snapshot
+) -> dict[str, Signal]:
+    """Where rows are combined, only the signals that they hold already. And no view or fade that
+    would show this shop's history just as another does."""
+    data, needed = snapshot.data, default.signals
+    views = {"": True, "liked or not": data.events.of("rating").any()}
+    fades = {f: len(np.unique(data.events.of(kind))) > 1 for f, (_, kind) in FADES.items() if kind}
+    combined = recipe.blends and situation in recipe.goal.traits.mixed
+    held = {source: recipe.used(source) for source in Source}
+
+    def adds(name: str, signal: Signal) -> bool:
+        fade = stored_as(name)[1]
+        source = Source.PERSON if fade is None else Source.ITEM
+        if combined and signal not in held[source] and not signal.scorer.constant:
+            return False
+        return bool(views.get(signal.view, data.dated) and fades.get(fade or "", True))
+
+    return {n: s for n, s in recipe.names(situation).items() if n in needed or adds(n, s)}
+
+
+def _replay(
+    cut: Callable[[int], tuple[Holdout, Recipe]], blends: Blends, situation: Situation
+) -> list[Batch]:
+    """While there is room for questions, earlier cuts add theirs."""
+    batches: list[Batch] = []
+    target = cut(0)[1].target
+    room = most = EXAMPLES // (2 if situation in target.goal.traits.mixed else 1)
+    for step in range(cuts := target.goal.traits.cuts):
+        holdout, recipe = cut(step)
+        limit = ASKED_FOR_EACH * room if target.goal.is_served else AUDIENCE_ITEMS
+        asked = cases(holdout, target.goal, situation, limit, target.repeats)
+        if not batches and (cuts - step) * len(asked) < FEWEST_QUESTIONS / 2:
+            continue
+        recipe.blends, recipe.on_trial = blends, situation
+        if target.goal.is_served:
+            batches += (
+                b.weighed(EARLIER_CUT**step) for b in replayed(recipe, situation, asked, room)
+            )
+        else:
+            batches += of_audiences(recipe, asked)
+        if (
+            len(asked) == ASKED_FOR_EACH * room
+            or (room := most - sum(map(len, batches))) < FEWEST_QUESTIONS
+        ):
+            break
+    return batches
+
+
+def _choose(
+    recipe: Recipe, batch: Batch, names: dict[str, Signal], name: str, default: Blend
+) -> tuple[Blend, dict[str, Any]]:
+    """The learned blend, the best single signal or the default: whichever ranks best the
+    questions that it was not fitted on."""
+    finders = [name for name, signal in names.items() if not signal.refines] or list(names)
+
+    def learned(examples: Examples) -> Blend:
+        assert recipe.combiner
+        with blaming(recipe.target.spec.name):
+            return replace(recipe.combiner.learn(examples), learned=True)
+
+    def single(examples: Examples) -> Blend:
+        return max(map(_alone, finders), key=lambda blend: _quality(examples, blend))
+
+    options = {"learned": learned, name: lambda examples: default, "single": single}
+    rng = np.random.default_rng(0)
+    _, unit = np.unique(batch.units, return_inverse=True)
+    side, rows = rng.permutation(unit.max() + 1)[unit] % 2, rng.permutation(len(batch))
+    one, other = (batch[rows[side[rows] == half][:JUDGED]] for half in (0, 1))
+    quality = {
+        verdict: (_quality(one, fit(other)) + _quality(other, fit(one))) / 2
+        for verdict, fit in options.items()
+    }
+    verdict = max(quality, key=quality.__getitem__)
+    blend, sample = options[verdict](batch.examples), batch[rows[:JUDGED]]
+    signals = [
+        {"part": names[name].part if name in names else name, "influence": influence}
+        | {"name": name, "alone": _quality(sample, _alone(name))}
+        for name, influence in zip(sample.signals, _influence(sample, blend), strict=True)
+    ]
+    return blend, {"verdict": verdict, "quality": quality, "signals": signals}
+
+
+def _alone(name: str) -> Blend:
+    return Blend([(name, [1, 0, 0])], learned=True)
+
+
+def _quality(examples: Examples, blend: Blend) -> float:
+    """NDCG at 10 among the pooled candidates."""
+    rows = [examples.signals.index(name) for name in blend.signals]
+    total = replace(blend, learned=False).apply(blend.signals, examples.shares[rows])
+    luck = np.random.default_rng(0).random(total.shape, np.float32) * 1e-6
+    order = np.argsort(np.where(examples.stands_for > 0, -total - luck, np.inf), axis=1)[:, :10]
+    rank = np.cumsum(np.take_along_axis(examples.stands_for, order, axis=1), axis=1)
+    right = np.take_along_axis(examples.wanted, order, axis=1) > 0
+    gain = (right * (rank <= 10) / np.log2(rank.clip(1) + 1)).sum(axis=1)
+    ideal = np.cumsum(1 / np.log2(np.arange(2, 12)))
+    return float(np.mean(gain / ideal[np.count_nonzero(examples.wanted, axis=1).clip(1, 10) - 1]))
+
+
+def _influence(examples: Examples, blend: Blend) -> list[float]:
+    """Each signal's share of what separates candidates; negative if it holds them back."""
+    votes, weight = blend.votes(examples.signals, examples.shares), examples.stands_for
+    usual = (votes * weight).sum(axis=2, keepdims=True) / weight.sum(axis=1, keepdims=True)
+    lift = ((votes - usual) * examples.wanted).sum(axis=(1, 2))
+    return (lift / max(np.abs(lift).sum(), 1e-9)).astype(float).round(4).tolist()

@@ -1,0 +1,58 @@
+"""History cut into a past and what came next."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from recframework.engine.data.snapshot import Snapshot
+from recframework.sdk import Events, Matrix, sparse
+
+HELD_DAYS = 28
+HELD_SHARE = 0.2  # at most; also the share that is held back at random from undated history
+LIKED = 0.5  # the weight from which an event is a right answer: four stars, but not a view
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """Ages run back from the cut, so those of later events are negative."""
+
+    past: Snapshot
+    since: Events  # all that came after the cut
+    future: Events  # of those, the stretch that is held back
+    days: float  # its length; 0 when history has no dates and was split at random
+
+    def chosen(self, events: Events) -> Matrix:
+        """All people by items: what each chose among these. A site with only views counts those."""
+        strong = (self.past.data.events.weight >= LIKED).any()
+        liked = events[events.weight >= LIKED if strong else events.weight > 0]
+        shape = (len(self.past.visitors), len(self.past.data.items))
+        return sparse(1, liked.person, liked.item, shape).sign()
+
+    def without_the_unchosen(self) -> "Holdout":
+        """What nobody had chosen even by the end may not have been on sale."""
+        shelf = self.past.shelf
+        chosen = np.isin(
+            np.arange(len(shelf.ids)), np.r_[self.past.data.events.item, self.future.item]
+        )
+        return replace(
+            self, past=replace(self.past, shelf=replace(shelf, offered=shelf.offered & chosen))
+        )
+
+
+def hold_back(snapshot: Snapshot, step: int = 0) -> Holdout:
+    """Hold back the newest stretch of history. Each `step` moves the stretch into the past."""
+    events = snapshot.data.events
+    if not snapshot.data.dated or np.mean(events.age == events.age.max()) > 1 - HELD_SHARE:
+        # Whole orders go one way or the other, unless a person's history is all one basket.
+        person, basket = events.person.astype(np.int64), events.basket
+        ordered = len(np.unique(basket)) > 1.2 * len(np.unique(person))
+        _, unit = np.unique(basket if ordered else person << 32 | events.item, return_inverse=True)
+        held = (np.random.default_rng(step).random(len(events)) < HELD_SHARE)[unit]
+        future = replace(events[held], age=np.zeros(held.sum(), np.float32))
+        return Holdout(snapshot.with_events(events[~held]), future, future, 0)
+    days = min(HELD_DAYS, np.quantile(events.age, HELD_SHARE, method="lower"))
+    days = float(events.age[events.age >= max(days, 1e-6)].min(initial=events.age.max()))
+    end = np.ceil(step * days * 0.75) if days >= 1 else step * days * 0.75
+    later, held = events.age < end + days, events.age >= end
+    events = replace(events, age=events.age - np.float32(end + days))
+    return Holdout(snapshot.with_events(events[~later]), events[later], events[later & held], days)

@@ -1,0 +1,67 @@
+"""What serving needs of the catalogue whatever the strategy: tables, and search terms' rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from recframework.core import rows
+from recframework.core.lists import term_subject
+from recframework.core.table import ScopeTable
+from recframework.engine.data.search import term_index
+from recframework.engine.data.snapshot import Snapshot
+from recframework.engine.scoring.questions import BLOCK
+from recframework.engine.scoring.rows import Made, in_pieces
+from recframework.sdk import gettext_noop, keep_top
+from recframework.sdk.matrices import gather, padded
+from recframework.sdk.ranks import best
+
+FEATURES = 16  # of each item in a table: enough for its kind, and small in a web process
+COMMON = 0.7  # of the items have a feature: then it marks no kind of product
+TERM_DEPTH = 30
+MATCH = gettext_noop("Matches your search")
+
+
+def table_of(snapshot: Snapshot, scope: str) -> ScopeTable:
+    items, shelf = snapshot.data.items, snapshot.shelf
+    own = np.flatnonzero(shelf.listed & (shelf.scopes == scope))
+    having = (items.vectors[own] > 0).sum(axis=0)
+    shared = np.flatnonzero(having > 1)
+    strongest = keep_top(items.vectors[own][:, shared], FEATURES)
+    numbered = strongest.indices.astype(np.min_scalar_type(len(shared)))
+
+    def after_blank(values: np.ndarray) -> np.ndarray:
+        return np.insert(values, 0, 0, axis=0)
+
+    return ScopeTable(
+        numbers=after_blank(shelf.ids[own].astype(np.uint32)),
+        refs=np.array(["", *(items.keys[item] for item in own.tolist())], object),
+        families=after_blank(shelf.families[own].astype(np.int32)),
+        new=after_blank(snapshot.new[own]),
+        features=after_blank(padded(strongest, numbered, 0)),
+        strengths=after_blank(padded(strongest, strongest.data.astype(np.float16), 0)),
+        telling=(~items.numeric & (having <= COMMON * len(own)))[shared],
+    )
+
+
+def tables(snapshot: Snapshot) -> Iterator[Made]:
+    for scope in snapshot.scopes:
+        table = table_of(snapshot, scope)
+        yield from in_pieces(scope, table.encode(), len(table.refs))
+
+
+def term_rows(snapshot: Snapshot) -> Iterator[Made]:
+    """For each search term, the items that it matches best: they speak for a fresh search."""
+    terms, index = term_index(snapshot.data.items)
+    for scope in snapshot.scopes:
+        candidates = snapshot.candidates(scope)
+        own, ids = index[:, candidates], snapshot.shelf.ids[candidates]
+        for start in range(0, len(terms), BLOCK):
+            scores = own[start : start + BLOCK]
+            columns = best(scores, scores.shape[0], TERM_DEPTH)
+            for term, row, fit in zip(
+                terms[start:], columns, gather(scores, columns), strict=False
+            ):
+                if size := int((row >= 0).sum()):
+                    wording = [("search", MATCH, MATCH)] * size
+                    data = rows.encode(ids[row[:size]], fit[:size, None], wording, [""] * size)
+                    yield Made(term_subject(term, scope), None, data, size)

@@ -1,0 +1,126 @@
+"""A strategy as signals and blends, from which its rows are made."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from recframework.core.blend import Blend
+from recframework.core.goals import Goal, Situation, Source
+from recframework.core.signals import FADES, PROFILE, Layout, faded, stored_as
+from recframework.engine.plan import StrategyError, Target
+from recframework.engine.scoring.blending import VIEWS, Blended, Signal
+from recframework.engine.scoring.scorers import Leaf, blaming
+from recframework.sdk import Combiner
+
+if TYPE_CHECKING:
+    from recframework.engine.scoring.workbench import Workbench
+
+Blends = dict[Situation, Blend]
+
+
+class Recipe:
+    """How one target is made: the signals that its rows could hold, and a blend for each
+    situation, which decide those that they do. A plain strategy is a hybrid of one part."""
+
+    def __init__(self, bench: "Workbench", target: Target) -> None:
+        self.target, self.goal, self.snapshot = target, target.goal, bench.snapshot
+        plugin = target.spec.recommender()
+        self.combiner = plugin if isinstance(plugin, Combiner) else None
+        self.learns = bool(self.combiner and self.combiner.learns)
+        self.blends: Blends = {}
+        self.on_trial: Situation | None = None  # its blend is a stand-in, while one is learned
+        self.signals: dict[Source, list[Signal]] = {source: [] for source in Source}
+        for source in self.goal.sources():
+            for signal in self._signals(bench, source):
+                if not (signal.scorer.constant or self.goal == Goal.POPULAR):
+                    self.signals[source].append(signal)
+                elif source == self.goal.sources()[0]:
+                    self.signals[Source.SHOP].append(signal)
+
+    def names(self, situation: Situation) -> dict[str, Signal]:
+        """Every signal that a blend for this situation could weigh, by its name there."""
+        fades = FADES if self.goal.about_people else [""]
+        return {
+            name: signal
+            for source in (*self.goal.sources(situation), Source.SHOP)
+            for signal in self.signals[source]
+            for name in (
+                [faded(signal.name, fade) for fade in fades]
+                if source == Source.ITEM
+                else [signal.name]
+            )
+        }
+
+    def fixed(self, situation: Situation) -> Blend:
+        """The weights that staff gave the parts, each for the part as it is set."""
+        spec, known = self.target.spec, self.names(situation)
+        with blaming(spec.name):
+            given = Blend([(str(spec.id), [1, 0, 0])])
+            if self.combiner:
+                given = self.combiner.fixed({str(part.id): part.weight for part in spec.parts})
+        names = ((n, w) for part, w in given.weights for n in (faded(part, ""), part))
+        if not (weights := [(name, weight) for name, weight in names if name in known]):
+            raise StrategyError(f"{spec.name}: a hybrid needs a part with a weight above 0")
+        if situation == Situation.CATEGORY:
+            weights.append((PROFILE, [max(weight[0] for _, weight in weights), 0, 0]))
+        return replace(given, weights=weights)
+
+    def even(self, names: dict[str, Signal]) -> Blend:
+        """A blend that favours no part, for when nothing has been learned yet."""
+        sizes = Counter(signal.part for signal in names.values())
+        return Blend([(name, [0, 1 / sizes[signal.part], 0]) for name, signal in names.items()])
+
+    def used(self, source: Source) -> list[Signal]:
+        """The signals that rows of this source hold."""
+        wanted = {
+            signal
+            for blend in self.blends.values()
+            for signal, fade in map(stored_as, blend.signals)
+            if (fade is not None) == (source == Source.ITEM)
+        }
+        own = self.blends.get(self.goal.situation_of(source))
+        if own and own.learned and source != Source.SHOP:
+            # The first part finds candidates where history says nothing.
+            wanted.update([s.name for s in self.signals[source] if not s.refines][:1])
+        return [signal for signal in self.signals[source] if signal.name in wanted]
+
+    def scorer(self, source: Source) -> Blended:
+        """What chooses the links of this source's rows."""
+        shop = self.used(Source.SHOP)
+        if source == Source.SHOP:
+            return Blended(shop, self.even({s.name: s for s in shop}), proposers=shop)
+        source = source if source in self.goal.sources() else self.goal.sources()[0]
+        own, blend = self.used(source), self.blends[self.goal.situation_of(source)]
+        # One event is the same under every fade.
+        weights: dict[str, Any] = defaultdict(int)
+        for name, curves in blend.weights:
+            weights[stored_as(name)[0]] += np.array(curves)
+        # What is the same for everyone joins an item's links when it is served, not in each row.
+        finders = (own or shop) if source == Source.ITEM else own + shop
+        willing = [signal for signal in finders if not signal.refines] or finders
+        proposers = [signal for signal in willing if not signal.scorer.shortlist] or willing
+        return Blended(own + shop, replace(blend, weights=list(weights.items())), proposers)
+
+    def leaves(self) -> Iterator[Leaf]:
+        for signal in (signal for source in Source for signal in self.used(source)):
+            yield from signal.scorer.leaves()
+
+    def layout(self) -> Layout:
+        signals = {source: [signal.name for signal in self.used(source)] for source in Source}
+        shop, others = self.used(Source.SHOP), signals[Source.ITEM] + signals[Source.PERSON]
+        proposing = [signal.name for signal in shop if not (signal.refines and others)]
+        return Layout(signals, self.blends, proposing, hybrid=bool(self.combiner))
+
+    def _signals(self, bench: "Workbench", source: Source) -> Iterator[Signal]:
+        spec = self.target.spec
+        for part in spec.parts if self.combiner else [replace(spec, refines=False)]:
+            variants = {"": {}, **(part.recommender().variants if self.learns else {})}
+            for variant, params in variants.items():
+                scorer = bench.scorer(replace(self.target, spec=part), source, **params)
+                viewed = self.learns and source == Source.PERSON
+                for view in VIEWS if viewed and not (scorer.constant or scorer.shortlist) else [""]:
+                    name = f"{part.id}/{variant}/{view}".rstrip("/")
+                    yield Signal(name, part.name, scorer, view, part.refines)

@@ -1,0 +1,124 @@
+"""A recipe's answers become stored rows, for the database or for a replay of history."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from recframework.conf import setting
+from recframework.core import rows
+from recframework.core.goals import Situation, Source
+from recframework.core.lists import item_subject, person_subject, scope_subject
+from recframework.engine.data.snapshot import Snapshot
+from recframework.engine.scoring import questions
+from recframework.engine.scoring.recipes import Recipe
+from recframework.engine.scoring.scorers import Reasons
+from recframework.sdk.ranks import best
+
+LINKS_IN_A_SET = 6_000_000  # a large shop gets shorter rows, but never below SHORTEST
+SHORTEST = 40
+NEW_LINKS = 3  # new products that a row keeps beyond its depth
+PIECE_BYTES = 4_000_000  # within MariaDB's default packet size, even when escaped
+
+
+class Made(NamedTuple):
+    subject: int
+    visitor_id: int | None
+    data: bytes
+    links: int
+
+
+def sources(recipe: Recipe) -> list[Source]:
+    """The kinds of row that it stores, the one that stands for its lists first."""
+    kinds = [*recipe.goal.traits.rows, Source.SHOP]
+    return [source for source in kinds if recipe.goal.is_served and recipe.used(source)]
+
+
+def subjects(snapshot: Snapshot, source: Source, scope: str) -> np.ndarray:
+    """The items or people in a scope that get a row. The whole shop is one subject."""
+    if source == Source.PERSON:
+        return questions.people_in(snapshot, scope)[: setting("PERSONAL_LISTS")]
+    if source == Source.ITEM:
+        return np.flatnonzero(snapshot.shelf.listed & (snapshot.shelf.scopes == scope))
+    return np.zeros(1, int)
+
+
+def entry(recipe: Recipe) -> dict[str, Any]:
+    """What serving must know about a target's rows."""
+    spec, leaves = recipe.target.spec, list(recipe.leaves())
+    # What these parts find does not live up to the placement's heading.
+    headings = {part.name: part.heading for part in spec.walk()}
+    mixed = recipe.combiner and not all(leaf.constant for leaf in leaves)
+    weak = [
+        leaf.name
+        for leaf in leaves
+        if mixed and (leaf.constant or (leaf.indirect and recipe.goal.about_items))
+    ]
+    return {
+        "goal": recipe.goal,
+        "strategy": spec.name,
+        "signature": spec.signature(),
+        "private": sorted(recipe.snapshot.data.items.private),
+        "fillers": {name: headings[name] for name in weak},
+        "layout": recipe.layout().to_json(),
+    }
+
+
+def make_rows(
+    recipe: Recipe, source: Source, scope: str, numbers: np.ndarray, explain: bool = True
+) -> Iterator[Made]:
+    """The rows of these `subjects`."""
+    snapshot, candidates = recipe.snapshot, recipe.snapshot.candidates(scope)
+    goal, keys = recipe.goal, snapshot.data.items.keys
+    if source == Source.PERSON:
+        history = questions.histories(snapshot, numbers, scope)
+        left_out = questions.settled(history, recipe.target.repeats)
+    else:
+        carts = [[number] if source == Source.ITEM else [] for number in numbers.tolist()]
+        history = questions.item_histories(snapshot, carts, goal)
+        left_out = history.touched
+    scorer, stored = recipe.scorer(source), len(recipe.used(source))
+    depth = len(candidates) if source == Source.SHOP else _depth(recipe, source)
+    scorer.deepened(depth if source == Source.SHOP else depth // len(scorer.proposers))
+    people = numbers if source == Source.PERSON else None
+    for block in questions.blocks(history, candidates, goal, left_out, people):
+        answer = scorer.answer(block)
+        columns = best(answer.scores, len(block.rows), 4 * depth, block.excluded)
+        new = snapshot.new[candidates[columns]] & goal.about_people
+        kept = (np.arange(columns.shape[1]) < depth) | (new & (new.cumsum(axis=1) <= NEW_LINKS))
+        which, places = np.nonzero(kept & (columns >= 0))
+        columns = columns[which, places]
+        reasons = answer.explain(which, columns) if explain else Reasons.none(len(which))
+        assert answer.signals
+        scores, items = (
+            answer.signals(which, columns)[:stored].T,
+            snapshot.shelf.ids[candidates[columns]],
+        )
+        anchors = np.r_[snapshot.shelf.ids, 0][reasons.anchors]
+        wordings, words = reasons.wordings.tolist(), reasons.words.tolist()
+        ends = np.bincount(which, minlength=len(block.rows)).cumsum().tolist()
+        for number, own in zip(numbers[block.rows], map(slice, [0, *ends], ends), strict=True):
+            links = (items[own], scores[own], wordings[own], words[own], anchors[own])
+            if source == Source.PERSON:
+                visitor, upto = int(snapshot.visitors[number]), int(snapshot.last_events[number])
+                data = rows.encode(*links, upto=upto)
+                yield Made(person_subject(visitor, scope), visitor, data, len(links[0]))
+            elif source == Source.ITEM:
+                data = rows.encode(*links)
+                yield Made(item_subject(keys[number], scope), None, data, len(links[0]))
+            else:
+                yield from in_pieces(scope, rows.encode(*links, wide=True), len(links[0]))
+
+
+def in_pieces(scope: str, data: bytes, links: int) -> Iterator[Made]:
+    for piece, start in enumerate(range(0, len(data), PIECE_BYTES)):
+        yield Made(scope_subject(scope, piece), None, data[start : start + PIECE_BYTES], links)
+
+
+def _depth(recipe: Recipe, source: Source) -> int:
+    snapshot, count = recipe.snapshot, len(recipe.snapshot.data.items)
+    if source == Source.PERSON:
+        count = min(int(np.count_nonzero(snapshot.visitors)), setting("PERSONAL_LISTS"))
+    depth = min(recipe.goal.traits.depth, max(SHORTEST, LINKS_IN_A_SET // max(count, 1)))
+    # A stand-in ranks a long history's links worse than the learned blend will, so it keeps more.
+    return 2 * depth if recipe.on_trial == Situation.KNOWN else depth

@@ -1,0 +1,94 @@
+"""What `recs.recommend` and `recs.rank` make of their arguments."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import Model, QuerySet
+
+from recframework.core.goals import Goal
+from recframework.core.keys import digest, split_ref
+from recframework.hosts import identity, registry
+from recframework.models import Item
+from recframework.serving.config import Config
+from recframework.serving.question import Person
+
+
+class UnknownPlacement(LookupError):
+    pass
+
+
+def unknown(config: Config, placement: str) -> UnknownPlacement | None:
+    """The caller's mistake, to be raised once our own failures are no longer being caught."""
+    if (slot := config.placements.get(placement)) and slot.goal != Goal.AUDIENCE:
+        return None
+    known = (name for name, slot in config.placements.items() if slot.goal != Goal.AUDIENCE)
+    return UnknownPlacement(f"No placement is named {placement!r}. Known: {', '.join(known)}.")
+
+
+def find_scope(
+    config: Config,
+    items: list[Any],
+    request: Any = None,
+    within: QuerySet[Any] | None = None,
+    person: Person | None = None,
+) -> Any:
+    """The item's scope, else the request's, else the only one in sight, else the person's."""
+    scoped = [catalog for catalog in registry.catalogs.values() if catalog.scope]
+    if not scoped:
+        return config.scopes[0]
+    if items and (scope := _scope_of(items[-1])) is not None:
+        return scope
+    for catalog in scoped:
+        if request is not None and (scope := catalog.scope_for(request)) is not None:
+            return scope
+    own = person.scope if person else None
+    if len(config.scopes) == 1 and own in (None, *config.scopes):
+        return config.scopes[0]
+    for catalog in scoped:
+        shown = catalog.visible(catalog.objects(), request)
+        if within is not None and registry.catalog_of(within.model) is catalog:
+            shown = shown.filter(pk__in=within.values("pk"))
+        if isinstance(catalog.scope, str) and not catalog.method(catalog.scope):
+            in_sight = list(shown.order_by().values_list(catalog.scope, flat=True).distinct()[:2])
+            if len(in_sight) == 1:
+                return "" if in_sight[0] is None else in_sight[0]
+    if own is not None:
+        return own
+    if items:  # an unknown item is no mistake of the programmer's, but belongs to no scope
+        return ""
+    raise LookupError("Several scopes are visible. Pass scope=, or define Catalog.scope_for.")
+
+
+def _scope_of(item: Any) -> str | None:
+    obj = item if isinstance(item, Model) else getattr(item, "object", item)
+    [ref] = identity.through_stable_keys([identity.item_ref(obj)])
+    label, object_id = split_ref(ref)
+    if not (catalog := registry.catalogs.get(label)):
+        return Item.objects.filter(ref_digest=digest(ref)).values_list("scope", flat=True).first()
+    if not isinstance(obj, catalog.model) or str(obj.pk) != object_id:  # a variant, or a key
+        obj = catalog.objects().filter(pk=object_id).first()
+    return catalog.scope_of(obj) if obj else None
+
+
+def many(name: str, values: Iterable[Any] | None) -> list[Any]:
+    if isinstance(values, str | Model):
+        raise TypeError(f"{name} takes a list, not one {type(values).__name__}.")
+    return [] if values is None else list(values)
+
+
+def check_number(name: str, value: Any, limit: int) -> None:
+    if not isinstance(value, int) or not 0 <= value <= limit:
+        raise ValueError(f"{name} must be a whole number from 0 to {limit}, not {value!r}.")
+
+
+def label_of(within: Any, name: str) -> str | None:
+    """The catalogue that a QuerySet is of; None for one of Items."""
+    if not isinstance(within, QuerySet):
+        raise TypeError(f"{name} takes a QuerySet, not {type(within).__name__}.")
+    if within.model is Item:
+        return None
+    if not (catalog := registry.catalog_of(within.model)):
+        raise TypeError(
+            f"{name} is a QuerySet of {within.model._meta.label}, which has no Catalog."
+        )
+    return catalog.label

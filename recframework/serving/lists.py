@@ -1,0 +1,75 @@
+"""One strategy's stored rows, and what a process keeps of them between requests."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from recframework.core.blend import shares
+from recframework.core.goals import Goal, Source
+from recframework.core.lists import scope_subject
+from recframework.core.rows import Row
+from recframework.core.signals import Layout
+from recframework.core.table import ScopeTable
+from recframework.serving.question import Store
+
+SHOP_CANDIDATES = 50  # that a hybrid's parts for the whole shop add to those of its other rows
+
+
+@dataclass(frozen=True)
+class ShopRow:
+    """The signals that are the same for every question, by position in the scope's table."""
+
+    row: Row
+    scores: np.ndarray  # positions by signals
+    links: np.ndarray  # each position's link in the row, or -1
+    best: np.ndarray  # the positions that it puts forward
+
+
+@dataclass(frozen=True)
+class Lists:
+    """One strategy's lists for one goal."""
+
+    strategy: str
+    heading: str
+    goal: Goal
+    sets: list[int]  # the newest first: a partial build's, then the full build's
+    entry: dict[str, Any]
+    kept: dict[Any, Any] = field(default_factory=dict)  # shared by the placements that show it
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.from_json(self.entry["layout"])
+
+    def shop_row(self, store: Store, scope: str, table: ScopeTable) -> ShopRow | None:
+        if (key := ("shop", scope)) not in self.kept:
+            data = self.layout.signals[Source.SHOP] and read_whole(store, self.sets, scope)
+            self.kept[key] = self._aligned(Row(data), table) if data else None
+        return self.kept[key]
+
+    def _aligned(self, row: Row, table: ScopeTable) -> ShopRow:
+        names, positions = self.layout.signals[Source.SHOP], table.find(row.items)
+        scores = np.zeros((len(table.refs), len(names)), np.float32)
+        links = np.full(len(table.refs), -1, np.int32)
+        scores[positions], links[positions] = row.scores(), np.arange(len(row))
+        scores[0], links[0] = 0, -1
+        proposing = [names.index(name) for name in self.layout.proposing]
+        merit = shares(scores[:, proposing].T).max(axis=0, initial=0)
+        depth = SHOP_CANDIDATES if self.goal.traits.rows else self.goal.traits.depth
+        best = np.argsort(-merit, kind="stable")[:depth]
+        return ShopRow(row, scores, links, best[merit[best] > 0])
+
+
+def read_whole(store: Store, sets: list[int], scope: str) -> bytes:
+    """What the first of these sets to have it holds for a whole scope, from its pieces."""
+    for list_set in sets:
+        pieces: list[bytes] = []
+        for key in ((list_set, scope_subject(scope, piece)) for piece in count()):
+            if not (piece := store.rows((), [key]).get(key)):
+                break
+            pieces.append(piece)
+        if pieces:
+            return b"".join(pieces)
+    return b""

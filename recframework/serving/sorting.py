@@ -1,0 +1,153 @@
+"""`recs.rank`: the caller's own products, all of them, in one person's order."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from asgiref.sync import sync_to_async
+from django.db.models import Model, QuerySet
+
+from recframework import db
+from recframework.core.goals import Goal
+from recframework.core.keys import make_ref
+from recframework.failsoft import failsoft
+from recframework.hosts import identity
+from recframework.serving import arguments
+from recframework.serving.config import Config, Slot, current
+from recframework.serving.question import Candidates, Pick, Question, Ranking, Store
+from recframework.serving.ranking import SELECTION, eligible
+from recframework.serving.recall import Recall
+from recframework.serving.results import Result, Results
+from recframework.serving.rules import Rules
+from recframework.serving.store import DatabaseStore, objects_of, read_person
+
+MAX_ITEMS = 50_000
+FUSION = 10  # places: the smaller, the more the very top of either order counts
+
+
+def rank(
+    items: Iterable[Any],
+    *,
+    user: Any = None,
+    request: Any = None,
+    keep_order: float = 0,
+    n: int | None = None,
+    offset: int = 0,
+    placement: str = "for-you",
+    scope: Any = None,
+) -> Results:
+    """Every given product, best first. `keep_order` is how much their own order still counts,
+    from 0 to 1. A mistake in the call raises; any other failure leaves them in their order."""
+    arguments.check_number("n", 0 if n is None else n, MAX_ITEMS)
+    arguments.check_number("offset", offset, MAX_ITEMS)
+    if not isinstance(keep_order, int | float) or not 0 <= keep_order <= 1:
+        raise ValueError(f"keep_order must be a number from 0 to 1, not {keep_order!r}.")
+    identity.identify(user)
+    given, page = Given(items, whole=n is None), slice(offset, None if n is None else offset + n)
+
+    places: Sequence[int] = range(len(given.refs))[page]
+    picks, named, heading, mistake = [_unranked(given.refs[at]) for at in places], {}, "", None
+    with failsoft(f"ranking products by {placement!r}"):
+        config = current()
+        if not (mistake := arguments.unknown(config, placement)) and config.widgets and places:
+            slot = config.placements[placement]
+            who = identity.person_digest(request if user is None else user)
+            person = read_person(who) if slot.goal == Goal.PERSONAL else None
+            if scope is None:
+                scope = arguments.find_scope(config, [given.first], request, None, person)
+            question = Question(person=person, scope=str(getattr(scope, "pk", scope)))
+            store = DatabaseStore(request, question.scope, config)
+            order, candidates = sort(config, slot, question, store, given.refs, keep_order)
+            found = [candidates.pick(at) for at in range(len(order))[page]]
+            anchors = db.chunks({pick.anchor for pick in found} - {""})
+            named = {ref: obj for chunk in anchors for ref, obj in store.visible(chunk).items()}
+            places, picks, heading = order[page], found, slot.placement.heading
+    if mistake:
+        raise mistake
+    pairs = zip(picks, given.objects(places), strict=True)
+    results = (Result(pick, obj, named.get(pick.anchor)) for pick, obj in pairs if obj is not None)
+    return Results(placement, heading, results)
+
+
+arank = sync_to_async(rank)
+
+
+def sort(
+    config: Config,
+    slot: Slot,
+    question: Question,
+    store: Store,
+    refs: list[str],
+    keep_order: float = 0,
+) -> tuple[list[int], Candidates]:
+    """The places of `refs` in their new order, and the same as candidates. What a list would
+    leave out comes last."""
+    order, scored = np.arange(len(refs)), Candidates(refs, lambda at: _unranked(refs[at]))
+    if slot.primary and (recall := Recall(config, [slot.primary], question, store)).table:
+        order, scored = recall.in_order(slot.primary, refs)
+    # Reciprocal rank fusion, since the caller's order has no scores to compare with ours.
+    merit = (1 - keep_order) / (FUSION + np.arange(len(refs))) + keep_order / (FUSION + order)
+    fused = np.argsort(-merit, kind="stable").tolist()
+    ranked, out = [scored.refs[at] for at in fused], Ranking()
+    rules = Rules(slot.rules, question, store, out)
+    distinct = list(dict.fromkeys(ranked))  # variants share a ref, and stay together
+    allowed = rules.apply(
+        distinct, eligible(distinct, question, slot.placement, set(), out), len(refs)
+    )
+    turns = {distinct[at]: turn for turn, at in enumerate(allowed)}
+    fused.sort(key=lambda at: turns.get(scored.refs[at], len(refs)))
+
+    def pick(at: int) -> Pick:
+        found = scored.pick(fused[at])
+        found.ref = scored.refs[fused[at]]  # the table may lack it
+        found.rules = tuple(rules.moved.get(found.ref, ()))
+        return found
+
+    return order[fused].tolist(), Candidates([scored.refs[at] for at in fused], pick)
+
+
+class Given:
+    """The caller's products. Of a QuerySet that is read a page at a time, only that is fetched."""
+
+    def __init__(self, items: Any, whole: bool) -> None:
+        self.queryset, self.items = None, []
+        label = (
+            arguments.label_of(items, "items")
+            if isinstance(items, QuerySet) and not whole
+            else None
+        )
+        if label and _can_be_filtered(items):
+            self.items = list(dict.fromkeys(items.values_list("pk", flat=True)[: MAX_ITEMS + 1]))
+            self.queryset, self.refs = items, [make_ref(label, pk) for pk in self.items]
+        else:
+            found = [getattr(item, "object", item) for item in arguments.many("items", items)]
+            keys = {
+                str(item): identity.item_ref(item) for item in found if not isinstance(item, Model)
+            }
+            refs = dict(zip(keys, identity.through_stable_keys(list(keys.values())), strict=True))
+            known = objects_of(refs.values())
+            found = [i if isinstance(i, Model) else known.get(refs[str(i)]) for i in found]
+            self.items = list(dict.fromkeys(item for item in found if item is not None))
+            self.refs = list(map(identity.item_ref, self.items))
+        if len(self.items) > MAX_ITEMS:
+            raise ValueError(f"rank takes at most {MAX_ITEMS:,} products.")
+
+    @property
+    def first(self) -> Any:
+        return self.objects([0])[0]
+
+    def objects(self, places: Sequence[int]) -> list[Any]:
+        wanted = [self.items[at] for at in places]
+        if self.queryset is None:
+            return wanted
+        rows = (self.queryset.filter(pk__in=chunk) for chunk in db.chunks(wanted))
+        found = {obj.pk: obj for chunk in rows for obj in chunk}
+        return [found.get(pk) for pk in wanted]
+
+
+def _can_be_filtered(items: QuerySet[Any]) -> bool:
+    return not (items.query.is_sliced or items.query.combinator)
+
+
+def _unranked(ref: str) -> Pick:
+    return Pick(ref, 0.0, SELECTION, "", "")
