@@ -34,7 +34,7 @@ class Traits(NamedTuple):
     # That situation's blend chooses the row's links and signals.
     rows: dict[Source, Situation]
     mixed: tuple[Situation, ...] = ()  # in which several rows are combined
-    depth: int = 200  # links in a row
+    depth: int = 100  # links in an item's row, or results in a list for everyone
     pairs: tuple[str, ...] = ()  # the events that make two items a pair; none means any
     unit: str = "people"  # what a backtest's questions are drawn from
     cuts: int = 3  # of history that learning may use, while it has too few questions
@@ -56,7 +56,7 @@ class Goal(StrEnum):
         """What the engine stores, asks and learns for it."""
         return _TRAITS[self]
 
-    @property
+    @cached_property
     def about_items(self) -> bool:
         """Whether the question is a product or a cart, and the answer public."""
         return list(self.traits.rows) == [Source.ITEM]
@@ -67,11 +67,16 @@ class Goal(StrEnum):
         return self in (Goal.PERSONAL, Goal.AUDIENCE)
 
     @property
+    def is_constant(self) -> bool:
+        """Whether everyone gets the same list."""
+        return self == Goal.POPULAR
+
+    @property
     def is_served(self) -> bool:
         """Whether pages show it, from stored rows. An audience is worked out when asked for."""
         return self != Goal.AUDIENCE
 
-    @property
+    @cached_property
     def situations(self) -> list[Situation]:
         """The kinds of question that it answers, the plainest first."""
         return [*self.traits.rows.values(), *self.traits.mixed]

@@ -5,13 +5,16 @@ An item's number in a row is its Item's id, so it means the same in every build.
 
 import struct
 from collections.abc import Sequence
-from functools import cache
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
 _HEADER = struct.Struct("<IH?xq")  # links, signals, whether it is wide, `upto`
+# For each link, the item that its reason names, its wording and its words; and a score's type.
+_REASON = {False: struct.Struct("<IHH"), True: struct.Struct("<III")}
+_SCORE: dict[bool, np.dtype] = {False: np.dtype("<f2"), True: np.dtype("<f4")}
 
 Wording = tuple[str, str, str]  # the strategy, the reason, and the reason that names nothing
 
@@ -27,36 +30,47 @@ class Why(NamedTuple):
 
 
 class Row:
-    """Reading one copies nothing, and its reasons are parsed only if one is asked for."""
-
-    __slots__ = ("_data", "_links", "_scale", "_texts", "items", "upto")
+    """After the header come each signal's scale; each link's item, its score when the row is all
+    that is known, and its reason; each signal's scores; and the reasons' texts as JSON."""
 
     def __init__(self, data: bytes) -> None:
-        size, signals, wide, self.upto = _HEADER.unpack_from(data)
-        self._scale = np.frombuffer(data, "<f4", signals, _HEADER.size)
-        self._links = np.frombuffer(data, _link(signals, wide), size, _HEADER.size + 4 * signals)
-        self._data, self._texts = data, None
-        self.items: np.ndarray = self._links["item"]
+        self._size, self._signals, self._wide, self.upto = _HEADER.unpack_from(data)
+        self._data, self._start = data, _HEADER.size + 4 * self._signals
+        self._reasons = self._start + 8 * self._size
+        self._scores = self._reasons + _REASON[self._wide].size * self._size
 
     def __len__(self) -> int:
-        return len(self.items)
+        return self._size
 
-    def scores(self) -> np.ndarray:
-        """Links by signals."""
-        return self._links["scores"] * self._scale
+    @property
+    def items(self) -> np.ndarray:
+        return np.frombuffer(self._data, "<u4", self._size, self._start)
+
+    @property
+    def alone(self) -> np.ndarray:
+        return np.frombuffer(self._data, "<f4", self._size, self._start + 4 * self._size)
+
+    def scores(self, signals: np.ndarray) -> np.ndarray:
+        """These signals by links."""
+        scale = np.ndarray((self._signals, 1), "<f4", self._data, _HEADER.size)
+        shape = (self._signals, self._size)
+        return (np.ndarray(shape, _SCORE[self._wide], self._data, self._scores) * scale)[signals]
 
     def why(self, link: int) -> Why:
-        texts = self._texts or orjson.loads(
-            memoryview(self._data)[_HEADER.size + self._scale.nbytes + self._links.nbytes :]
-        )
-        self._texts = texts
-        _, anchor, wording, words, _ = self._links.item(link)
-        strategy, text, plain = texts[0][wording]
-        return Why(strategy, text, plain, texts[1][words], anchor)
+        reason, (wordings, quoted) = _REASON[self._wide], self._texts
+        anchor, wording, words = reason.unpack_from(self._data, self._reasons + link * reason.size)
+        strategy, text, plain = wordings[wording]
+        return Why(strategy, text, plain, quoted[words], anchor)
+
+    @cached_property
+    def _texts(self) -> Any:
+        start = self._scores + _SCORE[self._wide].itemsize * self._signals * self._size
+        return orjson.loads(self._data[start:])
 
 
 def encode(
     items: np.ndarray,
+    alone: np.ndarray,
     scores: np.ndarray,
     wordings: Sequence[Wording],
     words: Sequence[str],
@@ -64,24 +78,17 @@ def encode(
     upto: int = 0,
     wide: bool = False,
 ) -> bytes:
-    """`scores` is links by signals, and `upto` is the last of a person's events that it knows.
+    """`scores` is signals by links, and `upto` is the last of a person's events that it knows.
     Scores are half floats, as shares of each signal's best; a `wide` row keeps them whole."""
-    scale = np.abs(scores).max(axis=0, initial=1e-30).astype("<f4")
-    links = np.empty(len(items), _link(len(scale), wide))
-    links["item"], links["anchor"], links["scores"] = items, anchors, scores / scale
-    texts = []
+    scale = np.abs(scores).max(axis=1, initial=1e-30, keepdims=True).astype("<f4")
+    number = "<u4" if wide else "<u2"
+    reasons = np.empty(len(items), [("anchor", "<u4"), ("wording", number), ("words", number)])
+    reasons["anchor"], texts = anchors, []
     for name, values in (("wording", wordings), ("words", words)):
-        numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
-        links[name] = list(map(numbers.__getitem__, values)) if len(numbers) > 1 else 0
+        numbers = {value: at for at, value in enumerate(dict.fromkeys(values))}
+        reasons[name] = list(map(numbers.__getitem__, values)) if len(numbers) > 1 else 0
         texts.append(list(numbers))
-    header = _HEADER.pack(len(links), len(scale), wide, upto)
-    return b"".join([header, scale.tobytes(), links.tobytes(), orjson.dumps(texts)])
-
-
-@cache
-def _link(signals: int, wide: bool) -> np.dtype:
-    size = 4 if wide else 2
-    texts = [("wording", f"<u{size}"), ("words", f"<u{size}")]
-    return np.dtype(
-        [("item", "<u4"), ("anchor", "<u4"), *texts, ("scores", f"<f{size}", (signals,))]
-    )
+    stored = (scores / scale).astype(_SCORE[wide])
+    arrays = (scale, items.astype("<u4"), alone.astype("<f4"), reasons, stored)
+    header = _HEADER.pack(len(items), len(scale), wide, upto)
+    return b"".join([header, *(array.tobytes() for array in arrays), orjson.dumps(texts)])

@@ -1,6 +1,7 @@
 """A scope's table: what is known of its items whatever the question. A web process keeps it."""
 
 import io
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -17,26 +18,23 @@ class ScopeTable:
     refs: np.ndarray
     families: np.ndarray  # near-duplicates share a number above 0
     new: np.ndarray  # lately listed, and not yet sold
-    features: np.ndarray  # items by their strongest few features, numbered
-    strengths: np.ndarray  # of those features; 0 where an item has fewer
+    features: np.ndarray  # items by their strongest few features; 0 is none
+    strengths: np.ndarray  # of those features
     telling: np.ndarray  # for each feature, whether it marks a kind of product
 
     def find(self, numbers: np.ndarray | Sequence[int]) -> np.ndarray:
         """The positions of these item numbers."""
-        ascending, positions = self._by_number
-        at = ascending.searchsorted(numbers)
-        return positions.take(at, mode="clip") * (ascending.take(at, mode="clip") == numbers)
+        if self._direct is not None:
+            return self._direct.take(np.asarray(numbers, np.intp), mode="clip")
+        return _search(*self._by_number, np.asarray(numbers, self.numbers.dtype))
 
     def find_refs(self, refs: Sequence[str]) -> np.ndarray:
-        ascending, positions = self._by_ref
-        wanted = np.array(refs, object)
-        at = ascending.searchsorted(wanted)
-        return positions.take(at, mode="clip") * (ascending.take(at, mode="clip") == wanted)
+        return _search(*self._by_ref, np.array(refs, object))
 
     def ref(self, number: int) -> str:
         ascending, positions = self._by_number
-        at = min(int(ascending.searchsorted(np.uint32(number))), len(ascending) - 1)
-        return self.refs[positions[at]] if ascending[at] == number else ""
+        at = bisect_left(ascending.data, number)  # NumPy takes ten times as long for one
+        return self.refs[positions[at]] if at < len(ascending) and ascending[at] == number else ""
 
     def encode(self) -> bytes:
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -52,6 +50,15 @@ class ScopeTable:
         return cls(**arrays)
 
     @cached_property
+    def _direct(self) -> np.ndarray | None:
+        """Positions by number, unless this scope has so few of the numbers that it wastes room."""
+        if (size := int(self.numbers.max()) + 2) > 8 * len(self.numbers):
+            return None
+        direct = np.zeros(size, np.int32)
+        direct[self.numbers] = np.arange(len(self.numbers))
+        return direct
+
+    @cached_property
     def _by_number(self) -> tuple[np.ndarray, np.ndarray]:
         return _index(self.numbers)
 
@@ -63,3 +70,8 @@ class ScopeTable:
 def _index(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     order = np.argsort(values, kind="stable")
     return values[order], order
+
+
+def _search(ascending: np.ndarray, positions: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    at = ascending.searchsorted(wanted)
+    return positions.take(at, mode="clip") * (ascending.take(at, mode="clip") == wanted)

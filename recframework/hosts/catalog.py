@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -63,8 +62,11 @@ class Catalog:
     def fetch(self, object_ids: list[str], request: Any) -> dict[str, Model]:
         """The visible ones among these: one query, and one for each to-many lookup of a card."""
         wanted = self.objects().filter(pk__in=self.pks(object_ids))
-        wanted = wanted.prefetch_related(None).prefetch_related(*self._prefetches)
-        return {str(obj.pk): obj for obj in self.visible(wanted, request).order_by()}
+        # Each step copies the query, which costs a widget more than all its arithmetic.
+        if self._prefetches or type(self).queryset is not Catalog.queryset:
+            wanted = wanted.prefetch_related(None).prefetch_related(*self._prefetches)
+        shown = self.visible(wanted, request)
+        return {str(obj.pk): obj for obj in (shown.order_by() if shown.ordered else shown)}
 
     def card(self, obj: Model) -> Card:
         image = self.one(obj, self.image)
@@ -91,10 +93,12 @@ class Catalog:
 
     def pks(self, object_ids: list[str]) -> list[Any]:
         """Ids as the primary key's own type. One that cannot be a key is nobody's."""
-        pks = []
+        pks, convert = [], self.model._meta.pk.to_python
         for object_id in object_ids:
-            with suppress(ValidationError):
-                pks.append(self.model._meta.pk.to_python(object_id))
+            try:
+                pks.append(convert(object_id))
+            except ValidationError:
+                continue
         return [pk for pk in pks if not isinstance(pk, int) or abs(pk) < 2**63]
 
     def read(self, obj: Model, option: Any, labels: bool = False) -> Iterator[Any]:

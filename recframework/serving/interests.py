@@ -11,6 +11,7 @@ from recframework.serving.config import current
 from recframework.serving.store import read_person
 from recframework.serving.taste import likings
 
+EVENTS = 200
 EVENTS_TO_HALVE = 30
 
 
@@ -39,7 +40,7 @@ def interests(who: Any, n: int = 8) -> list[Interest]:
 
 def _liking(digest: int | None, top_rating: float) -> dict[int, Any]:
     liking: dict[int, float] = defaultdict(float)
-    if person := read_person(digest):
+    if person := read_person(digest, EVENTS):
         for step, (event, weight) in enumerate(likings(person, top_rating)):
             if event.number:
                 liking[event.number] += weight * 0.5 ** (step / EVENTS_TO_HALVE)

@@ -10,7 +10,7 @@ import numpy as np
 from recframework.core.blend import shares
 from recframework.core.goals import Goal, Source
 from recframework.core.lists import scope_subject
-from recframework.core.rows import Row
+from recframework.core.rows import Row, Why
 from recframework.core.signals import Layout
 from recframework.core.table import ScopeTable
 from recframework.serving.question import Store
@@ -23,9 +23,12 @@ class ShopRow:
     """The signals that are the same for every question, by position in the scope's table."""
 
     row: Row
-    scores: np.ndarray  # positions by signals
+    scores: np.ndarray  # signals by positions
     links: np.ndarray  # each position's link in the row, or -1
     best: np.ndarray  # the positions that it puts forward
+
+    def why(self, position: int) -> Why | None:
+        return self.row.why(link) if (link := self.links.item(position)) >= 0 else None
 
 
 @dataclass(frozen=True)
@@ -51,13 +54,14 @@ class Lists:
 
     def _aligned(self, row: Row, table: ScopeTable) -> ShopRow:
         names, positions = self.layout.signals[Source.SHOP], table.find(row.items)
-        scores = np.zeros((len(table.refs), len(names)), np.float32)
+        scores = np.zeros((len(names), len(table.refs)), np.float32)
         links = np.full(len(table.refs), -1, np.int32)
-        scores[positions], links[positions] = row.scores(), np.arange(len(row))
-        scores[0], links[0] = 0, -1
+        scores[:, positions] = row.scores(np.arange(len(names)))
+        links[positions] = np.arange(len(row))
+        scores[:, 0], links[0] = 0, -1
         proposing = [names.index(name) for name in self.layout.proposing]
-        merit = shares(scores[:, proposing].T).max(axis=0, initial=0)
-        depth = SHOP_CANDIDATES if self.goal.traits.rows else self.goal.traits.depth
+        merit = shares(scores[proposing]).max(axis=0, initial=0)
+        depth = self.goal.traits.depth if self.goal.is_constant else SHOP_CANDIDATES
         best = np.argsort(-merit, kind="stable")[:depth]
         return ShopRow(row, scores, links, best[merit[best] > 0])
 

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_noop
 
 from recframework.models import Placement
 from recframework.serving import diversity
+from recframework.serving.candidates import found_by
 from recframework.serving.config import Config, Slot
 from recframework.serving.question import Candidates, Pick, Question, Ranking, Store
 from recframework.serving.recall import Recall
@@ -28,7 +29,10 @@ def rank(config: Config, slot: Slot, question: Question, store: Store, n: int) -
     rules = Rules(slot.rules, question, store, out)
     picks = _allowed(_sources(slot, question, recall, rules), placement, rules, out)
     diverse = placement.diversity != Placement.Diversity.OFF
-    spare = n if diverse or placement.cap_attribute else 2
+    bought = recall.taste.bought_families if recall.taste and diverse else set()
+    if diverse:  # here too, so that the host is asked about just those that will be shown
+        picks = diversity.spread(picks, placement.diversity, bought)
+    spare = n if placement.cap_attribute else 2
     picks = _visible(picks, store, n + len(rules.pins) + spare, out)
 
     pins = []
@@ -40,7 +44,6 @@ def rank(config: Config, slot: Slot, question: Question, store: Store, n: int) -
     if name := placement.cap_attribute:
         picks = diversity.capped(picks, lambda ref: rules.values(ref, name), placement.cap, out)
     if diverse:
-        bought = recall.taste.bought_families if recall.taste else set()
         picks = diversity.spread(picks, placement.diversity, bought)
     out.picks = list(islice(picks, n))
     place = 0
@@ -82,9 +85,9 @@ def _sources(
         yield Candidates.of(rules.pinned()), None
     if primary := slot.primary:
         heading = None if primary.goal == slot.goal else primary.heading
-        yield recall.candidates(primary, slot.placement), heading
+        yield found_by(primary, recall, slot.placement), heading
     for fallback in slot.fallbacks:
-        yield recall.candidates(fallback, slot.placement), fallback.heading
+        yield found_by(fallback, recall, slot.placement), fallback.heading
     if slot.fills and question.within is not None:
         refs, reason = list(question.within), SELECTION_REASON
         yield Candidates(refs, lambda at: Pick(refs[at], 0.0, SELECTION, reason, reason)), ""
@@ -96,7 +99,7 @@ def _allowed(
     rules: Rules,
     out: Ranking,
 ) -> Iterator[Pick]:
-    seen: set[str] = set()
+    seen = {""}  # the table's blank
     for (refs, pick_at), heading in sources:
         for at in rules.apply(refs, eligible(refs, rules.question, placement, seen, out)):
             pick = pick_at(at)

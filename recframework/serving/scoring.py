@@ -1,83 +1,87 @@
 """The one function that scores a question from its stored rows. Learning replays history
 through it, so a blend is fitted to just what it will be given."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from recframework.core.blend import shares
-from recframework.core.goals import Situation, Source
-from recframework.core.rows import Row
+from recframework.core.goals import Source
 from recframework.core.signals import PROFILE, Inputs
-from recframework.core.table import ScopeTable
-from recframework.serving.lists import ShopRow
-from recframework.serving.taste import Taste
+from recframework.serving.recall import Evidence, Recalled
 
 ITEM, PERSON, SHOP = Source.ITEM, Source.PERSON, Source.SHOP
 
 
 @dataclass(slots=True)
-class Recalled:
-    """A row that speaks for a question."""
-
-    row: Row
-    source: Source
-    weights: np.ndarray  # under each fade
-    query: str = ""  # if it is a search term's
-
-
-@dataclass(slots=True)
-class Evidence:
-    situation: Situation
-    table: ScopeTable
-    rows: list[Recalled] = field(default_factory=list)
-    shop: ShopRow | None = None
-    taste: Taste | None = None
-
-
-@dataclass(slots=True)
 class Scored:
-    positions: np.ndarray  # of the candidates in the table, ascending
+    """Candidates are columns, in order of position. The first is the table's blank."""
+
+    positions: np.ndarray
     shares: np.ndarray  # signals by candidates, each as a share of its best
-    scale: float  # the best score of any signal
-    columns: np.ndarray  # the candidate that each link of the rows leads to, row after row
-
-    def scores(self, inputs: Inputs) -> np.ndarray:
-        return inputs.blend.apply(inputs.names, self.shares)
+    scores: np.ndarray
+    links: np.ndarray  # the column of each link of the rows, in the order of `Evidence.rows`
+    also: np.ndarray  # the columns of `Evidence.also`
 
 
-def gather(evidence: Evidence, inputs: Inputs, also: np.ndarray) -> Scored:
-    """Each signal's score for all that the rows link to, and for the positions in `also`."""
-    linked = [each.row.items for each in evidence.rows]
-    found = np.concatenate([evidence.table.find(np.concatenate(linked)), also]) if linked else also
-    positions, columns = np.unique(found, return_inverse=True)
-    total = np.zeros((len(positions), len(inputs.names)), np.float32)
-    matches, live, start = None, inputs.places[ITEM], 0
-    for each in evidence.rows:
-        own, scores = columns[start : start + len(each.row)], each.row.scores()
-        start += len(own)
-        if each.source == PERSON:
-            total[own, inputs.places[PERSON]] = scores[:, inputs.columns[PERSON]]
-        elif not each.query:
-            total[own, live] += scores[:, inputs.columns[ITEM]] * each.weights[inputs.fades]
-        else:
-            matches = np.zeros_like(total[:, live]) if matches is None else matches
-            matches[own] += scores * each.weights[inputs.fades]
+def score(evidence: Evidence) -> Scored:
+    """Sum each signal over the rows, take it as a share of its best, and blend the signals."""
+    layout = evidence.lists.layout
+    inputs, table = layout.inputs[evidence.situation], evidence.table
+    linked = table.find(np.concatenate([table.numbers[:1], *(r.items for r in evidence.rows)]))
+    positions, columns = _distinct(np.concatenate([linked, evidence.also]), len(table.refs))
+    links, live = columns[1 : len(linked)], inputs.places[ITEM]
+
+    total = np.zeros((len(inputs.names), len(positions)), np.float32)
+    if evidence.items:
+        total[live] = _summed(evidence.items, inputs.columns[ITEM], inputs, links, len(positions))
+    if person := evidence.person:
+        own = links[len(links) - len(person) :]
+        total[inputs.places[PERSON], own] = person.scores(inputs.columns[PERSON])
     if evidence.shop:
-        total[:, inputs.places[SHOP]] = evidence.shop.scores[positions][:, inputs.columns[SHOP]]
+        total[inputs.places[SHOP]] = evidence.shop.scores.take(positions, 1)[inputs.columns[SHOP]]
     if evidence.taste and PROFILE in inputs.names:
-        total[:, -1] = evidence.taste.fit(positions)
-    total[positions == 0] = 0  # what the table lacks
-    share = shares(np.ascontiguousarray(total.T))
-    if matches is not None:
+        total[-1] = evidence.taste.fit(positions)
+    total[:, 0] = 0
+    share = shares(total)
+    if evidence.searches:
         # No plugin has scored a search's matches, so they speak through every item signal, as
         # much as the searches weigh among the events.
-        part = _searches_part(evidence.rows)[inputs.fades, None]
-        share[live] += part * (shares(matches.T) - share[live])
-    return Scored(positions, share, float(total.max(initial=0)), columns[:start])
+        after = sum(len(each.row) for each in evidence.items)
+        only = np.zeros_like(inputs.fades)
+        matches = _summed(evidence.searches, only, inputs, links[after:], len(positions))
+        share[live] += _searches_part(evidence)[inputs.fades, None] * (
+            shares(matches) - share[live]
+        )
+    scores = inputs.blend.apply(inputs.names, share)
+    if not layout.hybrid:  # a plugin's own scores may mean something, such as stars
+        scores *= total.max(initial=0) or 1
+    return Scored(positions, share, scores, links, columns[len(linked) :])
 
 
-def _searches_part(rows: list[Recalled]) -> np.ndarray:
-    searches = sum({each.query: each.weights for each in reversed(rows) if each.query}.values())
-    others = sum(each.weights for each in rows if each.source == ITEM and not each.query)
+def _distinct(positions: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.unique` with its inverse, which takes three times as long by sorting."""
+    present, columns = np.zeros(size, bool), np.empty(size, np.int32)
+    present[positions] = True
+    [distinct] = present.nonzero()
+    columns[distinct] = np.arange(len(distinct))
+    return distinct, columns.take(positions)
+
+
+def _summed(
+    recalled: list[Recalled], stored: np.ndarray, inputs: Inputs, links: np.ndarray, width: int
+) -> np.ndarray:
+    """Item signals by candidates: these stored columns of the rows, each under its fade."""
+    weights = np.array([each.weights for each in recalled], np.float32)[:, inputs.fades, None]
+    parts = [each.row.scores(stored) * own for each, own in zip(recalled, weights, strict=True)]
+    values = np.concatenate(parts, axis=1)
+    cells = np.arange(0, len(stored) * width, width)[:, None] + links[: values.shape[1]]
+    return np.bincount(cells.ravel(), values.ravel(), len(stored) * width).reshape(-1, width)
+
+
+def _searches_part(evidence: Evidence) -> np.ndarray:
+    """For each fade. A search counts once, however many terms it has."""
+    latest = {each.query: each.weights for each in reversed(evidence.searches)}
+    searches = np.sum(list(latest.values()), axis=0)
+    others = np.sum([each.weights for each in evidence.items], axis=0)
     return searches / np.maximum(searches + others, 1e-30)

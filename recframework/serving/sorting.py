@@ -13,6 +13,7 @@ from recframework.core.keys import make_ref
 from recframework.failsoft import failsoft
 from recframework.hosts import identity
 from recframework.serving import arguments
+from recframework.serving.candidates import in_order
 from recframework.serving.config import Config, Slot, current
 from recframework.serving.question import Candidates, Pick, Question, Ranking, Store
 from recframework.serving.ranking import SELECTION, eligible
@@ -84,7 +85,7 @@ def sort(
     leave out comes last."""
     order, scored = np.arange(len(refs)), Candidates(refs, lambda at: _unranked(refs[at]))
     if slot.primary and (recall := Recall(config, [slot.primary], question, store)).table:
-        order, scored = recall.in_order(slot.primary, refs)
+        order, scored = in_order(slot.primary, recall, refs)
     # Reciprocal rank fusion, since the caller's order has no scores to compare with ours.
     merit = (1 - keep_order) / (FUSION + np.arange(len(refs))) + keep_order / (FUSION + order)
     fused = np.argsort(-merit, kind="stable").tolist()

@@ -19,23 +19,29 @@ from recframework.serving import cache
 from recframework.serving.config import Config
 from recframework.serving.question import Event, Key, Person, Values
 
-EVENTS = 100  # of a person, the latest that are read
+EVENTS = 24  # of a person, the latest that are read
 
 _ROWS = f"SELECT list_set_id, subject, data FROM {Recommendation._meta.db_table}"
-_EVENTS = f"""
-    FROM {Visitor._meta.db_table} v
-    JOIN {Interaction._meta.db_table} e ON e.visitor_id = v.id
-    LEFT JOIN {Item._meta.db_table} i ON i.id = e.item_id
-    WHERE v.digest = %s AND NOT v.opted_out AND (e.load_id IS NULL
-        OR e.load_id NOT IN (SELECT id FROM {Import._meta.db_table} WHERE NOT complete))
-"""
+_COUNTED = f"""(e.load_id IS NULL
+    OR e.load_id NOT IN (SELECT id FROM {Import._meta.db_table} WHERE NOT complete))"""
 # As in a build, an event with no date counts as the oldest. So does one dated in the future.
 _LATEST = f"""
-    SELECT e.id, e.kind, e.item_id, i.catalog, i.object_id, e.value, e.query, e.at,
-        CASE WHEN e.at <= %s THEN 1 ELSE 0 END AS dated, v.id, i.scope
-    {_EVENTS} ORDER BY dated DESC, e.at DESC, e.id DESC LIMIT {EVENTS}
+    SELECT e.id, e.kind, e.item_id, i.catalog, i.object_id, e.value, e.query, e.at, e.dated,
+        e.visitor_id, i.scope
+    FROM (
+        SELECT e.id, e.kind, e.item_id, e.value, e.query, e.at, e.visitor_id,
+            CASE WHEN e.at <= %s THEN 1 ELSE 0 END AS dated
+        FROM {Visitor._meta.db_table} v JOIN {Interaction._meta.db_table} e ON e.visitor_id = v.id
+        WHERE v.digest = %s AND NOT v.opted_out AND {_COUNTED}
+        ORDER BY dated DESC, e.at DESC, e.id DESC LIMIT %s
+    ) e LEFT JOIN {Item._meta.db_table} i ON i.id = e.item_id
+    ORDER BY e.dated DESC, e.at DESC, e.id DESC
 """
-_SETTLED = f"SELECT e.kind, i.catalog, i.object_id {_EVENTS} AND e.kind IN (%s, %s, %s)"
+_SETTLED = f"""
+    SELECT e.kind, i.catalog, i.object_id
+    FROM {Interaction._meta.db_table} e JOIN {Item._meta.db_table} i ON i.id = e.item_id
+    WHERE e.visitor_id = %s AND e.kind IN (%s, %s, %s) AND {_COUNTED}
+"""
 
 
 def marks(values: Collection[Any]) -> str:
@@ -51,13 +57,13 @@ def read_rows(keys: Collection[Key]) -> dict[Key, bytes]:
     return {(list_set, subject): bytes(data) for list_set, subject, data in rows}
 
 
-def read_person(visitor_digest: int | None) -> Person | None:
+def read_person(visitor_digest: int | None, most: int = EVENTS) -> Person | None:
     """What a person did lately, and all that they own or refused. None if we know nothing."""
     if visitor_digest is None:
         return None
     operations = connections[router.db_for_read(Interaction)].ops
     tomorrow = operations.adapt_datetimefield_value(timezone.now() + timedelta(days=1))
-    if not (rows := db.select(Interaction, _LATEST, [tomorrow, visitor_digest])):
+    if not (rows := db.select(Interaction, _LATEST, [tomorrow, visitor_digest, most])):
         return None
     events, age, latest = [], 0.0, rows[0][7]
     for pk, kind, number, catalog, object_id, value, query, at, dated, _, _ in rows:
@@ -65,8 +71,8 @@ def read_person(visitor_digest: int | None) -> Person | None:
         ref = make_ref(catalog, object_id) if number else ""
         events.append(Event(pk, kind, number or 0, ref, age, value, query))
     settled = [(event.kind, event.ref) for event in events]
-    if len(rows) == EVENTS:
-        found = db.select(Interaction, _SETTLED, [visitor_digest, *kinds.settled(repeats=False)])
+    if len(rows) == most:
+        found = db.select(Interaction, _SETTLED, [rows[0][9], *kinds.settled(repeats=False)])
         settled = [(kind, make_ref(catalog, key)) for kind, catalog, key in found]
     return Person(
         id=rows[0][9],

@@ -159,11 +159,14 @@ def test_a_blend_applied_at_once_is_the_sum_of_its_votes(random, learned):
 @given(randoms, st.lists(st.text(), max_size=6), st.booleans())
 def test_a_row_keeps_its_reasons_and_each_signal_at_its_own_scale(random, texts, wide):
     items, anchors = random.integers(0, 2**32, (2, len(texts)))
-    scores = (random.normal(size=(len(texts), 3)) * [1e-12, 1, 1e12]).astype("f")
+    scores = (random.normal(size=(3, len(texts))) * [[1e-12], [1], [1e12]]).astype("f")
     wordings = [("strategy", text, text[:1]) for text in texts]
-    row = rows.Row(rows.encode(items, scores, wordings, texts[::-1], anchors, 2**63 - 1, wide))
+    row = rows.Row(
+        rows.encode(items, scores[1], scores, wordings, texts[::-1], anchors, 2**63 - 1, wide)
+    )
     assert (row.items.tolist(), row.upto) == (items.tolist(), 2**63 - 1)
-    error = np.abs(row.scores() - scores) / np.abs(scores).max(axis=0, initial=1e-30)
+    error = np.abs(row.scores(np.arange(3)) - scores).T / np.abs(scores).max(axis=1, initial=1e-30)
+    assert row.alone.tolist() == scores[1].tolist()
     assert error.max(initial=0) < (1e-6 if wide else 1e-3)
     for link, wording in enumerate(wordings):
         assert row.why(link) == (*wording, texts[::-1][link], anchors[link])

@@ -17,6 +17,7 @@ from recframework.sdk import Examples
 from recframework.serving.config import Config
 from recframework.serving.lists import Lists
 from recframework.serving.recall import Recall
+from recframework.serving.scoring import score
 
 AUDIENCE_PEOPLE = 10_000  # the most recent, among whom a new product's buyers are sought
 LIKELY, SAMPLED = 40, 56  # wrong candidates kept for each question, and drawn from the rest
@@ -85,8 +86,9 @@ def _scored(
     positions = table.find(store.snapshot.shelf.ids)
     for case in cases:
         within = None if case.question.within is None else list(case.question.within)
-        recall = Recall(config, [lists], case.question, store)
-        evidence, scored, columns = recall.scored(lists, within)
+        evidence = Recall(config, [lists], case.question, store).evidence(lists, within)
+        scored = score(evidence)
+        columns = np.arange(1, len(scored.positions)) if within is None else scored.also
         verdicts = np.zeros(len(table.refs), np.int8)
         verdicts[positions[case.wanted]], verdicts[positions[case.items + case.settled]] = 1, -1
         verdict = verdicts[scored.positions[columns]]

@@ -27,7 +27,7 @@ def table_of(snapshot: Snapshot, scope: str) -> ScopeTable:
     having = (items.vectors[own] > 0).sum(axis=0)
     shared = np.flatnonzero(having > 1)
     strongest = keep_top(items.vectors[own][:, shared], FEATURES)
-    numbered = strongest.indices.astype(np.min_scalar_type(len(shared)))
+    numbered = (strongest.indices + 1).astype(np.min_scalar_type(len(shared)))
 
     def after_blank(values: np.ndarray) -> np.ndarray:
         return np.insert(values, 0, 0, axis=0)
@@ -39,7 +39,7 @@ def table_of(snapshot: Snapshot, scope: str) -> ScopeTable:
         new=after_blank(snapshot.new[own]),
         features=after_blank(padded(strongest, numbered, 0)),
         strengths=after_blank(padded(strongest, strongest.data.astype(np.float16), 0)),
-        telling=(~items.numeric & (having <= COMMON * len(own)))[shared],
+        telling=after_blank((~items.numeric & (having <= COMMON * len(own)))[shared]),
     )
 
 
@@ -63,5 +63,7 @@ def term_rows(snapshot: Snapshot) -> Iterator[Made]:
             ):
                 if size := int((row >= 0).sum()):
                     wording = [("search", MATCH, MATCH)] * size
-                    data = rows.encode(ids[row[:size]], fit[:size, None], wording, [""] * size)
+                    data = rows.encode(
+                        ids[row[:size]], fit[:size], fit[None, :size], wording, [""] * size
+                    )
                     yield Made(term_subject(term, scope), None, data, size)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from recframework.core.blend import Blend
-from recframework.core.goals import Goal, Situation, Source
+from recframework.core.goals import Situation, Source
 from recframework.core.signals import FADES, PROFILE, Layout, faded, stored_as
 from recframework.engine.plan import StrategyError, Target
 from recframework.engine.scoring.blending import VIEWS, Blended, Signal
@@ -35,7 +35,7 @@ class Recipe:
         self.signals: dict[Source, list[Signal]] = {source: [] for source in Source}
         for source in self.goal.sources():
             for signal in self._signals(bench, source):
-                if not (signal.scorer.constant or self.goal == Goal.POPULAR):
+                if not (signal.scorer.constant or self.goal.is_constant):
                     self.signals[source].append(signal)
                 elif source == self.goal.sources()[0]:
                     self.signals[Source.SHOP].append(signal)

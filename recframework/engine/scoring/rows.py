@@ -13,10 +13,12 @@ from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.scoring import questions
 from recframework.engine.scoring.recipes import Recipe
 from recframework.engine.scoring.scorers import Reasons
+from recframework.sdk.matrices import gather
 from recframework.sdk.ranks import best
 
-LINKS_IN_A_SET = 6_000_000  # a large shop gets shorter rows, but never below SHORTEST
+LINKS_IN_A_SET = 5_000_000  # a large shop gets shorter rows, but never below SHORTEST
 SHORTEST = 40
+PERSON_DEPTH = 200
 NEW_LINKS = 3  # new products that a row keeps beyond its depth
 PIECE_BYTES = 4_000_000  # within MariaDB's default packet size, even when escaped
 
@@ -87,18 +89,27 @@ def make_rows(
         new = snapshot.new[candidates[columns]] & goal.about_people
         kept = (np.arange(columns.shape[1]) < depth) | (new & (new.cumsum(axis=1) <= NEW_LINKS))
         which, places = np.nonzero(kept & (columns >= 0))
-        columns = columns[which, places]
+        alone, columns = gather(answer.scores, columns)[which, places], columns[which, places]
         reasons = answer.explain(which, columns) if explain else Reasons.none(len(which))
         assert answer.signals
         scores, items = (
-            answer.signals(which, columns)[:stored].T,
+            answer.signals(which, columns)[:stored],
             snapshot.shelf.ids[candidates[columns]],
         )
+        if not recipe.combiner:  # a plugin's own scores may mean something, such as stars
+            alone = scores[0]
         anchors = np.r_[snapshot.shelf.ids, 0][reasons.anchors]
         wordings, words = reasons.wordings.tolist(), reasons.words.tolist()
         ends = np.bincount(which, minlength=len(block.rows)).cumsum().tolist()
         for number, own in zip(numbers[block.rows], map(slice, [0, *ends], ends), strict=True):
-            links = (items[own], scores[own], wordings[own], words[own], anchors[own])
+            links = (
+                items[own],
+                alone[own],
+                scores[:, own],
+                wordings[own],
+                words[own],
+                anchors[own],
+            )
             if source == Source.PERSON:
                 visitor, upto = int(snapshot.visitors[number]), int(snapshot.last_events[number])
                 data = rows.encode(*links, upto=upto)
@@ -116,9 +127,11 @@ def in_pieces(scope: str, data: bytes, links: int) -> Iterator[Made]:
 
 
 def _depth(recipe: Recipe, source: Source) -> int:
-    snapshot, count = recipe.snapshot, len(recipe.snapshot.data.items)
+    snapshot = recipe.snapshot
+    most, count = recipe.goal.traits.depth, len(snapshot.data.items)
     if source == Source.PERSON:
+        most = PERSON_DEPTH
         count = min(int(np.count_nonzero(snapshot.visitors)), setting("PERSONAL_LISTS"))
-    depth = min(recipe.goal.traits.depth, max(SHORTEST, LINKS_IN_A_SET // max(count, 1)))
+    depth = min(most, max(SHORTEST, LINKS_IN_A_SET // max(count, 1)))
     # A stand-in ranks a long history's links worse than the learned blend will, so it keeps more.
     return 2 * depth if recipe.on_trial == Situation.KNOWN else depth

@@ -1,0 +1,114 @@
+"""Scores become candidates in order, each with the reason from the row that did most for it."""
+
+from collections.abc import Callable
+
+import numpy as np
+from django.utils.translation import gettext_noop
+
+from recframework.core.rows import Why
+from recframework.models import Placement
+from recframework.serving.lists import Lists
+from recframework.serving.question import Candidates, Pick
+from recframework.serving.recall import Evidence, Recall
+from recframework.serving.scoring import Scored, score
+
+DEEPEST = 1200  # that are handed on: enough for the last page that can be asked for
+OWN_ROW = 0.1  # as a reason, against a fresh event's weight: what just happened says more
+SEARCH_REASON = gettext_noop("Matches your search for “{words}”")
+
+Origin = Callable[[int], tuple[Why | None, str]]  # a place's reason, and any search behind it
+
+
+def found_by(lists: Lists, recall: Recall, placement: Placement) -> Candidates:
+    """What one strategy finds, best first."""
+    if not recall.table:
+        return Candidates.of([])
+    if not lists.goal.is_constant:
+        return _best(recall.evidence(lists), recall, placement)
+    if (key := ("best", recall.question.scope)) not in lists.kept:
+        lists.kept[key] = _best(recall.evidence(lists), recall, placement)
+    return lists.kept[key]
+
+
+def in_order(lists: Lists, recall: Recall, refs: list[str]) -> tuple[np.ndarray, Candidates]:
+    """The places of `refs` in their new order, and the same as candidates. Ties do not move."""
+    evidence = recall.evidence(lists, among=refs)
+    scored = score(evidence)
+    order = np.argsort(-scored.scores[scored.also], kind="stable")
+    if evidence.taste:
+        order = order[evidence.taste.reorder(evidence.also[order], evidence.learned)]
+    columns = scored.also[order]
+    # Nearly everything has sold a little, so the shop's row gives no reason here.
+    origin = _origins(evidence, scored, columns, lambda place: (None, ""))
+    found = _candidates(evidence, recall, evidence.also[order], scored.scores[columns], origin)
+    return order, found._replace(refs=[refs[at] for at in order.tolist()])
+
+
+def _best(evidence: Evidence, recall: Recall, placement: Placement) -> Candidates:
+    if len(evidence.items) == 1 and not (evidence.taste or len(evidence.also)):
+        # A build has scored this row alone already, and stored it in that order.
+        row = evidence.items[0].row
+        positions = evidence.table.find(row.items)
+        return _candidates(evidence, recall, positions, row.alone, lambda at: (row.why(at), ""))
+    scored = score(evidence)
+    columns = np.argsort(-scored.scores, kind="stable")[:DEEPEST]
+    columns = columns[(scored.scores[columns] > 0) & (columns > 0)]
+    if (taste := evidence.taste) and evidence.lists.layout.hybrid:
+        # What will be left out goes last, so that it takes up none of the places owed.
+        owned = () if placement.repeats else taste.person.owned
+        gone, positions = (
+            taste.person.refused.union(owned, recall.question.exclude),
+            scored.positions[columns],
+        )
+        out = np.fromiter(
+            map(gone.__contains__, evidence.table.refs[positions]), bool, len(columns)
+        )
+        order = taste.reorder(positions[~out], evidence.learned, placement.new_every)
+        columns = np.concatenate([columns[~out][order], columns[out]])
+    positions, shop = scored.positions[columns], evidence.shop
+    origin = _origins(
+        evidence, scored, columns, lambda at: (shop.why(positions[at]) if shop else None, "")
+    )
+    return _candidates(evidence, recall, positions, scored.scores[columns], origin)
+
+
+def _origins(evidence: Evidence, scored: Scored, columns: np.ndarray, unlinked: Origin) -> Origin:
+    """Rows are stored best first, so a link's pull is its row's weight over its place there."""
+    fresh, rows = [*evidence.items, *evidence.searches], evidence.rows
+    pulls = np.array([*(each.weights[0] for each in fresh), OWN_ROW])
+    sizes = np.array([len(row) for row in rows], int)
+    owners = np.arange(len(rows)).repeat(sizes)
+    places = np.arange(len(owners)) - (sizes.cumsum() - sizes)[owners]
+    weakest_first = (pulls[owners] / (places + 3)).argsort()
+    strongest = np.full(len(scored.positions), -1)
+    strongest[scored.links[weakest_first]] = weakest_first
+
+    def origin(at: int) -> tuple[Why | None, str]:
+        if (link := strongest.item(columns.item(at))) < 0:
+            return unlinked(at)
+        owner = owners.item(link)
+        return rows[owner].why(places.item(link)), fresh[owner].query if owner < len(fresh) else ""
+
+    return origin
+
+
+def _candidates(
+    evidence: Evidence, recall: Recall, positions: np.ndarray, scores: np.ndarray, origin: Origin
+) -> Candidates:
+    lists, table = evidence.lists, evidence.table
+    refs, may_quote = table.refs.take(positions).tolist(), recall.config.may_quote(lists)
+    fillers, named = lists.entry["fillers"], {0: ""}
+
+    def pick(at: int) -> Pick:
+        (why, query), family = origin(at), table.families.item(positions.item(at))
+        strategy, text, plain, words, number = why or Why(lists.strategy, "", "", "", 0)
+        if number not in named:
+            named[number] = table.ref(number)
+        if query:
+            text, words = SEARCH_REASON, query
+        elif (words and not may_quote) or (number and not named[number]):
+            text, words = plain, ""
+        reason = (strategy, text, plain, named[number], words)
+        return Pick(refs[at], scores.item(at), *reason, family, fillers.get(strategy))
+
+    return Candidates(refs, pick)
