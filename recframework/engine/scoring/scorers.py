@@ -14,10 +14,9 @@ from recframework.core.goals import Goal
 from recframework.core.keys import digest
 from recframework.engine.plan import StrategyError
 from recframework.engine.scoring.questions import Block
+from recframework.engine.scoring.two_shoppers import SharedPairs
 from recframework.sdk import Ask, Dataset, History, Recommender, Scores, State
 from recframework.sdk.answers import checked, checked_reasons
-from recframework.sdk.matrices import cells
-from recframework.sdk.products import multiplied
 
 DENSE_FROM = 0.2  # a sparse answer that is fuller than this is quicker to handle dense
 MAX_QUOTE = 150
@@ -99,8 +98,10 @@ class Leaf:
             scores: Any = sp.csr_array((len(ask), 0), dtype=np.float32)
             if len(ask.candidates):
                 scores = checked(self.plugin.score(self.data, self._state(self), ask), ask)
-        if (kinds := self._pair_kinds(ask.goal)) is not None:
-            scores = self._shared(ask, kinds, block.memo) * scores
+        if len(ask.candidates) and (pairs := self._pairs(ask.goal)):
+            if pairs not in block.memo:
+                block.memo[pairs] = pairs.reached(ask.history.touched)[:, ask.candidates]
+            scores = block.memo[pairs] * scores
             scores = scores.tocsr() if sp.issparse(scores) else scores
         if scores.shape[1] < shape[1]:  # no opinion on what was added since the fit
             scores = sp.csr_array(
@@ -126,22 +127,13 @@ class Leaf:
         shortlist = None if ask.shortlist is None else ask.shortlist[:, : len(candidates)]
         return replace(ask, history=history, candidates=candidates, shortlist=shortlist)
 
-    def _pair_kinds(self, goal: Goal) -> tuple[str, ...] | None:
-        """The events in which two shoppers must share a pair; None if the rule does not apply.
-        They must have done what the plugin learns from, whichever placement it stands in."""
+    def _pairs(self, goal: Goal) -> SharedPairs | None:
+        """What the two-shopper rule allows it, if that applies. The shoppers must have done what
+        the plugin learns from, whichever placement it stands in."""
         if not self.plugin.behavioural or self.indirect or self.constant or not goal.traits.rows:
             return None
         goal = next((g for g in (goal, *Goal) if g in self.plugin.goals and g.traits.rows), goal)
-        return self.plugin.learns_from or goal.traits.pairs
-
-    def _shared(self, ask: Ask, kinds: tuple[str, ...], memo: dict[Any, Any]) -> Scores:
-        """The two-shopper rule: the candidates that enough people have along with an asked item."""
-        if (key := (kinds, id(self.data))) not in memo:
-            asked = ask.history.touched
-            items = np.unique(asked.indices)
-            pairs = self.data.shared(items, *kinds)
-            memo[key] = (multiplied(asked[:, items], pairs) > 0)[:, ask.candidates]
-        return memo[key]
+        return SharedPairs.of(self.data, self.plugin.learns_from or goal.traits.pairs)
 
     def _explain(self, ask: Ask, rows: np.ndarray, columns: np.ndarray) -> Reasons:
         reasons, items = Reasons.none(len(rows)), ask.candidates[columns]
@@ -171,9 +163,8 @@ class Leaf:
         """Whether each named item has too few shoppers in common with its result, which then
         came through another item of the history."""
         unshared = np.zeros(len(anchors), bool)
-        if (kinds := self._pair_kinds(goal)) is not None and (named := anchors >= 0).any():
-            distinct, rows = np.unique(anchors[named], return_inverse=True)
-            unshared[named] = cells(self.data.shared(distinct, *kinds), rows, items[named]) == 0
+        if (pairs := self._pairs(goal)) and (named := anchors >= 0).any():
+            unshared[named] = ~pairs.holds(anchors[named], items[named])
         return unshared
 
 
