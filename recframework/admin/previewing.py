@@ -19,6 +19,8 @@ from recframework.core.goals import Goal
 from recframework.core.keys import digest
 from recframework.core.lists import CATALOGUE
 from recframework.engine import plugins
+from recframework.engine.data.shoppers import Visitors
+from recframework.engine.jobs.publishing import published_manifest
 from recframework.models import Interaction, Item, Placement, Run, Strategy, Visitor
 from recframework.serving import config
 from recframework.serving.question import Question, Ranking
@@ -67,7 +69,7 @@ class Previewer:
         scope: str | None,
     ) -> None:
         self.target = state.target(strategy, placement)
-        manifest = state.published.manifest if state.published else {}
+        manifest = published_manifest()
         if run and run != state.published:
             own = {name: run.manifest["entries"][name] for name in (self.target.name, CATALOGUE)}
             entries = manifest.get("entries", {}) | own
@@ -129,9 +131,11 @@ class Previewer:
             Q(visitor__in=asked.values("visitor"))
             | Q(visitor=None, basket__in=guests.values("basket"))
         )
+        visitors = Visitors.read(Visitor.objects.filter(pk__in=both.values("visitor")))
+        handles = dict(zip(visitors.ids.tolist(), visitors.handles.tolist(), strict=True))
         shoppers = defaultdict(set)
         for item, visitor, basket in both.values_list("item", "visitor", "basket"):
-            shoppers[by_digest[products[item]]].add(visitor or basket)
+            shoppers[by_digest[products[item]]].add(handles.get(visitor) or visitor or basket)
         return {ref: len(shoppers[ref]) for ref in refs}
 
     def _needs_shoppers(self) -> bool:

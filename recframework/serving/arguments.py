@@ -81,14 +81,14 @@ def check_number(name: str, value: Any, limit: int) -> None:
         raise ValueError(f"{name} must be a whole number from 0 to {limit}, not {value!r}.")
 
 
-def label_of(within: Any, name: str) -> str | None:
+def label_of(within: Any) -> str | None:
     """The catalogue that a QuerySet is of; None for one of Items."""
     if not isinstance(within, QuerySet):
-        raise TypeError(f"{name} takes a QuerySet, not {type(within).__name__}.")
+        raise TypeError(f"within takes a QuerySet, not {type(within).__name__}.")
     if within.model is Item:
         return None
     if not (catalog := registry.catalog_of(within.model)):
         raise TypeError(
-            f"{name} is a QuerySet of {within.model._meta.label}, which has no Catalog."
+            f"within is a QuerySet of {within.model._meta.label}, which has no Catalog."
         )
     return catalog.label

@@ -27,6 +27,7 @@ class Event(NamedTuple):
     age: float  # days before the person's latest event
     value: float | None = None
     query: str = ""
+    ongoing: bool = False  # part of a visit that may still be going on
 
 
 @dataclass(frozen=True)

@@ -99,8 +99,8 @@ class Recall:
             found.person = Row(self.stored[key]) or None
         for event, weights in taste.since(found.person.upto if found.person else -1):
             rows = (self._row(self._sets(found.lists, event), s) for s in self._subjects[event])
-            own = found.items if event.number else found.searches
-            own += [Recalled(row, weights, event.query) for row in rows if row]
+            own, query = (found.items, "") if event.number else (found.searches, event.query)
+            own += [Recalled(row, weights, query) for row in rows if row]
 
     def _taste_for(self, lists: Lists) -> Taste | None:
         """Lists about items serve a person too, through what they did lately."""

@@ -41,7 +41,7 @@ def recommend(
     excluded = list(map(identity.item_ref, many("exclude", exclude)))
     check_number("n", 1 if n is None else n, MAX_LENGTH)
     check_number("offset", offset, MAX_OFFSET)
-    label = None if within is None else label_of(within, "within")
+    label = None if within is None else label_of(within)
     identity.identify(user)
 
     mistake = None

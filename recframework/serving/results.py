@@ -11,6 +11,7 @@ from recframework.core.keys import split_ref
 from recframework.core.links import IMAGE_DATA, safe_link
 from recframework.hosts import registry
 from recframework.hosts.catalog import Card
+from recframework.models import Item
 from recframework.serving.question import Pick, Ranking
 from recframework.serving.rules import PINNED
 
@@ -25,9 +26,12 @@ def word(text: str, item: str, words: str) -> str:
 
 
 def card_of(ref: str, obj: Any) -> Card:
-    if catalog := registry.catalogs.get(split_ref(ref)[0]):
-        return catalog.card(obj)
-    return Card(str(obj), obj.url, obj.image, None)
+    if isinstance(obj, Item):
+        return Card(str(obj), obj.url, obj.image, None)
+    catalog = registry.catalogs[split_ref(ref)[0]]
+    if not isinstance(obj, catalog.model._meta.concrete_model or catalog.model):
+        obj = getattr(obj, catalog.parent_field.name)  # a variant that `rank` was given
+    return catalog.card(obj)
 
 
 def title_of(ref: str, obj: Any) -> str:

@@ -1,6 +1,7 @@
 """`recs.rank`: the caller's own products, all of them, in one person's order."""
 
 from collections.abc import Iterable, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from recframework import db
 from recframework.core.goals import Goal
 from recframework.core.keys import make_ref
 from recframework.failsoft import failsoft
-from recframework.hosts import identity
+from recframework.hosts import identity, registry
+from recframework.hosts.catalog import Catalog
 from recframework.serving import arguments
 from recframework.serving.candidates import in_order
 from recframework.serving.config import Config, Slot, current
@@ -44,7 +46,10 @@ def rank(
     if not isinstance(keep_order, int | float) or not 0 <= keep_order <= 1:
         raise ValueError(f"keep_order must be a number from 0 to 1, not {keep_order!r}.")
     identity.identify(user)
-    given, page = Given(items, whole=n is None), slice(offset, None if n is None else offset + n)
+    given, page = (
+        Given(items, paged=n is not None),
+        slice(offset, None if n is None else offset + n),
+    )
 
     places: Sequence[int] = range(len(given.refs))[page]
     picks, named, heading, mistake = [_unranked(given.refs[at]) for at in places], {}, "", None
@@ -55,7 +60,9 @@ def rank(
             who = identity.person_digest(request if user is None else user)
             person = read_person(who) if slot.goal == Goal.PERSONAL else None
             if scope is None:
-                scope = arguments.find_scope(config, [given.first], request, None, person)
+                scope = arguments.find_scope(
+                    config, [SimpleNamespace(ref=given.refs[0])], request, None, person
+                )
             question = Question(person=person, scope=str(getattr(scope, "pk", scope)))
             store = DatabaseStore(request, question.scope, config)
             order, candidates = sort(config, slot, question, store, given.refs, keep_order)
@@ -108,34 +115,25 @@ def sort(
 
 
 class Given:
-    """The caller's products. Of a QuerySet that is read a page at a time, only that is fetched."""
+    """The caller's products, each once. Of a QuerySet, only the page that is wanted is fetched."""
 
-    def __init__(self, items: Any, whole: bool) -> None:
-        self.queryset, self.items = None, []
-        label = (
-            arguments.label_of(items, "items")
-            if isinstance(items, QuerySet) and not whole
-            else None
-        )
-        if label and _can_be_filtered(items):
+    def __init__(self, items: Any, paged: bool) -> None:
+        self.queryset, catalog = None, paged and _plain_catalog(items)
+        if catalog:
+            self.queryset = items
             self.items = list(dict.fromkeys(items.values_list("pk", flat=True)[: MAX_ITEMS + 1]))
-            self.queryset, self.refs = items, [make_ref(label, pk) for pk in self.items]
         else:
-            found = [getattr(item, "object", item) for item in arguments.many("items", items)]
-            keys = {
-                str(item): identity.item_ref(item) for item in found if not isinstance(item, Model)
-            }
-            refs = dict(zip(keys, identity.through_stable_keys(list(keys.values())), strict=True))
-            known = objects_of(refs.values())
-            found = [i if isinstance(i, Model) else known.get(refs[str(i)]) for i in found]
-            self.items = list(dict.fromkeys(item for item in found if item is not None))
-            self.refs = list(map(identity.item_ref, self.items))
+            self.items = [
+                i if isinstance(i, Model) else getattr(i, "object", i)
+                for i in arguments.many("items", items)
+            ]
         if len(self.items) > MAX_ITEMS:
             raise ValueError(f"rank takes at most {MAX_ITEMS:,} products.")
-
-    @property
-    def first(self) -> Any:
-        return self.objects([0])[0]
+        if catalog:
+            self.refs = [make_ref(catalog.label, pk) for pk in self.items]
+        else:
+            self.items = list(dict.fromkeys(_as_objects(self.items)))
+            self.refs = list(map(identity.item_ref, self.items))
 
     def objects(self, places: Sequence[int]) -> list[Any]:
         wanted = [self.items[at] for at in places]
@@ -146,8 +144,23 @@ class Given:
         return [found.get(pk) for pk in wanted]
 
 
-def _can_be_filtered(items: QuerySet[Any]) -> bool:
-    return not (items.query.is_sliced or items.query.combinator)
+def _plain_catalog(items: Any) -> Catalog | None:
+    """The Catalog of a QuerySet that can still be filtered, and whose rows are no variants."""
+    if not isinstance(items, QuerySet) or items.query.is_sliced or items.query.combinator:
+        return None
+    return None if registry.catalog_of_variant(items.model) else registry.catalog_of(items.model)
+
+
+def _as_objects(items: list[Any]) -> list[Model]:
+    """With each key replaced by its product. A key that no product has is left out."""
+    refs = {at: identity.item_ref(i) for at, i in enumerate(items) if not isinstance(i, Model)}
+    found: dict[int, Any] = {}
+    if refs:
+        with failsoft("finding the products to rank"):
+            stable = identity.through_stable_keys(list(refs.values()))
+            found = dict(zip(refs, map(objects_of(stable).get, stable), strict=True))
+    objects = (found.get(at) if at in refs else item for at, item in enumerate(items))
+    return [obj for obj in objects if obj is not None]
 
 
 def _unranked(ref: str) -> Pick:

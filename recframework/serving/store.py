@@ -20,6 +20,7 @@ from recframework.serving.config import Config
 from recframework.serving.question import Event, Key, Person, Values
 
 EVENTS = 24  # of a person, the latest that are read
+VISIT = timedelta(hours=1)
 
 _ROWS = f"SELECT list_set_id, subject, data FROM {Recommendation._meta.db_table}"
 _COUNTED = f"""(e.load_id IS NULL
@@ -27,7 +28,7 @@ _COUNTED = f"""(e.load_id IS NULL
 # As in a build, an event with no date counts as the oldest. So does one dated in the future.
 _LATEST = f"""
     SELECT e.id, e.kind, e.item_id, i.catalog, i.object_id, e.value, e.query, e.at, e.dated,
-        e.visitor_id, i.scope
+        e.visitor_id, i.scope, e.at >= %s
     FROM (
         SELECT e.id, e.kind, e.item_id, e.value, e.query, e.at, e.visitor_id,
             CASE WHEN e.at <= %s THEN 1 ELSE 0 END AS dated
@@ -61,15 +62,16 @@ def read_person(visitor_digest: int | None, most: int = EVENTS) -> Person | None
     """What a person did lately, and all that they own or refused. None if we know nothing."""
     if visitor_digest is None:
         return None
-    operations = connections[router.db_for_read(Interaction)].ops
-    tomorrow = operations.adapt_datetimefield_value(timezone.now() + timedelta(days=1))
-    if not (rows := db.select(Interaction, _LATEST, [tomorrow, visitor_digest, most])):
+    adapt = connections[router.db_for_read(Interaction)].ops.adapt_datetimefield_value
+    now = timezone.now()
+    given = [adapt(now - VISIT), adapt(now + timedelta(days=1)), visitor_digest, most]
+    if not (rows := db.select(Interaction, _LATEST, given)):
         return None
     events, age, latest = [], 0.0, rows[0][7]
-    for pk, kind, number, catalog, object_id, value, query, at, dated, _, _ in rows:
+    for pk, kind, number, catalog, object_id, value, query, at, dated, _, _, lately in rows:
         age = (latest - at).total_seconds() / 86_400 if dated else age
         ref = make_ref(catalog, object_id) if number else ""
-        events.append(Event(pk, kind, number or 0, ref, age, value, query))
+        events.append(Event(pk, kind, number or 0, ref, age, value, query, dated and lately))
     settled = [(event.kind, event.ref) for event in events]
     if len(rows) == most:
         found = db.select(Interaction, _SETTLED, [rows[0][9], *kinds.settled(repeats=False)])

@@ -24,7 +24,7 @@ ON_TASTE_FOR_EACH_OTHER = 2
 # Of the best candidate's fit, for one to be on taste. A blend that was learned knows which of a
 # taste's features matter, so there any will do.
 LEAST_FIT = 0.4
-AGAINST = -0.15  # a fit below this: the item is like what the person turned down
+AGAINST = -0.08  # a fit below this: the item is like what the person turned down
 NEW_FIT = 0.15  # the least cosine between a new product and the history, for it to get room
 
 
@@ -62,13 +62,14 @@ class Taste:
         self.weights = [w * 0.5 ** (e.age / TASTE_DAYS) for e, w in self.likings if e.number]
 
     def since(self, upto: int) -> Iterator[tuple[Event, list[float]]]:
-        """The recent events that a row which knows those `upto` that id does not, each with its
-        weight under each fade. One that is older than what the row knows is no news."""
+        """The recent events that are news to a row which knows those `upto` that id, each with
+        its weight under each fade. One that is older than what the row knows is no news; a visit
+        that is going on is, even if a build has come between."""
         known = next((event.age for event in self.person.events if event.id <= upto), math.inf)
         step, moment = -1, None
         for event, weight in self.recent:
             left = 0.5 ** ((event.age - self.recent[0][0].age) / RECENT_DAYS)
-            if event.id > upto and event.age <= known and left > NEGLIGIBLE:
+            if event.ongoing or (event.id > upto and event.age <= known and left > NEGLIGIBLE):
                 step, moment = step + (event.age != moment), event.age
                 fades = (rate**step * (kind in (None, event.kind)) for rate, kind in FADES.values())
                 yield event, [weight * left * fade for fade in fades]

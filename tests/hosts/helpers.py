@@ -16,9 +16,9 @@ class Reviews(recs.Source):
     item, user, value = "product", "author", "stars"
 
 
-def visit(user=None, session=None, method="get", **headers):
+def visit(user=None, session=None, method="get", address="127.0.0.1", **headers):
     """A request from a browser to which the site has given a session."""
-    request = getattr(RequestFactory(), method)("/", headers=headers)
+    request = getattr(RequestFactory(), method)("/", headers=headers, REMOTE_ADDR=address)
     request.user = user or AnonymousUser()
     request.session = SessionStore(session)
     if session is None:

@@ -39,11 +39,8 @@ class Exam:
         self.holdout, self.goal, self.targets = hold_back(snapshot), goal, targets
         self.past = self.holdout.past
         limit = MOST_QUESTIONS if goal.is_served else MOST_AUDIENCES
-        asked = (cases(self.holdout, goal, each, limit, repeats) for each in goal.situations)
+        asked = (cases(self.holdout, goal, repeats, each, limit) for each in goal.situations)
         self.bench, self.cases = Workbench(self.past), [case for some in asked for case in some]
-        # Learning may pretend not to know a customer. The shop would know them.
-        known = set(np.unique(self.past.data.events.person).tolist())
-        self.cases = [c for c in self.cases if c.situation != Situation.NEW or c.unit not in known]
         self.stores = list(memory_store.by_scope(self.past, self.cases)) if goal.is_served else []
         self.units = np.array([case.unit for case in self.cases], np.int64)
         self.groups = {name: (rows, wanted) for name, rows, wanted in self._groups()}

@@ -107,7 +107,7 @@ def finish(run: Run) -> None:
         patched = {
             n: old[n] | {"sets": e["sets"] + old[n]["sets"][-1:]}
             for n, e in made.items()
-            if n in old
+            if n in old and old[n].get("layout") == e.get("layout")  # or its full build failed
         }
         run.manifest = before | {"entries": old | patched}
     else:

@@ -3,10 +3,12 @@
 They stay apart as people: an email address that was only typed must reveal nobody's history.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from django.contrib.auth import get_user_model
+from django.db.models import Count, Q, QuerySet
 from scipy.sparse.csgraph import connected_components
 
 from recframework import db
@@ -26,22 +28,17 @@ class Visitors:
     handles: np.ndarray  # equal for those who share a network or an email address; 0 for none
 
     @classmethod
-    def read(cls) -> "Visitors":
-        pages = db.pages(
-            Visitor.objects.filter(opted_out=False), "digest", "kind", "key", "network", "relayed"
-        )
+    def read(cls, among: QuerySet[Visitor] | None = None) -> "Visitors":
+        visitors = (Visitor.objects.all() if among is None else among).filter(opted_out=False)
+        pages = db.pages(visitors, "digest", "kind", "key", "network", "relayed")
         rows = sorted((row for page in pages for row in page), key=lambda row: row[1])
-        ids, digests, kinds, keys, networks, relayed = zip(
-            *rows, (-1, 0, "", "", None, False), strict=True
-        )
-        handles = _without_proxies(np.array([n or 0 for n in networks]), np.array(relayed))
-        guests = _guest_digests() if identity.GUEST in kinds else {}
-        for at, kind in enumerate(kinds):
-            if kind == identity.GUEST:
-                handles[at] = digests[at]
-            elif kind == identity.USER:
-                handles[at] = guests.get(keys[at], 0)
-        return cls(np.array(ids, np.int64), np.array(kinds), handles)
+        proxies = _proxies() if any(relayed for *_, relayed in rows) else set()
+        handles = {pk: network for pk, *_, network, _ in rows if network not in proxies}
+        if guests := {pk: digest for pk, digest, kind, *_ in rows if kind == identity.GUEST}:
+            users = {key: pk for pk, _, kind, key, *_ in rows if kind == identity.USER}
+            handles |= guests | {users[key]: digest for key, digest in _as_guests(users)}
+        ids, kinds = [*(row[0] for row in rows), -1], [*(row[2] for row in rows), ""]
+        return cls(np.array(ids), np.array(kinds), np.array([handles.get(pk) or 0 for pk in ids]))
 
 
 def group(people: int, *ties: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
@@ -55,20 +52,23 @@ def group(people: int, *ties: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     return connected_components(joined, directed=False)[1]
 
 
-def _without_proxies(networks: np.ndarray, relayed: np.ndarray) -> np.ndarray:
+def _proxies() -> set[int]:
     """A site's own proxy relays nearly everyone. One forged header among honest visitors does
     not make an address a proxy."""
-    known, which, browsers = np.unique(networks, return_inverse=True, return_counts=True)
-    doubtful = np.bincount(which, relayed) > browsers / 2
-    if 2 * doubtful.sum() < np.count_nonzero(known):
-        return networks
-    return np.where((doubtful & (browsers > HOUSEHOLD))[which], 0, networks)
+    known = Visitor.objects.exclude(network=None).values_list("network")
+    networks = known.annotate(
+        size=Count("pk"), doubtful=Count("pk", filter=Q(relayed=True))
+    ).order_by()
+    doubtful = {network: size for network, size, relayed in networks if 2 * relayed > size}
+    if 2 * len(doubtful) < len(networks):
+        return set()
+    return {network for network, size in doubtful.items() if size > HOUSEHOLD}
 
 
-def _guest_digests() -> dict[str, int]:
-    """For each user's key, who they would be as a guest."""
+def _as_guests(keys: Iterable[str]) -> Iterator[tuple[str, int]]:
+    """The users who have these keys, each with the digest that they would have as a guest."""
     model = get_user_model()
-    if (field := model.get_email_field_name()) not in {f.name for f in model._meta.fields}:
-        return {}
-    pages = db.pages(model._base_manager.all(), field)
-    return {str(pk): identity.guest(email).digest for page in pages for pk, email in page if email}
+    if (field := model.get_email_field_name()) in {f.name for f in model._meta.fields}:
+        for chunk in db.chunks(keys):
+            users = model._base_manager.filter(pk__in=chunk).values_list("pk", field)
+            yield from ((str(pk), identity.guest(email).digest) for pk, email in users if email)

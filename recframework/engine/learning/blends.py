@@ -122,7 +122,7 @@ def _replay(
     for step in range(cuts := target.goal.traits.cuts):
         holdout, recipe = cut(step)
         limit = ASKED_FOR_EACH * room if target.goal.is_served else AUDIENCE_ITEMS
-        asked = cases(holdout, target.goal, situation, limit, target.repeats)
+        asked = cases(holdout, target.goal, target.repeats, situation, limit, to_learn=True)
         if not batches and (cuts - step) * len(asked) < FEWEST_QUESTIONS / 2:
             continue
         recipe.blends, recipe.on_trial = blends, situation

@@ -22,6 +22,7 @@ LARGEST_CART = 5
 COMPANIONS = 10  # right answers for "alike": what an item goes on to sell beside
 CATEGORY_SIZES = range(10, 501)
 CATEGORIES_EACH = 3  # that one person is asked about
+MIXED_SHELVES, OTHER_CATEGORIES = 0.5, 2
 UNSEEN = 2**62  # the id of an event after the cut
 
 
@@ -39,16 +40,22 @@ class Case:
 
 
 def cases(
-    holdout: Holdout, goal: Goal, situation: Situation, limit: int, repeats: bool = False
+    holdout: Holdout,
+    goal: Goal,
+    repeats: bool,
+    situation: Situation,
+    limit: int,
+    to_learn: bool = False,
 ) -> list[Case]:
-    """About `limit` at most, over all scopes."""
+    """About `limit` at most, over all scopes. Those `to_learn` from are more varied than what a
+    backtest may ask."""
     past, found = holdout.past, list[Case]()
     rng = np.random.default_rng(0)
     for scope in past.scopes:
         offered = past.shelf.offered & (past.shelf.scopes == scope)
         future = holdout.future[offered[holdout.future.item]]
         room = max(1, round(limit * len(future) / max(len(holdout.future), 1)))
-        maker = Maker(holdout, future, goal, repeats, scope, room, rng)
+        maker = Maker(holdout, future, goal, repeats, to_learn, scope, room, rng)
         found += MAKERS[situation](maker)
     return found
 
@@ -61,6 +68,7 @@ class Maker:
     future: Events
     goal: Goal
     repeats: bool
+    to_learn: bool
     scope: str
     room: int
     rng: np.random.Generator
@@ -111,10 +119,11 @@ class Maker:
 
     def mid_visit(self, rows: bool) -> Iterator[Case]:
         """A few events after the cut, and what came next; of an order, that is the rest of it.
-        Without `rows`, everyone is asked about as if the shop had never seen them."""
+        Those without `rows` are strangers, but to learn from, anyone can be taken for one."""
         past, since = self.holdout.past, self.holdout.since
         since = since[(past.shelf.scopes == self.scope)[since.item] & (since.weight > 0)]
-        since = since[self._known()[since.person]] if rows else since
+        if rows or not self.to_learn:
+            since = since[self._known()[since.person] == rows]
         since = since[np.lexsort((self.rng.random(len(since)), -since.age, since.person))]
         starts = since.person.searchsorted(since.person)
         pairs = since.person.astype(np.int64) << 32 | since.item
@@ -144,7 +153,12 @@ class Maker:
         fitting = np.isin(np.diff(members.indptr), CATEGORY_SIZES) & ~items.numeric
         fitting &= np.array([bool(feature.label) for feature in items.features], bool)
         named = fitting & np.array([f.attribute in items.categories for f in items.features], bool)
-        vectors = scaled(items.vectors, columns=named if named.any() else fitting)
+        fitting = named if named.any() else fitting
+        vectors, usable, shelves = (
+            scaled(items.vectors, columns=fitting),
+            np.flatnonzero(fitting),
+            _rows(members),
+        )
         vectors.eliminate_zeros()
         categories, fewer = _rows(vectors), replace(self, room=self.room // 6 + 1)
         known = replace(self, room=self.room // 2 + 1).next_choices()
@@ -154,7 +168,10 @@ class Maker:
             own = (categories[item] for item in chosen)
             found += [(case, c) for c in {self.rng.choice(each) for each in own if len(each)}]
         for case, category in (found[at] for at in self._some(np.arange(len(found)))):
-            shelf = candidates[members.indices[slice(*members.indptr[category : category + 2])]]
+            # A department or a search's results hold other kinds too, which must be told apart.
+            mixed = self.to_learn and self.rng.random() < MIXED_SHELVES
+            shown = [category, *self.rng.choice(usable, OTHER_CATEGORIES * mixed)]
+            shelf = candidates[np.concatenate([shelves[each] for each in shown])]
             shelf = self.rng.permutation(np.setdiff1d(shelf, case.settled + case.items))
             yield replace(
                 case,

@@ -22,7 +22,7 @@ class SharedPairs:
 
     @classmethod
     def of(cls, data: Dataset, kinds: tuple[str, ...]) -> "SharedPairs":
-        return data.remember((cls, kinds), lambda: cls(data, kinds))
+        return data.remember(("shared pairs", kinds), lambda: cls(data, kinds))
 
     def reached(self, histories: Matrix) -> Scores:
         """Histories by items: true for those that are paired with an item of the history."""

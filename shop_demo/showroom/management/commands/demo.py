@@ -12,7 +12,7 @@ from django.core.servers.basehttp import run
 from django.core.wsgi import get_wsgi_application
 from django.db import transaction
 
-from recframework.models import Run
+from recframework.engine.jobs.publishing import published_manifest
 from shop_demo.settings import DEMO_DIR
 from shop_demo.showroom.models import Persona, Showroom
 from shop_demo.showroom.placements import create_placements
@@ -33,7 +33,7 @@ class Command(BaseCommand):
         showroom = Showroom.objects.first() or self.fill(options["data"], options["shoppers"])
         if options["data"] and showroom.simulated:
             raise CommandError(f"{DEMO_DIR} holds the simulated shop. Set another DEMO_DIR.")
-        if not Run.objects.exclude(published_at=None).exists():
+        if not published_manifest():
             call_command("recs_build")
         if not options["no_serve"]:
             self.serve(options["port"], showroom)
