@@ -1,7 +1,8 @@
-"""Three public data sets as tasks: a past to load, and questions about what happened next."""
+"""Four public data sets as tasks: a past to load, and questions about what happened next."""
 
+import gzip
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,17 +10,32 @@ import numpy as np
 import pandas as pd
 
 QUESTIONS = 4000  # at most, for each placement
+DISCOUNTS = 1 / np.log2(np.arange(2, 12))
 
 
 class Question(NamedTuple):
-    about: list[str]  # a person, an item or a cart
+    about: list[str]  # a person, an item or a cart; empty for a new browser
     answers: set[str]
+    fresh: Sequence[str] = ()  # what they do after the build, oldest first
+    among: Sequence[str] = ()  # the products to put in order
 
 
 class Task(NamedTuple):
     items: pd.DataFrame
     history: pd.DataFrame
-    questions: dict[str, list[Question]]  # by placement
+    questions: dict[str, list[Question]]  # by placement, or "sort" or "mid-visit"
+
+
+def length(placement: str) -> int:
+    return 50 if placement == "audience" else 10
+
+
+def figure(placement: str, shown: Iterable[str], question: Question) -> float:
+    """Precision at 50 for an audience, and NDCG at 10 for a list."""
+    hits = [key in question.answers for key in shown]
+    if placement == "audience":
+        return sum(hits) / length(placement)
+    return float(DISCOUNTS[: len(hits)] @ hits / DISCOUNTS[: len(question.answers)].sum())
 
 
 def some(questions: Iterable[Question]) -> list[Question]:
@@ -65,7 +81,20 @@ def retail(path: Path) -> Task:
 
     personal = some(question for question in firsts if question.answers)
     asked = {"for-you": personal, "others-also-bought": given(1), "cart": given(5)}
-    return Task(products, sales[~later], asked)
+    return Task(products, sales[~later], asked | {"sort": some(shelves(products, personal, had))})
+
+
+def shelves(
+    products: pd.DataFrame, personal: list[Question], had: dict[str, set[str]]
+) -> Iterator[Question]:
+    """Each category that a customer went on to buy from. A title's last word stands for one."""
+    kinds = sets_of(products.assign(kind=products["title"].str.split().str[-1]), "item", "kind")
+    shuffle = np.random.default_rng(0).permutation
+    for question in personal:
+        for members in (own for own in kinds.values() if 20 <= len(own) <= 300):
+            if answers := question.answers & members:
+                among = shuffle(sorted(members - had[question.about[0]])).tolist()
+                yield Question(question.about, answers, among=among)
 
 
 def launches(path: Path) -> Task:
@@ -78,7 +107,7 @@ def launches(path: Path) -> Task:
     audiences = [Question([item], people) for item, people in buyers.items() if len(people) >= 5]
     small = later[later["basket"].map(later["basket"].value_counts()) <= 50]
     orders_of, similar = sets_of(small, "basket", "item"), []
-    for [item], _ in audiences:
+    for [item] in (question.about for question in audiences):
         shared = {other: len(orders_of.get(item, set()) & its) for other, its in orders_of.items()}
         often = [other for other, count in shared.items() if count >= 3 and other != item]
         often.sort(key=lambda other: -shared[other] / len(orders_of[other]) ** 0.5)
@@ -107,6 +136,39 @@ def beauty(folder: Path) -> Task:
     )
 
 
+def beauty_live(folder: Path) -> Task:
+    """As in papers, the build lacks each reviewer's last two products. The first is tracked."""
+    items, history, questions = beauty(folder)
+    before = history.duplicated("user", keep="last")
+    fresh = history[~before].set_index("user")["item"]
+    asked = [q._replace(fresh=[fresh[q.about[0]]]) for q in questions["for-you"]]
+    return Task(items, history[before], {"mid-visit": asked})
+
+
+def clicks(folder: Path) -> Task:
+    """Anonymous visits: after each view in the next week, the next product that is new to the
+    visit. The files give only the order, so visits are spread evenly over their 145 days."""
+
+    def visits(name: str) -> list[list[str]]:
+        with gzip.open(folder / f"diginetica-{name}.txt.gz", "rt") as lines:
+            return [line.split() for line in lines]
+
+    past = pd.Series(visits("past"))
+    views = past.explode().rename("item").rename_axis("session").reset_index()
+    seconds = (
+        views["session"] * 145 * 86_400 // len(past) + 60 * views.groupby("session").cumcount()
+    )
+    views["timestamp"] = pd.Timestamp("2016-01-01") + pd.to_timedelta(seconds, "s")
+    asked = (
+        Question([], {item}, fresh=visit[:at])
+        for visit in visits("next-week")
+        for at, item in enumerate(visit)
+        if at and item not in visit[:at]
+    )
+    items = pd.DataFrame({"item": sorted(set(views["item"])), "title": ""})
+    return Task(items, views.assign(kind="view"), {"mid-visit": some(asked)})
+
+
 def movies(folder: Path) -> Task:
     """A random fifth of the ratings is hidden, and dates are dropped. Four stars is a hit."""
     names = {"movieId": "item", "userId": "user", "rating": "value"}
@@ -119,4 +181,4 @@ def movies(folder: Path) -> Task:
     return Task(films, ratings[shown], {"for-you": asked})
 
 
-TASKS = {"retail": retail, "launches": launches, "beauty": beauty, "movies": movies}
+TASKS = {task.__name__: task for task in (retail, launches, beauty, beauty_live, clicks, movies)}

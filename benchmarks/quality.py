@@ -1,6 +1,6 @@
 """How good the lists are on public data, on default settings, in an otherwise empty site.
 
-python -m benchmarks.quality retail online_retail.csv.gz [--alone] [--with als]
+python -m benchmarks.quality retail online_retail.csv.gz [--peers] [--alone] [--with als]
 """
 
 import argparse
@@ -10,12 +10,13 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import django
-import numpy as np
 from django.conf import settings
 from django.core.management import call_command
+from django.http import HttpRequest
+from django.test import RequestFactory
 
 import recframework as recs
-from benchmarks.public_data import TASKS, Question, Task
+from benchmarks.public_data import TASKS, Question, Task, figure, length
 
 PERSONAL = ["content", "user-cf", "decision-tree", "ease", "bought-together", "bought-next"]
 BASKETS = ["content", "similar-orders", "ease-orders", "bought-together"]
@@ -26,7 +27,7 @@ ALONE = {
     "similar-items": ["content"],
     "audience": ["content", "decision-tree", "activity"],
 }
-DISCOUNTS = 1 / np.log2(np.arange(2, 12))
+BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
 
 
 def open_site(folder: Path, task: Task) -> None:
@@ -48,22 +49,51 @@ def build() -> None:
     print(f"built in {time.perf_counter() - started:.0f} s", flush=True)
 
 
-def figure(placement: str, question: Question, strategy: str | None = None) -> float:
-    """Precision at 50 for an audience, and NDCG at 10 for a list."""
-    about, right = question
-    if placement == "audience":
-        return sum(one.key in right for one in recs.audience(about[0], 50, strategy=strategy)) / 50
+def new_browser() -> HttpRequest:
+    from django.contrib.sessions.backends.cache import SessionStore
+
+    request = RequestFactory().get("/", headers={"User-Agent": BROWSER})
+    request.session = SessionStore()
+    request.session.create()
+    return request
+
+
+def answer(placement: str, question: Question, strategy: str | None) -> list[str]:
+    about, n = question.about, length(placement)
     name = f"{placement}-{strategy}" if strategy else placement
-    asking = {"user": about[0]} if placement == "for-you" else {"items": about}
-    hits = [result.key in right for result in recs.recommend(name, n=10, **asking)]
-    return float(DISCOUNTS[: len(hits)] @ hits / DISCOUNTS[: len(right)].sum())
+    if placement == "audience":
+        results = recs.audience(about[0], n, strategy=strategy)
+    elif placement == "sort":
+        results = recs.rank(question.among, user=about[0], n=n)
+    elif placement == "mid-visit":
+        who = about[0] if about else new_browser()
+        for item in question.fresh:
+            recs.track(who, item, "purchase" if about else "view")
+        results = recs.recommend("for-you", user=who, exclude=question.fresh, n=n)
+    elif placement == "for-you":
+        results = recs.recommend(name, user=about[0], n=n)
+    else:
+        results = recs.recommend(name, items=about, n=n)
+    return [result.key for result in results]
 
 
-def report(task: Task, alone: bool) -> None:
+def report(task: Task, alone: bool) -> dict[str, float]:
+    found = {}
     for placement, questions in task.questions.items():
-        for strategy in ALONE[placement] if alone else [None]:
-            mean = fmean(figure(placement, question, strategy) for question in questions)
-            print(f"{placement:20}{strategy or 'default':18}{mean:.4f}", flush=True)
+        for strategy in ALONE.get(placement, ()) if alone else [None]:
+            figures = (figure(placement, answer(placement, q, strategy), q) for q in questions)
+            found[placement] = fmean(figures)
+            print(f"{placement:20}{strategy or 'default':18}{found[placement]:.4f}", flush=True)
+    return found
+
+
+def report_peers(task: Task, ours: dict[str, float]) -> None:
+    from benchmarks.contest import Contest
+
+    for placement, figures in Contest(task).run().items():
+        for peer, best in sorted(figures.items(), key=lambda pair: -pair[1]):
+            ratio = f"ours is {ours[placement] / best:.2f}x" if best else ""
+            print(f"{placement:20}{peer:18}{best:.4f}  {ratio}")
 
 
 def add_plugin(name: str) -> None:
@@ -86,6 +116,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=TASKS)
     parser.add_argument("data", type=Path, help="Online Retail's file, or the others' folder")
+    parser.add_argument("--peers", action="store_true", help="Then score the usual libraries")
     parser.add_argument("--alone", action="store_true", help="Then score each strategy alone")
     parser.add_argument("--with", dest="plugin", choices=["als", "embeddings"])
     options = parser.parse_args()
@@ -95,7 +126,9 @@ def main() -> None:
         if options.plugin:
             add_plugin(options.plugin)
         build()
-        report(task, alone=False)
+        ours = report(task, alone=False)
+        if options.peers:
+            report_peers(task, ours)
         if options.alone:
             add_single_placements(task)
             build()

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -22,7 +23,20 @@ from recframework.models import (
 )
 from tests import outsiders
 from tests.manual import examples
-from tests.shops import build, did, happen, keys, manage, only, planted, shared, stock, strategy
+from tests.shops import (
+    TODAY,
+    build,
+    did,
+    happen,
+    keys,
+    load,
+    manage,
+    only,
+    planted,
+    shared,
+    stock,
+    strategy,
+)
 
 pytestmark = pytest.mark.django_db
 
@@ -237,3 +251,31 @@ def test_the_manuals_commands_run():
     assert commands
     for command in commands:
         assert manage(*shlex.split(command, comments=True)[2:])
+
+
+def test_visits_and_categories_are_asked_about_too():
+    planted()
+    report = evaluate("for-you dice --placement for-you")
+    for group in ("mid-visit", "new visitors", "within a category"):
+        found = figures(report, group=group)
+        assert found["for-you"]["low"] > found["dice"]["high"], group
+
+
+def test_a_shop_of_anonymous_visits_is_judged_on_those():
+    stock(" ".join(f"p{n}" for n in range(60)))
+    start = TODAY - timedelta(days=30)
+    load(
+        "interactions",
+        (
+            {
+                "session": s,
+                "item": f"p{(7 * s + m) % 60}",
+                "timestamp": start + timedelta(0, s * 3600 + m * 60),
+            }
+            for s in range(300)
+            for m in range(3)
+        ),
+    )
+    report = evaluate("for-you")
+    assert report["winner"]["label"] == "for-you"
+    assert figures(report) == figures(report, group="mid-visit")

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections import Counter
 from urllib.request import urlopen
 
 import pytest
@@ -59,10 +60,7 @@ def test_from_the_first_view_to_checkout(demo, page):
 
     url, bicycle = demo.product(kind="Bicycles")
     page.goto(url)
-    # In a shop this small, whether two people bought it with anything depends on the season.
-    paired = page.locator(".recs .reason", has_text=f"Often bought with {bicycle}").count()
-    bought = "Others also bought" if paired else "Bought with similar products"
-    assert headings(page) == ["Similar items", bought, "Others also viewed"]
+    assert headings(page) == ["Similar items", "Others also bought", "Others also viewed"]
     assert kinds(demo, names(page, "similar-items")[:3]) == ["Bicycles"] * 3
     shown = page.locator(".recs .name").all_inner_texts()
     assert len({bicycle, *shown}) == len(shown) + 1
@@ -77,7 +75,7 @@ def test_from_the_first_view_to_checkout(demo, page):
 
     shelf(page, "for-you").locator("a").first.click()
     press(page, "Add to cart")
-    assert headings(page) == ["Goes well with your cart" if paired else bought]
+    assert headings(page) == ["Goes well with your cart"]
     assert for_you[0] not in names(page, "cart")
     assert eventually(demo, "SELECT 1 FROM recframework_click WHERE placement = 'for-you'")
 
@@ -94,6 +92,42 @@ def test_from_the_first_view_to_checkout(demo, page):
     page.goto(f"{demo.url}/admin/shop/order/")
     page.locator("#result_list tbody a").first.click()
     assert page.get_by_label("Email").input_value() == "guest@example.com"
+
+
+def test_the_shop_follows_a_visitor_from_one_interest_to_the_next(demo, plain_page):
+    page = plain_page
+
+    def look_at(kind):
+        query = "SELECT name FROM shop_product WHERE kind = ? AND stock > 0 ORDER BY id LIMIT 3"
+        for (name,) in demo.sql(query, kind):
+            page.goto(demo.product(name=name)[0])
+        page.goto(demo.url)
+
+    def category_of_most():
+        query = (
+            "SELECT p.name, c.name FROM shop_product p JOIN shop_category c ON c.id = category_id"
+        )
+        shown = Counter(map(dict(demo.sql(query)).get, names(page, "for-you")))
+        return next(category for category, count in shown.items() if count > 6)
+
+    look_at("Tents")
+    press(page, f"Not interested in {(card := names(page, 'for-you')[0])}")
+    assert card not in names(page, "for-you")
+    assert category_of_most() == "Camping"
+    look_at("Bicycles")
+    assert category_of_most() == "Cycling"
+
+    [(department,)] = demo.sql("SELECT slug FROM shop_department WHERE name LIKE 'Outdoor%'")
+    for path in (f"departments/{department}/", "search/?q=e"):
+        page.goto(f"{demo.url}/{path}")
+        count = page.locator(".toolbar h2").inner_text()
+        page.get_by_label("Sort by").select_option("Best for you")
+        press(page, "Apply")
+        assert page.locator(".toolbar h2").inner_text() == count
+        first = page.locator(".listing .name").all_inner_texts()
+        assert kinds(demo, first[:3]) == ["Bicycles"] * 3
+        page.get_by_role("link", name="Next").click()
+        assert not set(first) & set(page.locator(".listing .name").all_inner_texts())
 
 
 def test_a_search_teaches_the_shop_until_it_forgets(demo, plain_page):

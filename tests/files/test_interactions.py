@@ -3,7 +3,7 @@ from django.core.management import CommandError
 
 import recframework as recs
 from recframework.models import Item, Visitor
-from tests.files.conftest import events, items
+from tests.files.conftest import events, items, run, wipe
 from tests.host import shop as host
 
 ORDERS = """Invoice,Code,Name,Quantity,Price,Customer,Status
@@ -111,3 +111,34 @@ def test_a_forgotten_person_is_not_loaded_again(load):
     recs.forget("a")
     assert "1 left out as erased" in load("interactions", None)
     assert events("visitor__key") == [("b",)]
+
+
+def test_a_session_is_an_anonymous_browser_until_it_logs_in(load, tmp_path):
+    rows = """Session,user,item,kind
+        a.1,,pot,view
+        b.2,(not set),cup,view
+        b.2,ann,cup,purchase
+        shared,,pot,view
+        shared,ann,pot,like
+        shared,bob,pot,like"""
+    expected = [
+        ("imported", "ann", "cup", "purchase"),
+        ("imported", "ann", "cup", "view"),
+        ("imported", "ann", "pot", "like"),
+        ("imported", "bob", "pot", "like"),
+        ("session", "a.1", "pot", "view"),
+        ("session", "shared", "pot", "view"),
+    ]
+    for _ in range(2):
+        load("interactions", rows)
+        assert events("visitor__kind", "visitor__key", "item__key", "kind") == expected
+    for name in ("again.csv", "again.jsonl"):
+        run("recs_export", "interactions", tmp_path / name)
+        wipe()
+        load("interactions", None, name=name)
+        assert events("visitor__kind", "visitor__key", "item__key", "kind") == expected
+
+
+def test_rows_of_sessions_alone_are_views(load):
+    load("interactions", "client,item\n7,pot", "--column", "session=client")
+    assert events("visitor__kind", "kind") == [("session", "view")]

@@ -1,11 +1,13 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 import recframework as recs
 from recframework.models import Item, Placement, Rule
-from tests.shops import edit, keys
+from tests.shops import edit, keys, stock
 
 pytestmark = pytest.mark.usefixtures("items")
 
@@ -100,3 +102,16 @@ def test_a_rule_keeps_to_its_placement_page_and_time(items):
 def test_an_attribute_cap_stops_one_brand_filling_the_list():
     edit("told", cap_attribute="brand", cap=2)
     assert told() == "cade"
+
+
+def test_many_rules_cost_no_query_yet_notice_a_changed_attribute(items):
+    for number in range(200):
+        Rule.objects.create(name=f"r{number}", action="boost", attribute="brand", value=number)
+    Rule.objects.create(name="no zen", action="block", attribute="brand", value="Zen")
+    for _ in range(2):
+        assert keys("told", item="p", n=3) == list("cab")
+    with CaptureQueriesContext(connection) as queries:
+        keys("told", item="p", n=1)
+    assert not [query for query in queries if "recframework_attribute" in query["sql"]]
+    stock({"c": {"brand": "Zen"}, "e": {"brand": "7"}})
+    assert keys("told", item="p", n=3) == list("eab")
