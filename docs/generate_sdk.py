@@ -67,6 +67,8 @@ def entries(*things: Any) -> Iterator[str]:
         for member in node.body:
             if not isinstance(member, ast.FunctionDef) or member.name.startswith("_"):
                 continue
+            if node.name == "Goal" and member.name != "about_items":  # the rest is the engine's
+                continue
             overrides = any(hasattr(base, member.name) for base in thing.__bases__)
             if ast.get_docstring(member) or not overrides:
                 yield f"**`.{signature(member)}`**\n{prose(member)}"

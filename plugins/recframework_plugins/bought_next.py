@@ -6,7 +6,6 @@ import numpy as np
 
 from recframework import sdk
 
-LINKS = 200  # kept for each item
 FIRST_STEPS = 50
 BACKWARDS = 0.3  # what a step against the order of events counts for
 
@@ -35,7 +34,9 @@ def following(data: sdk.Dataset, params: Params, backwards: bool = False) -> sdk
         later += sdk.sparse(1 / gap, before, before + gap, later.shape)
     seen = moments.sum(axis=0) + 2
     then = (later.T if backwards else later) @ sdk.scaled(moments, columns=seen**-params.popularity)
-    links = sdk.product(sdk.scaled(moments, columns=seen**-0.5).T.tocsr(), then, LINKS)
+    links = sdk.product(
+        sdk.scaled(moments, columns=seen**-0.5).T.tocsr(), then, data.links_per_item
+    )
     return sdk.without_diagonal(links)
 
 
@@ -82,12 +83,12 @@ class TwoStepsOn(sdk.ItemToItem):
         around = data.remember(key, lambda: self._first_steps(data))
         if self.params.path == "same company":
             company = sdk.unit_rows(around.sqrt())
-            links = sdk.product(company, company.T.tocsr(), LINKS)
+            links = sdk.product(company, company.T.tocsr(), data.links_per_item)
         else:
             step = sdk.scaled(around, rows=1 / around.sum(axis=1).clip(1e-9))
-            links = sdk.product(step, step, LINKS)
+            links = sdk.product(step, step, data.links_per_item)
             if self.params.path == "three steps":
-                links = sdk.product(sdk.keep_top(links, FIRST_STEPS), step, LINKS)
+                links = sdk.product(sdk.keep_top(links, FIRST_STEPS), step, data.links_per_item)
         return {"links": sdk.without_diagonal(links)}
 
     def _first_steps(self, data: sdk.Dataset) -> sdk.Matrix:

@@ -10,7 +10,6 @@ from recframework import sdk
 
 BLOCK = 512  # rows of the dense matrix that are handled at once
 HEAD_SHARE = 0.99  # of sales: the products behind the rest would treble the work
-TAIL_LINKS = 100
 
 
 class Ease(sdk.ItemToItem):
@@ -62,7 +61,7 @@ class Ease(sdk.ItemToItem):
         found = self._solve(rows[:, head], ridge).tocoo()
         links = sdk.sparse(found.data, head[found.row], head[found.col], shape)
         if room < selling:
-            links += _tail(rows, sold + ridge, head, links)
+            links += _tail(rows, sold + ridge, head, links, data.links_per_item // 2)
         return {"links": links}
 
     def _solve(self, rows: sdk.Matrix, ridge: float) -> sdk.Matrix:
@@ -84,9 +83,11 @@ class Ease(sdk.ItemToItem):
         return sp.vstack(blocks, format="csr")
 
 
-def _tail(rows: sdk.Matrix, damped: np.ndarray, head: np.ndarray, links: sdk.Matrix) -> sdk.Matrix:
+def _tail(
+    rows: sdk.Matrix, damped: np.ndarray, head: np.ndarray, links: sdk.Matrix, top: int
+) -> sdk.Matrix:
     """For pairs beyond the best sellers: EASE's first approximation, scaled to match it."""
-    first = sdk.product(sdk.scaled(rows, columns=1 / damped).T.tocsr(), rows, TAIL_LINKS)
+    first = sdk.product(sdk.scaled(rows, columns=1 / damped).T.tocsr(), rows, top)
     in_head = np.isin(np.arange(len(damped)), head)
     first = sdk.without_diagonal(first)
     known = sdk.scaled(first, in_head, in_head)

@@ -3,11 +3,8 @@
 from typing import Any, Literal
 
 import numpy as np
-import scipy.sparse as sp
 
 from recframework import sdk
-
-LINKS = 200  # kept for each item
 
 
 class Params(sdk.Params):
@@ -19,14 +16,14 @@ class Params(sdk.Params):
     )
 
 
-def together(baskets: sdk.History, params: Params) -> sdk.Matrix:
+def together(baskets: sdk.History, params: Params, top: int) -> sdk.Matrix:
     """The chance of j given i, over j's popularity. A huge basket says little about any pair."""
     items = baskets.aged(2 * params.half_life).liked  # each side of a pair carries half the age
     items = sdk.scaled(items, rows=np.maximum(np.diff(items.indptr), 1) ** -0.25)
     count = items.multiply(items).sum(axis=0)
     count += np.median(count[count > 0]) / 4 if items.nnz else 1  # little trust in the rarely sold
     given = sdk.scaled(items, columns=1 / count).T.tocsr()
-    links = sdk.product(given, sdk.scaled(items, columns=count**-params.popularity), LINKS + 1)
+    links = sdk.product(given, sdk.scaled(items, columns=count**-params.popularity), top + 1)
     return sdk.without_diagonal(links)
 
 
@@ -52,7 +49,7 @@ class BoughtTogether(sdk.ItemToItem):
 
     def fit(self, data: sdk.Dataset) -> sdk.State:
         baskets = data.orders if self.params.within == "orders" else data.people
-        return {"links": together(baskets, self.params)}
+        return {"links": together(baskets, self.params, data.links_per_item)}
 
 
 class ViewedTogether(sdk.ItemToItem):
@@ -68,7 +65,7 @@ class ViewedTogether(sdk.ItemToItem):
     Params = Params
 
     def fit(self, data: sdk.Dataset) -> sdk.State:
-        return {"links": together(data.visits, self.params)}
+        return {"links": together(data.visits, self.params, data.links_per_item)}
 
 
 class BoughtWithSimilar(sdk.ItemToItem):
@@ -84,12 +81,11 @@ class BoughtWithSimilar(sdk.ItemToItem):
         neighbours: int = sdk.Field(10, ge=1, le=100, description="Similar products to borrow from")
 
     def fit(self, data: sdk.Dataset) -> sdk.State:
-        lent = sdk.keep_top(together(data.orders, self.params), LINKS // 2)
-        blocks = [np.arange(len(data.items))[s : s + 1000] for s in range(0, len(data.items), 1000)]
-        shared = [lent[b].multiply(data.shared(b, "purchase", "rating")) for b in blocks]
-        lent = sp.vstack(shared, format="csr") if shared else lent
+        top = data.links_per_item // 2
+        lent = together(data.orders, self.params, top)
+        lent = lent.multiply(data.shared(np.arange(len(data.items)), "purchase", "rating"))
         alike = sdk.keep_top(data.items.neighbours, self.params.neighbours).power(2)
-        return {"links": sdk.without_diagonal(sdk.product(alike, lent, LINKS // 2))}
+        return {"links": sdk.without_diagonal(sdk.product(alike, lent, top))}
 
 
 @sdk.hookimpl

@@ -1,7 +1,7 @@
 """What a recommender is given: the shop's data, and a block of questions."""
 
 import operator
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any, TypeVar
@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 DEPTH = 400  # scores kept for each question in a large catalogue
 MOST_SPARE = 2000
+MOST_LINKS, FEWEST_LINKS, LINKS_IN_ALL = 200, 50, 6_000_000
 # All pairs are counted once and kept, unless a larger shop is asked about only a few items.
 SHARED_AT_ONCE, FEW_ITEMS = 5000, 256
 ANCHORS = 25  # items of a history that a reason may name
@@ -82,6 +83,11 @@ class Dataset:
         """Days that each item has been in the shop: since it was listed or first sold."""
         return np.fmax(self.items.added, self.first_sold)
 
+    @property
+    def links_per_item(self) -> int:
+        """How many links a recommender should keep for each item: fewer in a large catalogue."""
+        return min(MOST_LINKS, max(FEWEST_LINKS, LINKS_IN_ALL // max(self._width, 1)))
+
     def remember(self, key: Hashable, make: Callable[[], T]) -> T:
         """Work something out from this data once, for all blocks of questions. It is never
         stored, so unlike state it may be about people."""
@@ -95,8 +101,7 @@ class Dataset:
         present = self.remember("kinds", lambda: np.unique(self.events.kind).tolist())
         kinds = tuple(k for k in (self.events.kinds[n] for n in present) if not kinds or k in kinds)
 
-        def count(items: Any) -> Matrix:
-            groups = self.remember(("shoppers", kinds), lambda: list(self._having(kinds)))
+        def count(items: Any, groups: Iterable[tuple[Matrix, Matrix]]) -> Matrix:
             enough = (
                 thinned(by_item[items], have, lambda shoppers: shoppers >= self.min_shoppers)
                 for by_item, have in groups
@@ -105,8 +110,10 @@ class Dataset:
 
         counted = ("shared", kinds) in self._remembered
         if self._width > SHARED_AT_ONCE and len(items) <= FEW_ITEMS and not counted:
-            return count(items)
-        return self.remember(("shared", kinds), lambda: count(slice(None)))[items]
+            return count(items, self.remember(("having", kinds), lambda: [*self._having(kinds)]))
+        return self.remember(("shared", kinds), lambda: count(slice(None), self._having(kinds)))[
+            items
+        ]
 
     def _having(self, kinds: tuple[str, ...]) -> Iterator[tuple[Matrix, Matrix]]:
         """Shoppers by items, both ways round. A guest's order and the browser that placed it may

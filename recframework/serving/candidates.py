@@ -67,7 +67,10 @@ def _best(evidence: Evidence, recall: Recall, placement: Placement) -> Candidate
         columns = np.concatenate([columns[~out][order], columns[out]])
     positions, shop = scored.positions[columns], evidence.shop
     origin = _origins(
-        evidence, scored, columns, lambda at: (shop.why(positions[at]) if shop else None, "")
+        evidence,
+        scored,
+        columns,
+        lambda at: (shop.reasons.get(positions[at]) if shop else None, ""),
     )
     return _candidates(evidence, recall, positions, scored.scores[columns], origin)
 

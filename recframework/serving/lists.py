@@ -22,13 +22,9 @@ SHOP_CANDIDATES = 50  # that a hybrid's parts for the whole shop add to those of
 class ShopRow:
     """The signals that are the same for every question, by position in the scope's table."""
 
-    row: Row
     scores: np.ndarray  # signals by positions
-    links: np.ndarray  # each position's link in the row, or -1
     best: np.ndarray  # the positions that it puts forward
-
-    def why(self, position: int) -> Why | None:
-        return self.row.why(link) if (link := self.links.item(position)) >= 0 else None
+    reasons: dict[int, Why]  # for those
 
 
 @dataclass(frozen=True)
@@ -55,15 +51,14 @@ class Lists:
     def _aligned(self, row: Row, table: ScopeTable) -> ShopRow:
         names, positions = self.layout.signals[Source.SHOP], table.find(row.items)
         scores = np.zeros((len(names), len(table.refs)), np.float32)
-        links = np.full(len(table.refs), -1, np.int32)
         scores[:, positions] = row.scores(np.arange(len(names)))
-        links[positions] = np.arange(len(row))
-        scores[:, 0], links[0] = 0, -1
+        scores[:, 0] = 0
         proposing = [names.index(name) for name in self.layout.proposing]
-        merit = shares(scores[proposing]).max(axis=0, initial=0)
+        merit = shares(scores[proposing]).max(axis=0, initial=0)[positions]
         depth = self.goal.traits.depth if self.goal.is_constant else SHOP_CANDIDATES
-        best = np.argsort(-merit, kind="stable")[:depth]
-        return ShopRow(row, scores, links, best[merit[best] > 0])
+        links = np.lexsort((positions, -merit))[: min(depth, np.count_nonzero(merit))]
+        best = positions[links]
+        return ShopRow(scores, best, dict(zip(best.tolist(), map(row.why, links), strict=True)))
 
 
 def read_whole(store: Store, sets: list[int], scope: str) -> bytes:
