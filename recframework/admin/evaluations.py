@@ -35,6 +35,8 @@ GROUPS = {
     "one item": gettext_lazy("From one product"),
     "carts": gettext_lazy("From a cart"),
     "new items": gettext_lazy("New products"),
+    "mid-visit": gettext_lazy("In the middle of a visit"),
+    "within a category": gettext_lazy("Within a category"),
     "new visitors": gettext_lazy("New visitors"),
 }
 RATINGS = {"rmse": gettext_lazy("Error in stars"), "rmse_of_mean": gettext_lazy("Of the average")}

@@ -5,7 +5,6 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from recframework.core.goals import Goal
 from recframework.core.lists import FORMAT
 from recframework.engine.plan import Target, extractors_in_use
 from recframework.models import Control, Facet, Placement, Run, Strategy
@@ -45,7 +44,7 @@ class Freshness:
         reasons = []
         for strategy in [placement.strategy, *(row.strategy for row in placement.fallbacks.all())]:
             target, names = self.target(strategy, placement), {"strategy": strategy.name}
-            if target.goal == Goal.AUDIENCE or self.is_current(self.published, target):
+            if not target.goal.is_served or self.is_current(self.published, target):
                 continue  # an audience is worked out when it is asked for
             if self.entry(self.published, target):
                 reasons.append(_("“%(strategy)s” was edited after its lists were built.") % names)

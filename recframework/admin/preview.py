@@ -72,13 +72,13 @@ class PreviewAdmin(Page):
             if goal.about_items and not asked["items"]:
                 notices.append(Notice(_("Choose a product, or several for a cart."), level="info"))
             else:
-                if goal == Goal.PERSONAL and not asked.get("person"):
+                if goal.is_personal and not asked.get("person"):
                     text = _(
                         "This is what a new visitor sees. This placement follows the person, "
                         "so for a product’s own list choose another."
                     )
                     notices.append(Notice(text, level="info"))
-                elif goal != Goal.PERSONAL and asked.get("person"):
+                elif not goal.is_personal and asked.get("person"):
                     notices.append(
                         Notice(_("This placement is the same for everyone."), level="info")
                     )

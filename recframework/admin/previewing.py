@@ -8,6 +8,7 @@ from collections import defaultdict
 from copy import copy
 from dataclasses import replace
 
+import numpy as np
 from django.db.models import Q
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
@@ -15,7 +16,6 @@ from django.utils.translation import gettext_lazy, ngettext
 from recframework.admin.freshness import Freshness
 from recframework.conf import setting
 from recframework.core import kinds
-from recframework.core.goals import Goal
 from recframework.core.keys import digest
 from recframework.core.lists import CATALOGUE
 from recframework.engine import plugins
@@ -77,9 +77,7 @@ class Previewer:
         self.config = config.load(manifest)
         self.slot = self.config.slot(placement, strategy)
         self.placement, self.strategy, self.items = placement, strategy, items
-        person = (
-            read_person(visitor.digest) if visitor and self.slot.goal == Goal.PERSONAL else None
-        )
+        person = read_person(visitor.digest) if visitor and self.slot.goal.is_personal else None
         if items:
             scope = items[-1].scope
         elif scope is None:
@@ -132,10 +130,11 @@ class Previewer:
             | Q(visitor=None, basket__in=guests.values("basket"))
         )
         visitors = Visitors.read(Visitor.objects.filter(pk__in=both.values("visitor")))
-        handles = dict(zip(visitors.ids.tolist(), visitors.handles.tolist(), strict=True))
+        shared = np.where(visitors.handles, visitors.handles, visitors.digests)
+        handles = dict(zip(visitors.ids.tolist(), shared.tolist(), strict=True))
         shoppers = defaultdict(set)
         for item, visitor, basket in both.values_list("item", "visitor", "basket"):
-            shoppers[by_digest[products[item]]].add(handles.get(visitor) or visitor or basket)
+            shoppers[by_digest[products[item]]].add(handles.get(visitor) or basket)
         return {ref: len(shoppers[ref]) for ref in refs}
 
     def _needs_shoppers(self) -> bool:

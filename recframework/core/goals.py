@@ -7,7 +7,7 @@ from typing import NamedTuple
 from recframework.core import kinds
 
 
-class Source(StrEnum):
+class Owner(StrEnum):
     """Whose stored row a signal is read from."""
 
     ITEM = "item"
@@ -32,7 +32,7 @@ class Situation(StrEnum):
 class Traits(NamedTuple):
     # The rows that it stores, each with the situation in which such a row is all that is known.
     # That situation's blend chooses the row's links and signals.
-    rows: dict[Source, Situation]
+    rows: dict[Owner, Situation]
     mixed: tuple[Situation, ...] = ()  # in which several rows are combined
     depth: int = 100  # links in an item's row, or results in a list for everyone
     pairs: tuple[str, ...] = ()  # the events that make two items a pair; none means any
@@ -59,12 +59,17 @@ class Goal(StrEnum):
     @cached_property
     def about_items(self) -> bool:
         """Whether the question is a product or a cart, and the answer public."""
-        return list(self.traits.rows) == [Source.ITEM]
+        return list(self.traits.rows) == [Owner.ITEM]
 
     @property
     def about_people(self) -> bool:
         """Whether the questions are people's histories."""
-        return self in (Goal.PERSONAL, Goal.AUDIENCE)
+        return self.is_personal or not self.is_served
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether a list depends on who asks for it."""
+        return Owner.PERSON in self.traits.rows
 
     @property
     def is_constant(self) -> bool:
@@ -81,20 +86,20 @@ class Goal(StrEnum):
         """The kinds of question that it answers, the plainest first."""
         return [*self.traits.rows.values(), *self.traits.mixed]
 
-    def situation_of(self, source: Source) -> Situation:
-        """The one in which a row of this source is all that is known."""
-        return self.traits.rows.get(source, self.situations[0])
+    def situation_of(self, owner: Owner) -> Situation:
+        """The one in which a row of this owner is all that is known."""
+        return self.traits.rows.get(owner, self.situations[0])
 
-    def sources(self, situation: Situation | None = None) -> list[Source]:
+    def owners(self, situation: Situation | None = None) -> list[Owner]:
         """Whose histories its signals are about, in one situation or in any."""
         rows = self.traits.rows
-        return [s for s in rows if rows[s] == situation] or list(rows) or [Source.PERSON]
+        return [s for s in rows if rows[s] == situation] or list(rows) or [Owner.PERSON]
 
 
 _TRAITS = {
-    Goal.ALIKE: Traits({Source.ITEM: Situation.LOOK_ALIKES}, depth=60, unit="products"),
+    Goal.ALIKE: Traits({Owner.ITEM: Situation.LOOK_ALIKES}, depth=60, unit="products"),
     Goal.BOUGHT_TOGETHER: Traits(
-        rows={Source.ITEM: Situation.ITEM},
+        rows={Owner.ITEM: Situation.ITEM},
         mixed=(Situation.CART,),
         depth=120,
         pairs=kinds.OWNED,
@@ -102,7 +107,7 @@ _TRAITS = {
         cuts=1,
     ),
     Goal.VIEWED_TOGETHER: Traits(
-        rows={Source.ITEM: Situation.ITEM},
+        rows={Owner.ITEM: Situation.ITEM},
         depth=60,
         pairs=("view",),
         unit="visits",
@@ -110,7 +115,7 @@ _TRAITS = {
         trusting=True,
     ),
     Goal.PERSONAL: Traits(
-        rows={Source.PERSON: Situation.KNOWN, Source.ITEM: Situation.NEW},
+        rows={Owner.PERSON: Situation.KNOWN, Owner.ITEM: Situation.NEW},
         mixed=(Situation.RETURNING, Situation.CATEGORY),
         trusting=True,
     ),

@@ -50,6 +50,11 @@ class Row:
     def alone(self) -> np.ndarray:
         return np.frombuffer(self._data, "<f4", self._size, self._start + 4 * self._size)
 
+    @property
+    def anchors(self) -> np.ndarray:
+        """The item that each link's reason names, or 0."""
+        return np.ndarray(self._size, "<u4", self._data, self._reasons, _REASON[self._wide].size)
+
     def scores(self, signals: np.ndarray) -> np.ndarray:
         """These signals by links."""
         scale = np.ndarray((self._signals, 1), "<f4", self._data, _HEADER.size)

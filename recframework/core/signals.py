@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from recframework.core.blend import Blend
-from recframework.core.goals import Situation, Source
+from recframework.core.goals import Owner, Situation
 
 # The ways of summing the rows of a person's latest events: what remains of an event for each
 # one after it, and the only kind that counts. A blend weighs each item signal under each.
@@ -33,12 +33,12 @@ def stored_as(name: str) -> tuple[str, str | None]:
 
 @dataclass(frozen=True)
 class Inputs:
-    """Where the signals of one blend come from. `names` has them source by source."""
+    """Where the signals of one blend come from. `names` has them owner by owner."""
 
     blend: Blend
     names: list[str]
-    columns: dict[Source, np.ndarray]  # in each source's rows
-    places: dict[Source, slice]  # in `names`
+    columns: dict[Owner, np.ndarray]  # in each owner's rows
+    places: dict[Owner, slice]  # in `names`
     fades: np.ndarray  # of each item signal
 
 
@@ -46,7 +46,7 @@ class Inputs:
 class Layout:
     """One strategy's, for one goal. A build writes it into the manifest."""
 
-    signals: dict[Source, list[str]]  # the columns of each kind of row
+    signals: dict[Owner, list[str]]  # the columns of each kind of row
     blends: dict[Situation, Blend]
     proposing: list[str] = field(default_factory=list)  # shop signals that add candidates
     hybrid: bool = True
@@ -60,23 +60,23 @@ class Layout:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Layout":
-        signals = {Source(source): names for source, names in data["signals"].items()}
+        signals = {Owner(owner): names for owner, names in data["signals"].items()}
         blends = {Situation(name): Blend(**blend) for name, blend in data["blends"].items()}
         return cls(signals, blends, data["proposing"], data["hybrid"])
 
     def _inputs(self, blend: Blend) -> Inputs:
         names: list[str] = []
         columns, places = {}, {}
-        for source in Source:
-            stored = self.signals.get(source, [])
+        for owner in Owner:
+            stored = self.signals.get(owner, [])
             own = [
                 name
                 for name in blend.signals
-                if stored_as(name)[0] in stored and ("@" in name) == (source == Source.ITEM)
+                if stored_as(name)[0] in stored and ("@" in name) == (owner == Owner.ITEM)
             ]
-            columns[source] = np.array([stored.index(stored_as(name)[0]) for name in own], int)
-            places[source] = slice(len(names), len(names) + len(own))
+            columns[owner] = np.array([stored.index(stored_as(name)[0]) for name in own], int)
+            places[owner] = slice(len(names), len(names) + len(own))
             names += own
-        fades = [list(FADES).index(stored_as(name)[1] or "") for name in names[places[Source.ITEM]]]
+        fades = [list(FADES).index(stored_as(name)[1] or "") for name in names[places[Owner.ITEM]]]
         names += [PROFILE] * (PROFILE in blend.signals)
         return Inputs(blend, names, columns, places, np.array(fades, int))

@@ -1,6 +1,7 @@
 """What a run will make: the configuration, copied so that edits cannot change a run under way."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -94,7 +95,7 @@ class Target:
             goal = Goal.AUDIENCE
         elif spec.goals == {Goal.POPULAR}:
             goal = Goal.POPULAR
-        return cls(spec, goal, placement.repeats and goal == Goal.PERSONAL)
+        return cls(spec, goal, placement.repeats and goal.is_personal)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Target":
@@ -102,6 +103,13 @@ class Target:
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
+
+    def learners(self) -> Iterator["Target"]:
+        """The hybrids in it that learn, the innermost first. A broken one is reported when run."""
+        for spec in reversed(list(self.spec.walk())):
+            with suppress(StrategyError):
+                if getattr(spec.recommender(), "learns", False) and not self.goal.is_constant:
+                    yield replace(self, spec=spec)
 
     @property
     def name(self) -> str:

@@ -130,9 +130,9 @@ def lists(placements: Sequence[str] = (), n: int | None = None) -> Export:
 
 
 def _questions(goal: Goal, scopes: list[str]) -> Iterator[tuple[str, Question]]:
-    if goal == Goal.POPULAR:
+    if goal.is_constant:
         yield from (("", Question(scope=scope)) for scope in scopes)
-    elif goal == Goal.PERSONAL:
+    elif goal.is_personal:
         for page in db.pages(Visitor.objects.all(), "digest", "kind", "key", size=db.IN_LIMIT):
             allowed = reachable([row[0] for row in page])
             for pk, who, kind, key in page:

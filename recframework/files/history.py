@@ -1,9 +1,11 @@
 """A file's rows as events."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib.auth import get_user_model
 from django.core.exceptions import FieldDoesNotExist
+from django.db import connections
 from django.db.models import EmailField
 
 from recframework import db
@@ -14,9 +16,12 @@ from recframework.files.spool import Line
 from recframework.files.tables import plain
 from recframework.hosts import identity
 from recframework.hosts.identity import Person
+from recframework.ingest.events import erasures, visitor_ids
+from recframework.models import Visitor
 
 # How databases and statistics programs write an empty cell. It must not make all guests one person.
 NOBODY = {"NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "(not set)"}
+_TIE = f"UPDATE {Visitor._meta.db_table} SET handle = %s WHERE id = %s"
 
 
 class History:
@@ -86,7 +91,7 @@ class People:
 
     def __init__(self, field_name: str | None) -> None:
         self.accounts: dict[str, Any] | None = None
-        self.logins: dict[str, str] = {}  # each session's user; "" if it had several
+        self.logins: dict[str, str] = {}  # each session's first user
         if field_name is None:
             return
         model = get_user_model()
@@ -102,15 +107,27 @@ class People:
                 self.accounts[key] = None if key in self.accounts else pk  # shared: nobody's
 
     def note(self, line: Line) -> None:
-        """What a browser did before its user logged in is theirs, as it is on the site."""
         if line.user and line.session:
-            alone = self.logins.get(line.session, line.user) == line.user
-            self.logins[line.session] = line.user if alone else ""
+            self.logins.setdefault(line.session, line.user)
 
     def of(self, user: str, session: str) -> Person | None:
-        if user := user or self.logins.get(session, ""):
+        """By the row alone, so that it is the same event in whatever file it comes again."""
+        if user:
             return self.find(user)
         return Person(identity.SESSION, session) if session else None
+
+    def tie_sessions(self, beat: Callable[[], None]) -> None:
+        """A browser and the user who logged in to it are one shopper."""
+        for chunk in db.chunks(self.logins.items()):
+            beat()
+            found = ((Person(identity.SESSION, key), self.find(user)) for key, user in chunk)
+            users = {session: user.digest for session, user in found if user}
+            erased = erasures(users.values())
+            users = {session: user for session, user in users.items() if user not in erased}
+            ids = visitor_ids({session.digest: session for session in users})
+            tied = [(user, ids[session.digest]) for session, user in users.items()]
+            with db.atomic(), connections[db.alias()].cursor() as cursor:
+                cursor.executemany(_TIE, tied)
 
     def find(self, key: str) -> Person | None:
         """A key that fits no account is nobody's: it may be that of someone who was erased."""

@@ -141,6 +141,8 @@ class Importer:
                 dry_run=not load,
             )
             self.report.events = writer.write(self._events(advance))
+            if load:
+                self.people.tie_sessions(load.beat)
 
     def _records(self, advance: Advance) -> Iterator[ItemRecord]:
         """The items that the file adds or changes. Only a file of items overwrites anything."""

@@ -4,13 +4,13 @@ from typing import Any
 
 from django.contrib.auth import get_user_model
 from django.db import router
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from recframework import db
 from recframework.failsoft import logger
 from recframework.hosts import identity
-from recframework.hosts.identity import ANONYMOUS, IMPORTED, USER, Person
+from recframework.hosts.identity import ANONYMOUS, IMPORTED, SESSION, USER, Person
 from recframework.ingest.events import OWN_ORIGINS, order_digest, visitor_ids
 from recframework.models import Click, Erasure, Interaction, Recommendation, Visitor
 
@@ -37,6 +37,7 @@ def erase(people: list[Person]) -> None:
     orders = synced.filter(visitor__in=visitors).exclude(basket="").values_list("origin", "basket")
     # Nothing could load a browser's past again, so it needs no mark.
     marks = {person.digest for person in people if person.kind != ANONYMOUS}
+    marks.update(visitors.filter(kind=SESSION).values_list("digest", flat=True))
     marks |= {order_digest(*order) for order in orders}
     with db.atomic():
         for chunk in db.chunks(marks):
@@ -73,7 +74,7 @@ def opt_out(who: Any) -> None:
     with db.atomic():
         people = _with_guest_self(who)
         ids = visitor_ids({person.digest: person for person in people}).values()
-        Visitor.objects.filter(pk__in=ids).update(opted_out=True)
+        _visitors(people).update(opted_out=True)
         Recommendation.objects.filter(visitor_id__in=ids).delete()
 
 
@@ -131,7 +132,10 @@ def _people(who: Any, email: str | None = None) -> list[Person]:
 
 
 def _visitors(people: list[Person]) -> QuerySet[Visitor]:
-    return Visitor.objects.using(db.alias()).filter(digest__in=[p.digest for p in people])
+    """With the imported sessions that they logged in to."""
+    digests = [person.digest for person in people]
+    own = Q(digest__in=digests) | Q(handle__in=digests, kind=SESSION)
+    return Visitor.objects.using(db.alias()).filter(own)
 
 
 def _rows(rows: QuerySet[Any], *names: str) -> list[dict[str, Any]]:

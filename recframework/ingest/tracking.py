@@ -134,7 +134,7 @@ def _record(event: Event, ref: str | None, request: Any, live: bool) -> bool:
         visitor_id = events.visitor_ids({person.digest: person})[person.digest]
         if request is not None and person.kind == identity.ANONYMOUS:
             network, relayed = addresses.network(request)
-            Visitor.objects.filter(pk=visitor_id).update(network=network, relayed=relayed)
+            Visitor.objects.filter(pk=visitor_id).update(handle=network, relayed=relayed)
     key = key or events.identity(event._replace(item_id=item_id), who)
     row = (key, visitor_id, item_id, event.kind, adapt(at), *event[4:], Interaction.TRACKED, None)
     stored = bulk.insert(Interaction, events.COLUMNS, [row])
@@ -150,7 +150,7 @@ def _lookup_sql(vendor: str) -> str:
     )
     # PostgreSQL checks foreign keys at the host's commit, which a row deleted by then would fail.
     hold = "FOR KEY SHARE" if vendor == "postgresql" else ""
-    complete = f"(kind <> '{identity.ANONYMOUS}' OR network IS NOT NULL)"
+    complete = f"(kind <> '{identity.ANONYMOUS}' OR handle IS NOT NULL)"
     return f"""SELECT
         (SELECT id FROM {item} WHERE ref_digest = %s ORDER BY retired, id DESC LIMIT 1 {hold}),
         (SELECT id FROM {visitor} WHERE digest = %s AND {complete} {hold}),

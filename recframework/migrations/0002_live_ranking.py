@@ -47,8 +47,8 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name='visitor',
-            name='network',
-            field=models.BigIntegerField(editable=False, null=True),
+            name='handle',
+            field=models.BigIntegerField(db_index=True, editable=False, null=True),
         ),
         migrations.AddField(
             model_name='visitor',

@@ -22,8 +22,9 @@ class Visitor(models.Model):
     kind = models.CharField(_("kind"), max_length=9, choices=Kind)
     key = models.CharField(_("key"), max_length=MAX_KEY_LENGTH)
     opted_out = models.BooleanField(_("opted out"), default=False)
-    # Of an anonymous visitor: a keyed hash of their network address, which may be a proxy's.
-    network = models.BigIntegerField(null=True, editable=False)
+    # Who shares this counts as one shopper. Of an anonymous visitor, it is a keyed hash of their
+    # network address, which may be a proxy's; of a session, the digest of who logged in to it.
+    handle = models.BigIntegerField(null=True, db_index=True, editable=False)
     relayed = models.BooleanField(db_default=False, default=False, editable=False)
 
     class Meta:

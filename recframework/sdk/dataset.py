@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from recframework.core.goals import Goal
-from recframework.core.kinds import OWNED
+from recframework.core.kinds import OWNED, REFUSED
 from recframework.sdk.history import Events, History
 from recframework.sdk.items import EXACT_ITEMS, Items
 from recframework.sdk.matrices import Matrix, Scores, cells, row_numbers, spans, sparse
@@ -97,9 +97,10 @@ class Dataset:
 
     def shared(self, items: np.ndarray, *kinds: str) -> Matrix:
         """These items by all items: true where at least `min_shoppers` shoppers have both, by
-        events of these kinds or of any."""
+        events of these kinds, or else of any but dislikes and searches."""
         present = self.remember("kinds", lambda: np.unique(self.events.kind).tolist())
-        kinds = tuple(k for k in (self.events.kinds[n] for n in present) if not kinds or k in kinds)
+        wanted = kinds or set(self.events.kinds) - {*REFUSED, "search"}
+        kinds = tuple(k for k in (self.events.kinds[n] for n in present) if k in wanted)
 
         def count(items: Any, groups: Iterable[tuple[Matrix, Matrix]]) -> Matrix:
             enough = (

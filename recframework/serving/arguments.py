@@ -5,7 +5,6 @@ from typing import Any
 
 from django.db.models import Model, QuerySet
 
-from recframework.core.goals import Goal
 from recframework.core.keys import digest, split_ref
 from recframework.hosts import identity, registry
 from recframework.models import Item
@@ -19,9 +18,9 @@ class UnknownPlacement(LookupError):
 
 def unknown(config: Config, placement: str) -> UnknownPlacement | None:
     """The caller's mistake, to be raised once our own failures are no longer being caught."""
-    if (slot := config.placements.get(placement)) and slot.goal != Goal.AUDIENCE:
+    if (slot := config.placements.get(placement)) and slot.goal.is_served:
         return None
-    known = (name for name, slot in config.placements.items() if slot.goal != Goal.AUDIENCE)
+    known = (name for name, slot in config.placements.items() if slot.goal.is_served)
     return UnknownPlacement(f"No placement is named {placement!r}. Known: {', '.join(known)}.")
 
 

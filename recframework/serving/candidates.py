@@ -56,13 +56,9 @@ def _best(evidence: Evidence, recall: Recall, placement: Placement) -> Candidate
     if (taste := evidence.taste) and evidence.lists.layout.hybrid:
         # What will be left out goes last, so that it takes up none of the places owed.
         owned = () if placement.repeats else taste.person.owned
-        gone, positions = (
-            taste.person.refused.union(owned, recall.question.exclude),
-            scored.positions[columns],
-        )
-        out = np.fromiter(
-            map(gone.__contains__, evidence.table.refs[positions]), bool, len(columns)
-        )
+        gone = taste.person.refused.union(owned, recall.question.exclude)
+        refs = evidence.table.refs[positions := scored.positions[columns]]
+        out = np.fromiter(map(gone.__contains__, refs), bool, len(refs))
         order = taste.reorder(positions[~out], evidence.learned, placement.new_every)
         columns = np.concatenate([columns[~out][order], columns[out]])
     positions, shop = scored.positions[columns], evidence.shop

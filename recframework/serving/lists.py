@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from recframework.core.blend import shares
-from recframework.core.goals import Goal, Source
+from recframework.core.goals import Goal, Owner
 from recframework.core.lists import scope_subject
 from recframework.core.rows import Row, Why
 from recframework.core.signals import Layout
@@ -44,12 +44,12 @@ class Lists:
 
     def shop_row(self, store: Store, scope: str, table: ScopeTable) -> ShopRow | None:
         if (key := ("shop", scope)) not in self.kept:
-            data = self.layout.signals[Source.SHOP] and read_whole(store, self.sets, scope)
+            data = self.layout.signals[Owner.SHOP] and read_whole(store, self.sets, scope)
             self.kept[key] = self._aligned(Row(data), table) if data else None
         return self.kept[key]
 
     def _aligned(self, row: Row, table: ScopeTable) -> ShopRow:
-        names, positions = self.layout.signals[Source.SHOP], table.find(row.items)
+        names, positions = self.layout.signals[Owner.SHOP], table.find(row.items)
         scores = np.zeros((len(names), len(table.refs)), np.float32)
         scores[:, positions] = row.scores(np.arange(len(names)))
         scores[:, 0] = 0

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from recframework.core.goals import Situation, Source
+from recframework.core.goals import Owner, Situation
 from recframework.core.lists import item_subject, person_subject, term_subject
 from recframework.core.rows import Row
 from recframework.core.signals import FADES
@@ -84,7 +84,7 @@ class Recall:
         if (fresh and found.person) or (fresh > 1 and goal.about_items):
             found.situation = (goal.traits.mixed or goal.situations)[0]
         elif fresh:
-            found.situation = goal.situation_of(Source.ITEM)
+            found.situation = goal.situation_of(Owner.ITEM)
         if among is not None:
             found.also = self.table.find_refs(among)
             if Situation.CATEGORY in lists.layout.blends:
@@ -96,7 +96,8 @@ class Recall:
     def _add_history(self, found: Evidence, taste: Taste) -> None:
         """The person's own row, and the rows of what they did that it does not know."""
         if (key := self._person_key(found.lists)) and key in self.stored:
-            found.person = Row(self.stored[key]) or None
+            row = Row(self.stored[key])
+            found.person = row if row and not taste.has_turned_against(row) else None
         for event, weights in taste.since(found.person.upto if found.person else -1):
             rows = (self._row(self._sets(found.lists, event), s) for s in self._subjects[event])
             own, query = (found.items, "") if event.number else (found.searches, event.query)
@@ -115,12 +116,14 @@ class Recall:
             yield from ((s, subject) for s in lists.sets for subject in self._asked)
 
     def _person_key(self, lists: Lists) -> Key | None:
-        if not (self.taste and Source.PERSON in lists.goal.traits.rows):
+        if not (self.taste and Owner.PERSON in lists.goal.traits.rows):
             return None
         return lists.sets[-1], person_subject(self.taste.person.id, self.question.scope)
 
     def _sets(self, lists: Lists, event: Event) -> list[int]:
-        return lists.sets if event.number else self.config.catalogue_sets
+        if event.number:
+            return lists.sets
+        return self.config.catalogue_sets if lists.entry["searches"] else []
 
     def _row(self, sets: list[int], subject: int) -> Row | None:
         return next(

@@ -6,7 +6,6 @@ from typing import Any
 from asgiref.sync import sync_to_async
 from django.db.models import QuerySet
 
-from recframework.core.goals import Goal
 from recframework.core.keys import make_ref
 from recframework.failsoft import failsoft
 from recframework.hosts import identity
@@ -51,7 +50,7 @@ def recommend(
             slot = config.placements[placement]
             refs, excluded = map(identity.through_stable_keys, (refs, excluded))
             person = None
-            if slot.goal == Goal.PERSONAL:
+            if slot.goal.is_personal:
                 person = read_person(identity.person_digest(request if user is None else user))
             if scope is None:
                 scope = find_scope(config, asked, request, within, person)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from recframework.core.blend import shares
-from recframework.core.goals import Source
+from recframework.core.goals import Owner
 from recframework.core.signals import PROFILE, Inputs
 from recframework.serving.recall import Evidence, Recalled
 
-ITEM, PERSON, SHOP = Source.ITEM, Source.PERSON, Source.SHOP
+ITEM, PERSON, SHOP = Owner.ITEM, Owner.PERSON, Owner.SHOP
 
 
 @dataclass(slots=True)

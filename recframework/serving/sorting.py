@@ -9,8 +9,7 @@ from asgiref.sync import sync_to_async
 from django.db.models import Model, QuerySet
 
 from recframework import db
-from recframework.core.goals import Goal
-from recframework.core.keys import make_ref
+from recframework.core.keys import make_ref, split_ref
 from recframework.failsoft import failsoft
 from recframework.hosts import identity, registry
 from recframework.hosts.catalog import Catalog
@@ -46,10 +45,8 @@ def rank(
     if not isinstance(keep_order, int | float) or not 0 <= keep_order <= 1:
         raise ValueError(f"keep_order must be a number from 0 to 1, not {keep_order!r}.")
     identity.identify(user)
-    given, page = (
-        Given(items, paged=n is not None),
-        slice(offset, None if n is None else offset + n),
-    )
+    given = Given(items, paged=n is not None)
+    page = slice(offset, None if n is None else offset + n)
 
     places: Sequence[int] = range(len(given.refs))[page]
     picks, named, heading, mistake = [_unranked(given.refs[at]) for at in places], {}, "", None
@@ -58,11 +55,10 @@ def rank(
         if not (mistake := arguments.unknown(config, placement)) and config.widgets and places:
             slot = config.placements[placement]
             who = identity.person_digest(request if user is None else user)
-            person = read_person(who) if slot.goal == Goal.PERSONAL else None
+            person = read_person(who) if slot.goal.is_personal else None
             if scope is None:
-                scope = arguments.find_scope(
-                    config, [SimpleNamespace(ref=given.refs[0])], request, None, person
-                )
+                first = SimpleNamespace(ref=given.refs[0])
+                scope = arguments.find_scope(config, [first], request, None, person)
             question = Question(person=person, scope=str(getattr(scope, "pk", scope)))
             store = DatabaseStore(request, question.scope, config)
             order, candidates = sort(config, slot, question, store, given.refs, keep_order)
@@ -99,9 +95,8 @@ def sort(
     ranked, out = [scored.refs[at] for at in fused], Ranking()
     rules = Rules(slot.rules, question, store, out)
     distinct = list(dict.fromkeys(ranked))  # variants share a ref, and stay together
-    allowed = rules.apply(
-        distinct, eligible(distinct, question, slot.placement, set(), out), len(refs)
-    )
+    wanted = eligible(distinct, question, slot.placement, set(), out)
+    allowed = rules.apply(distinct, wanted, at_once=len(refs))
     turns = {distinct[at]: turn for turn, at in enumerate(allowed)}
     fused.sort(key=lambda at: turns.get(scored.refs[at], len(refs)))
 
@@ -120,7 +115,7 @@ class Given:
     def __init__(self, items: Any, paged: bool) -> None:
         self.queryset, catalog = None, paged and _plain_catalog(items)
         if catalog:
-            self.queryset = items
+            self.queryset = items = items if items.ordered else items.order_by("pk")
             self.items = list(dict.fromkeys(items.values_list("pk", flat=True)[: MAX_ITEMS + 1]))
         else:
             self.items = [
@@ -145,10 +140,13 @@ class Given:
 
 
 def _plain_catalog(items: Any) -> Catalog | None:
-    """The Catalog of a QuerySet that can still be filtered, and whose rows are no variants."""
-    if not isinstance(items, QuerySet) or items.query.is_sliced or items.query.combinator:
+    """The Catalog of a QuerySet of products that gives the same objects when it is narrowed."""
+    if not isinstance(items, QuerySet) or registry.catalog_of_variant(items.model):
         return None
-    return None if registry.catalog_of_variant(items.model) else registry.catalog_of(items.model)
+    query = items.query
+    windowed = any(each.contains_over_clause for each in query.annotations.values())
+    plain = query.default_cols and not (query.is_sliced or query.combinator or windowed)
+    return registry.catalog_of(items.model) if plain else None
 
 
 def _as_objects(items: list[Any]) -> list[Model]:
@@ -157,8 +155,12 @@ def _as_objects(items: list[Any]) -> list[Model]:
     found: dict[int, Any] = {}
     if refs:
         with failsoft("finding the products to rank"):
-            stable = identity.through_stable_keys(list(refs.values()))
-            found = dict(zip(refs, map(objects_of(stable).get, stable), strict=True))
+            named = identity.through_stable_keys(list(refs.values()))
+            # For the list as a whole, since one product's SKU may be another's primary key.
+            if not (known := objects_of(named)) and len(registry.catalogs) == 1:
+                [label] = registry.catalogs
+                known = objects_of(named := [make_ref(label, split_ref(ref)[1]) for ref in named])
+            found = dict(zip(refs, map(known.get, named), strict=True))
     objects = (found.get(at) if at in refs else item for at, item in enumerate(items))
     return [obj for obj in objects if obj is not None]
 

@@ -20,7 +20,8 @@ from recframework.serving.config import Config
 from recframework.serving.question import Event, Key, Person, Values
 
 EVENTS = 24  # of a person, the latest that are read
-VISIT = timedelta(hours=1)
+VISIT, DAY = timedelta(hours=1), timedelta(days=1)
+UNDATED = 365  # days before a person's first dated event, at which their others are put
 
 _ROWS = f"SELECT list_set_id, subject, data FROM {Recommendation._meta.db_table}"
 _COUNTED = f"""(e.load_id IS NULL
@@ -64,12 +65,13 @@ def read_person(visitor_digest: int | None, most: int = EVENTS) -> Person | None
         return None
     adapt = connections[router.db_for_read(Interaction)].ops.adapt_datetimefield_value
     now = timezone.now()
-    given = [adapt(now - VISIT), adapt(now + timedelta(days=1)), visitor_digest, most]
+    given = [adapt(now - VISIT), adapt(now + DAY), visitor_digest, most]
     if not (rows := db.select(Interaction, _LATEST, given)):
         return None
-    events, age, latest = [], 0.0, rows[0][7]
+    events, latest = [], rows[0][7]
+    oldest = next(((latest - row[7]) / DAY + UNDATED for row in reversed(rows) if row[8]), 0.0)
     for pk, kind, number, catalog, object_id, value, query, at, dated, _, _, lately in rows:
-        age = (latest - at).total_seconds() / 86_400 if dated else age
+        age = (latest - at) / DAY if dated else oldest
         ref = make_ref(catalog, object_id) if number else ""
         events.append(Event(pk, kind, number or 0, ref, age, value, query, dated and lately))
     settled = [(event.kind, event.ref) for event in events]

@@ -10,6 +10,7 @@ import numpy as np
 
 from recframework.conf import kind_weights
 from recframework.core import kinds
+from recframework.core.rows import Row
 from recframework.core.signals import FADES
 from recframework.core.table import ScopeTable
 from recframework.serving.question import Event, Person
@@ -53,13 +54,16 @@ class Taste:
         found = likings(person, top_rating)
         positions = table.find([event.number for event, _ in found]).tolist()
         self.likings = [
-            pair for pair, at in zip(found, positions, strict=True) if at or pair[0].query
+            pair for pair, at in zip(found, positions, strict=True) if at or not pair[0].number
         ]
         self.recent = [pair for pair in self.likings if pair[1] > 0][:RECENT_EVENTS]
         # For each event with an item: where that is in the table, and what it says of a taste.
+        # A verdict against does not fade.
         self.events = [event for event, _ in self.likings if event.number]
         self.positions = [at for at in positions if at]
-        self.weights = [w * 0.5 ** (e.age / TASTE_DAYS) for e, w in self.likings if e.number]
+        self.weights = [
+            min(w, w * 0.5 ** (e.age / TASTE_DAYS)) for e, w in self.likings if e.number
+        ]
 
     def since(self, upto: int) -> Iterator[tuple[Event, list[float]]]:
         """The recent events that are news to a row which knows those `upto` that id, each with
@@ -73,6 +77,11 @@ class Taste:
                 step, moment = step + (event.age != moment), event.age
                 fades = (rate**step * (kind in (None, event.kind)) for rate, kind in FADES.values())
                 yield event, [weight * left * fade for fade in fades]
+
+    def has_turned_against(self, row: Row) -> bool:
+        """Whether the row rests on what they have turned down since it was made."""
+        against = [e.number for e, weight in self.likings if weight < 0 and e.id > row.upto]
+        return bool(against) and (not self.recent or bool(np.isin(row.anchors, against).any()))
 
     def fit(self, positions: np.ndarray) -> np.ndarray:
         """How much these items share with the history; negative if with what counts against."""

@@ -113,25 +113,20 @@ def test_a_forgotten_person_is_not_loaded_again(load):
     assert events("visitor__key") == [("b",)]
 
 
-def test_a_session_is_an_anonymous_browser_until_it_logs_in(load, tmp_path):
-    rows = """Session,user,item,kind
-        a.1,,pot,view
-        b.2,(not set),cup,view
-        b.2,ann,cup,purchase
-        shared,,pot,view
-        shared,ann,pot,like
-        shared,bob,pot,like"""
+def test_a_row_is_its_users_or_else_its_sessions_in_whatever_file(load, tmp_path):
+    early = "Session,user,item,kind\na.1,,pot,view\nb.2,(not set),cup,view\nb.2,,tea,view\n"
     expected = [
-        ("imported", "ann", "cup", "purchase"),
         ("imported", "ann", "cup", "view"),
-        ("imported", "ann", "pot", "like"),
-        ("imported", "bob", "pot", "like"),
+        ("imported", "ann", "tea", "view"),
         ("session", "a.1", "pot", "view"),
-        ("session", "shared", "pot", "view"),
+        ("session", "b.2", "cup", "view"),
+        ("session", "b.2", "tea", "view"),
     ]
-    for _ in range(2):
+    for rows in (early, f"{early}b.2,ann,cup,view\nb.2,ann,tea,view", early):
         load("interactions", rows)
-        assert events("visitor__kind", "visitor__key", "item__key", "kind") == expected
+    assert events("visitor__kind", "visitor__key", "item__key", "kind") == expected
+    run("recs_build")
+    assert not recs.recommend("others-also-viewed", item="cup")  # ann is that browser
     for name in ("again.csv", "again.jsonl"):
         run("recs_export", "interactions", tmp_path / name)
         wipe()
@@ -142,3 +137,13 @@ def test_a_session_is_an_anonymous_browser_until_it_logs_in(load, tmp_path):
 def test_rows_of_sessions_alone_are_views(load):
     load("interactions", "client,item\n7,pot", "--column", "session=client")
     assert events("visitor__kind", "kind") == [("session", "view")]
+
+
+def test_a_person_is_forgotten_with_the_sessions_that_they_logged_in_to(load):
+    rows = "session,user,item,kind\ns1,,pot,view\ns1,ann,cup,view\ns2,,tea,view"
+    load("interactions", rows)
+    assert {row["item"] for row in recs.export_person("ann")["interactions"]} == {"pot", "cup"}
+    recs.forget("ann")
+    for _ in range(2):
+        assert list(Visitor.objects.values_list("key", flat=True)) == ["s2"]
+        load("interactions", rows)

@@ -98,6 +98,22 @@ def test_an_order_that_two_browsers_report_is_one_shopper(goods, request, in_a_t
     assert not paired(anvil, banjo)
 
 
+def test_an_order_reported_with_and_without_its_customer_is_one_shopper(goods):
+    for who in (user("ann"), None):
+        for each in goods[:2]:
+            recs.track(who, each, "purchase", basket=77)
+    assert not paired(*goods[:2])
+
+
+@pytest.mark.parametrize("kind", ["dislike", "search"])
+def test_turning_down_or_searching_makes_nobody_the_second_shopper(goods, kind):
+    anvil, banjo, *_ = goods
+    for who, item in (("ann", anvil), ("ann", banjo), ("bob", anvil)):
+        recs.track(who, item, "view")
+    recs.track("bob", banjo if kind == "dislike" else None, kind, query="banjo")
+    assert not paired(anvil, banjo)
+
+
 def test_a_guest_order_is_not_added_to_the_browser_that_may_have_placed_it(orders):
     anvil, banjo, *_ = orders
     browse([anvil, banjo], address="203.0.113.1")
@@ -159,6 +175,6 @@ def test_two_flooding_addresses_weigh_as_two_shoppers(goods):
 def test_no_readable_address_is_stored(goods):
     browse(goods[:1], address="203.0.113.9")
     [stored] = Visitor.objects.values()
-    assert stored["network"]
+    assert stored["handle"]
     assert "203.0.113" not in str(stored)
-    assert stored["network"] != int.from_bytes(bytes([203, 0, 113, 9]))
+    assert stored["handle"] != int.from_bytes(bytes([203, 0, 113, 9]))

@@ -1,9 +1,9 @@
 import pytest
 from django.test import override_settings
 
-from recframework.models import Item
+from recframework.models import Item, Learning
 from tests import outsiders
-from tests.shops import build, crowd, did, happen, place, shared, stock, strategy
+from tests.shops import build, crowd, did, happen, only, place, planted, shared, stock, strategy
 
 ORDER = "cabdefghij"  # not that of the keys or the rows
 
@@ -30,3 +30,16 @@ def built(django_db_setup, django_db_blocker):
 @pytest.fixture
 def items(built, db):
     return built
+
+
+@pytest.fixture(scope="class", params=[24, 240], ids=["fixed", "learned"])
+def planted_shop(request, django_db_setup, django_db_blocker):
+    """`for-you` alone, with too little history to learn from, and with enough."""
+    with shared(django_db_blocker):
+        planted(request.param)
+        only("for-you")
+        build()
+        assert ("returning visitors" in (Learning.objects.get().blend or {})) == (
+            request.param > 100
+        )
+        yield

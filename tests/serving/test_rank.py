@@ -3,7 +3,8 @@
 import pytest
 from django.core.paginator import Paginator
 from django.db import DatabaseError, connection
-from django.db.models import F
+from django.db.models import F, Window
+from django.db.models.functions import RowNumber
 from django.test.utils import CaptureQueriesContext
 
 import recframework as recs
@@ -12,7 +13,7 @@ from recframework.serving import store
 from tests.host.models import Product
 from tests.hosts.helpers import titles, visit
 from tests.hosts.test_serving import BIKE, TEA, built  # noqa: F401
-from tests.shops import RANGES, build, load, only, planted, shared
+from tests.shops import RANGES, build, load
 
 pytestmark = pytest.mark.django_db
 MIXED = [f"{name}-{n:02}" for n in range(4, 10) for name in RANGES]
@@ -22,16 +23,8 @@ def ranked(items=MIXED, **question):
     return [result.key for result in recs.rank(items, **question)]
 
 
+@pytest.mark.usefixtures("planted_shop")
 class TestPlantedShop:
-    @pytest.fixture(scope="class", params=[24, 240], ids=["fixed", "learned"], autouse=True)
-    @classmethod
-    def shop(cls, request, django_db_setup, django_db_blocker):
-        with shared(django_db_blocker):
-            planted(request.param)
-            only("for-you")
-            build()
-            yield
-
     def test_everything_comes_back_with_their_own_kind_first(self):
         for who in ("tea0", "garden1", None, "nobody-we-know"):
             assert sorted(ranked(user=who)) == sorted(MIXED)
@@ -106,6 +99,18 @@ def test_a_queryset_keeps_its_own_rows_and_only_the_page_is_fetched(built):  # n
     ]
     assert titles(recs.rank(everything, user=built.bike0)) == titles(everything)
     assert recs.rank(Product.objects.none(), n=3) == recs.rank([]) == []
+
+
+def test_keys_and_querysets_of_any_shape_give_the_same_pages(built):  # noqa: F811
+    products = Product.objects.order_by("name")
+    whole = recs.rank(products, user=built.bike0)
+    numbered = products.annotate(place=Window(RowNumber(), order_by="name"))
+    for given in ([p.pk for p in products], products.values_list("pk", flat=True), numbered):
+        page = recs.rank(given, user=built.bike0, n=4)
+        assert titles(page) == titles(whole)[:4]
+    assert [result.object.place for result in page] == [
+        sorted(TEA | BIKE).index(title) + 1 for title in titles(page)
+    ]
 
 
 def test_a_reason_names_no_hidden_product(built):  # noqa: F811

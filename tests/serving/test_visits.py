@@ -22,7 +22,6 @@ from tests.shops import (
     only,
     place,
     planted,
-    shared,
     stock,
     strategy,
 )
@@ -39,18 +38,8 @@ def look(who, items, **details):
         assert recs.track(who, item, "view", **details)
 
 
+@pytest.mark.usefixtures("planted_shop")
 class TestPlantedShop:
-    @pytest.fixture(scope="class", params=[24, 240], ids=["fixed", "learned"], autouse=True)
-    @classmethod
-    def shop(cls, request, django_db_setup, django_db_blocker):
-        with shared(django_db_blocker):
-            planted(request.param)
-            only("for-you")
-            build()
-            learned = Learning.objects.get().blend or {}
-            assert ("returning visitors" in learned) == (request.param > 100)
-            yield
-
     def test_the_list_follows_a_visitor_from_one_interest_to_the_next(self):
         request = visit()
         for interest in ("camping", "tea", "cycling"):
@@ -88,6 +77,20 @@ class TestPlantedShop:
         assert not {"tea", "baking"} & set(ranges(user="ann"))
         assert not known or keys("for-you", user="ann") == before
 
+    def test_events_with_no_credible_date_count_as_the_oldest(self):
+        look("ann", "camping-00 camping-01 camping-02")
+        happen(did("ann", [f"tea-0{n}" for n in range(8)], ago=None))
+        look("ann", "garden-00 garden-01", at=timezone.now() + timedelta(days=400))
+        assert ranges(user="ann").count("camping") > 8
+
+    def test_one_star_undoes_a_purchase_that_the_build_has_seen(self):
+        happen(did("ann", "garden-00", ago=3), did("ann", "tea-00"))
+        build()
+        recs.track("ann", "tea-00", "rating", value=1)
+        results = recs.recommend("for-you", user="ann")
+        assert [result.key[:6] for result in results[:6]] == ["garden"] * 6
+        assert not [result for result in results if "tea" in result.key + result.reason]
+
     def test_people_beyond_the_stored_lists_get_theirs_from_their_latest_events(self, settings):
         settings.RECFRAMEWORK = {"PERSONAL_LISTS": 2}
         assert "2 of 2 lists" in build()
@@ -105,6 +108,32 @@ class TestPlantedShop:
             shown = keys("for-you", user="tea0")
         assert sum(query["sql"].lstrip().startswith("SELECT") for query in queries) == 5
         assert not {f"tea-{n:02}" for n in range(9)} & set(shown)
+
+
+@pytest.mark.parametrize("days", [1, 250])
+def test_the_first_few_views_after_an_export_of_orders_spoil_no_learning(days):
+    planted()
+    only("for-you", "cart")
+    for number in range(3):
+        request = visit(address=f"203.0.113.{number}")
+        look(request, "baking-00 baking-01", at=TODAY + timedelta(days))
+    if days > 1:  # an account's views are never taken for strays, once there are a few
+        look("ann", "tea-00 tea-01 tea-02 tea-03 tea-04", at=TODAY + timedelta(days))
+    build()
+    for learning in Learning.objects.filter(purpose__in=["personal", "bought-together"]):
+        assert "too little history" not in str(learning.report)
+    look("a-stranger", "camping-00")
+    assert ranges(user="a-stranger").count("camping") >= 10
+
+
+def test_a_search_stays_out_of_lists_that_do_not_go_by_words():
+    stock("pot tent")
+    happen(*(did(who, "pot", ago=ago) for who in ("ann", "bob") for ago in (1, 30)))
+    place("buy-again", "personal", repeats=True)
+    build()
+    recs.track("ann", None, "search", query="tent")
+    assert keys("buy-again", user="ann") == ["pot"]
+    assert keys("for-you", user="ann")[0] == "tent"
 
 
 def test_any_plugin_answers_a_visit_in_progress(settings):

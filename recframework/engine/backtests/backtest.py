@@ -33,7 +33,6 @@ When the run is done, `Run.report` holds:
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -100,13 +99,8 @@ def read(run: Run) -> None:
 
 def to_learn(run: Run) -> Tasks:
     """The site's own weights have seen what is held back, so each hybrid learns afresh."""
-    found = {}
-    for target in _targets(run) if run.report["enough"] else ():
-        for spec in reversed(list(target.spec.walk())):
-            with suppress(StrategyError):  # its test reports it
-                if getattr(spec.recommender(), "learns", False) and target.goal != Goal.POPULAR:
-                    hybrid = Target(spec, target.goal, target.repeats)
-                    found[hybrid.name] = hybrid
+    targets = _targets(run) if run.report["enough"] else ()
+    found = {hybrid.name: hybrid for target in targets for hybrid in target.learners()}
     for number, hybrid in enumerate(found.values(), 1):  # variations of a hybrid share its name
         yield f"learn {hybrid}, {number} of {len(found)}", {"target": hybrid.to_json()}
 

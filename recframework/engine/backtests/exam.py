@@ -100,11 +100,11 @@ class Exam:
                 continue
             found, draws = shown[rows], metrics.Bootstrap(self.units[rows])
             each = metrics.accuracy(found, wanted) | {"own": own[rows]}
-            if self.goal != Goal.AUDIENCE:
+            if self.goal.is_served:
                 each["diversity"] = metrics.diversity(found, data.items.vectors)
                 each["novelty"] = metrics.novelty(found, share)
             marks[group] = {name: draws.means(values) for name, values in each.items()}
-            audience = self.goal == Goal.AUDIENCE
+            audience = not self.goal.is_served
             offered = self.people if audience else int(self.past.shelf.offered.sum())
             marks[group]["coverage"] = draws.coverage(found, wanted.shape[1], offered)
         return marks
@@ -166,7 +166,7 @@ class Exam:
                 yield situation.value, among(situation), wanted[among(situation)]
 
     def _wanted(self, asked: list[Case]) -> Matrix:
-        width = len(self.past.visitors if self.goal == Goal.AUDIENCE else self.past.data.items)
+        width = len(self.past.visitors if not self.goal.is_served else self.past.data.items)
         rows = np.repeat(np.arange(len(asked)), [len(case.wanted) for case in asked])
         columns = np.concatenate([np.zeros(0, int), *(case.wanted for case in asked)])
         return sparse(1, rows, columns, (len(asked), width))

@@ -7,7 +7,6 @@ from typing import Any
 from django.utils import timezone
 
 from recframework import db, sdk
-from recframework.core.goals import Goal
 from recframework.core.keys import digest
 from recframework.core.lists import FORMAT, purpose
 from recframework.engine import benches
@@ -29,7 +28,7 @@ def to_learn(run: Run) -> Tasks:
     """It learns the first time, after an edit, on schedule, after much growth, or on request."""
     oldest = timezone.now() - timedelta(days=Control.get().learn_every)
     # Personal hybrids take longest, so they begin first and nobody waits for them at the end.
-    for target in sorted(_learners(run), key=lambda target: target.goal != Goal.PERSONAL):
+    for target in sorted(_learners(run), key=lambda target: not target.goal.is_personal):
         last = _learning(run, target)
         if (
             run.options.get("learn")
@@ -82,14 +81,8 @@ def fit_one(run: Run, target: str, fit: str) -> None:
 
 
 def _learners(run: Run) -> list[Target]:
-    found = {}
-    for target in targets_of_run(run).values():
-        for spec in target.spec.walk():
-            with suppress(StrategyError):
-                if getattr(spec.recommender(), "learns", False) and target.goal != Goal.POPULAR:
-                    hybrid = Target(spec, target.goal, target.repeats)
-                    found[hybrid.name] = hybrid
-    return list(found.values())
+    targets = targets_of_run(run).values()
+    return list({hybrid.name: hybrid for t in targets for hybrid in t.learners()}.values())
 
 
 def _signature(run: Run, target: Target) -> int:

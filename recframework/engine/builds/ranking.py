@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from recframework import db
-from recframework.core.goals import Source
+from recframework.core.goals import Owner
 from recframework.core.lists import CATALOGUE, FORMAT
 from recframework.engine import benches
 from recframework.engine.jobs import publishing
@@ -41,10 +41,10 @@ def to_rank(run: Run) -> Tasks:
         except StrategyError as error:
             run.plan["errors"][name] = describe(error)
             continue
-        sources = [s for s in rows.sources(recipe) if not (partial_build and s == Source.PERSON)]
-        for source, scope in product(sources, bench.snapshot.scopes):
-            for start in range(0, len(_subjects(run, bench, source, scope)), ROWS_IN_A_TASK):
-                where = {"target": name, "source": source, "scope": scope, "start": start}
+        owners = [s for s in rows.owners(recipe) if not (partial_build and s == Owner.PERSON)]
+        for owner, scope in product(owners, bench.snapshot.scopes):
+            for start in range(0, len(_subjects(run, bench, owner, scope)), ROWS_IN_A_TASK):
+                where = {"target": name, "owner": owner, "scope": scope, "start": start}
                 tasks.append((f"rank {target}", where))
     run.plan["entries"][CATALOGUE] = {"sets": [_new_set(run, CATALOGUE)], "strategy": "search"}
     run.save(update_fields=["plan"])
@@ -53,7 +53,7 @@ def to_rank(run: Run) -> Tasks:
 
 
 def rank_block(
-    run: Run, target: str, source: str = "", scope: str = "", start: int = 0
+    run: Run, target: str, owner: str = "", scope: str = "", start: int = 0
 ) -> dict[str, Any]:
     bench, [list_set] = _bench(run), run.plan["entries"][target]["sets"]
     if target == CATALOGUE:
@@ -61,11 +61,11 @@ def rank_block(
         terms = () if run.kind == Run.Kind.PARTIAL else catalogue.term_rows(bench.snapshot)
         _store(run, list_set, chain(catalogue.tables(bench.snapshot), terms))
         return {}
-    recipe, kind = bench.recipe(targets_of_run(run)[target]), Source(source)
+    recipe, kind = bench.recipe(targets_of_run(run)[target]), Owner(owner)
     bench.keep_only(recipe.leaves())
     numbers = _subjects(run, bench, kind, scope)[start : start + ROWS_IN_A_TASK]
     answered = _store(run, list_set, rows.make_rows(recipe, kind, scope, numbers))
-    if kind != rows.sources(recipe)[0]:
+    if kind != rows.owners(recipe)[0]:
         return {}
     return {"asked": len(numbers), "answered": min(answered, len(numbers))}
 
@@ -132,11 +132,11 @@ def _new_set(run: Run, name: str) -> int:
     return ListSet.objects.create(run=run, name=name).pk
 
 
-def _subjects(run: Run, bench: Workbench, source: Source, scope: str) -> np.ndarray:
+def _subjects(run: Run, bench: Workbench, owner: Owner, scope: str) -> np.ndarray:
     snapshot = bench.snapshot
-    key = ("subjects", source, scope)
-    numbers = snapshot.data.remember(key, lambda: rows.subjects(snapshot, source, scope))
-    if run.kind != Run.Kind.PARTIAL or source == Source.SHOP:
+    key = ("subjects", owner, scope)
+    numbers = snapshot.data.remember(key, lambda: rows.subjects(snapshot, owner, scope))
+    if run.kind != Run.Kind.PARTIAL or owner == Owner.SHOP:
         return numbers
     changed = Item.objects.filter(changed_at__gte=run.plan["since"]).values_list("pk", flat=True)
     added = numbers >= len(bench.fitted_on.data.items)

@@ -24,6 +24,7 @@ DAY = 86_400
 VISIT_GAP = 1 / 24  # days of silence that end a visit
 ANONYMOUS_EVENTS = 50  # that one anonymous shopper adds, apart from purchases
 STRAY_SHARE = 0.001  # of events may lie far beyond the rest without ageing them
+ANONYMOUS_STRAYS = 0.05  # the same of events by browsers, such as the first after an old export
 STRAY_DAYS = 30
 
 Log = dict[str, np.ndarray]  # a column for each field of the events that were read
@@ -66,16 +67,18 @@ def read_snapshot(items: Items, shelf: Shelf) -> Snapshot:
     tracked = kind == identity.ANONYMOUS
     anonymous = tracked | (kind == identity.SESSION)
     log["bought"] = log["kind"] == kinds.index("purchase")
-    handled = np.flatnonzero(handle)
-    shoppers = group(len(visitor), (handled, handle[handled]), _reporters(log, anonymous))
+    # Each is tied to their own digest, and to the network or the person that they share.
+    named, handled = np.flatnonzero(visitor >= 0), np.flatnonzero(handle)
+    ties = np.r_[named, handled], np.r_[visitors.digests[visitor[named]], handle[handled]]
+    shoppers = group(len(visitor), ties, _reporters(log, anonymous | (visitor < 0)))
     unverified = tracked & (handle == 0)
     # A sale that a Source reports counts from there, and not again as some browser's.
     sales, synced = ([kinds.index(k) for k in own] for own in (OWNED, synced_kinds() & {*OWNED}))
     hearsay = np.isin(log["kind"], synced) & tracked[log["person"]]
     hearsay |= np.isin(log["kind"], sales) & unverified[log["person"]]
-    searched = (log["query"] > 0) & ~anonymous[log["person"]]
+    searched = (log["query"] > 0) & ~tracked[log["person"]]
     log = _where(log, ((log["item"] >= 0) | searched) & ~hearsay)
-    log["age"] = _ages(log["seconds"])
+    log["age"] = _ages(log["seconds"], int(tracked[log["person"]].sum()))
     log = _where(log, _once_for_each_shopper(log, shoppers, anonymous))
 
     log["weight"] = np.array(list(weights.values()), np.float32)[log["kind"]]
@@ -150,12 +153,12 @@ def _number_people(log: Log, visitors: Visitors) -> tuple[Log, np.ndarray]:
     return log, np.where(people < len(visitors.ids), people, -1)
 
 
-def _reporters(log: Log, anonymous: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Everyone who reported a line of an order that a browser reported, and which line."""
+def _reporters(log: Log, unknown: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Everyone who reported a line of an order that someone unknown reported, and which line."""
     ordered = log["bought"] & (log["order"] >= 0)
     who, line = log["person"][ordered], log["order"][ordered].astype(np.int64) << 32
     line += log["item"][ordered]
-    shared = np.isin(line, line[anonymous[who]])
+    shared = np.isin(line, line[unknown[who]])
     return who[shared], line[shared]
 
 
@@ -176,12 +179,13 @@ def _once_for_each_shopper(log: Log, shoppers: np.ndarray, anonymous: np.ndarray
     return counts
 
 
-def _ages(seconds: np.ndarray) -> np.ndarray:
+def _ages(seconds: np.ndarray, anonymous: int) -> np.ndarray:
     """Days before the newest credible event. Undated events count as the oldest."""
     credible = np.sort(seconds[seconds < time.time() + DAY])
     if not len(credible):
         return np.zeros(len(seconds), np.float32)
-    bulk = credible[-1 - int(len(credible) * STRAY_SHARE)]
+    strays = len(credible) * STRAY_SHARE + min(anonymous, len(credible) * ANONYMOUS_STRAYS)
+    bulk = credible[-1 - int(strays)]
     newest = credible[credible <= bulk + STRAY_DAYS * DAY][-1]
     return ((newest - np.nan_to_num(seconds, nan=credible[0])) / DAY).clip(0).astype(np.float32)
 

@@ -24,21 +24,23 @@ class Visitors:
     """Those who have not opted out, in order of digest. Each array ends with a row for nobody."""
 
     ids: np.ndarray
+    digests: np.ndarray
     kinds: np.ndarray
-    handles: np.ndarray  # equal for those who share a network or an email address; 0 for none
+    handles: np.ndarray  # a digest of their network, or of someone else who they are; 0 for none
 
     @classmethod
     def read(cls, among: QuerySet[Visitor] | None = None) -> "Visitors":
         visitors = (Visitor.objects.all() if among is None else among).filter(opted_out=False)
-        pages = db.pages(visitors, "digest", "kind", "key", "network", "relayed")
+        pages = db.pages(visitors, "digest", "kind", "key", "handle", "relayed")
         rows = sorted((row for page in pages for row in page), key=lambda row: row[1])
         proxies = _proxies() if any(relayed for *_, relayed in rows) else set()
-        handles = {pk: network for pk, *_, network, _ in rows if network not in proxies}
-        if guests := {pk: digest for pk, digest, kind, *_ in rows if kind == identity.GUEST}:
+        handles = {pk: handle for pk, *_, handle, _ in rows if handle not in proxies}
+        ids, digests, kinds = list(zip(*rows, (-1, 0, ""), strict=False))
+        if identity.GUEST in kinds:
             users = {key: pk for pk, _, kind, key, *_ in rows if kind == identity.USER}
-            handles |= guests | {users[key]: digest for key, digest in _as_guests(users)}
-        ids, kinds = [*(row[0] for row in rows), -1], [*(row[2] for row in rows), ""]
-        return cls(np.array(ids), np.array(kinds), np.array([handles.get(pk) or 0 for pk in ids]))
+            handles |= {users[key]: digest for key, digest in _as_guests(users)}
+        shared = [handles.get(pk) or 0 for pk in ids]
+        return cls(*map(np.array, (ids, digests, kinds, shared)))
 
 
 def group(people: int, *ties: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
@@ -55,7 +57,9 @@ def group(people: int, *ties: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
 def _proxies() -> set[int]:
     """A site's own proxy relays nearly everyone. One forged header among honest visitors does
     not make an address a proxy."""
-    known = Visitor.objects.exclude(network=None).values_list("network")
+    known = (
+        Visitor.objects.filter(kind=identity.ANONYMOUS).exclude(handle=None).values_list("handle")
+    )
     networks = known.annotate(
         size=Count("pk"), doubtful=Count("pk", filter=Q(relayed=True))
     ).order_by()

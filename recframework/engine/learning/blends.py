@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from recframework.core.blend import Blend
-from recframework.core.goals import Situation, Source
+from recframework.core.goals import Owner, Situation
 from recframework.core.signals import FADES, PROFILE, stored_as
 from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.learning.cases import cases
@@ -21,7 +21,7 @@ from recframework.engine.scoring.blending import Signal
 from recframework.engine.scoring.recipes import Blends, Recipe
 from recframework.engine.scoring.scorers import blaming
 from recframework.engine.scoring.workbench import Workbench
-from recframework.sdk import Examples
+from recframework.sdk import Events, Examples
 
 # With fewer questions, or from fewer people or orders, weights set by hand are safer.
 FEWEST_QUESTIONS, FEWEST_UNITS = 150, 50
@@ -29,7 +29,7 @@ EXAMPLES = 4000  # to learn a situation from; half as many where it has fewer si
 ASKED_FOR_EACH = 3  # questions at most, since many have no right answer among their candidates
 AUDIENCE_ITEMS = 200  # for each cut
 EARLIER_CUT = 0.6  # what the examples of each earlier cut count for
-JUDGED = 1000  # questions in each of the two halves by which a blend is chosen
+JUDGED = 1000  # questions, at most, that a rival blend is fitted on, and that it is judged on
 
 
 @dataclass
@@ -55,7 +55,7 @@ def learn(snapshot: Snapshot, target: Target, others: dict[str, Any]) -> Learned
         recipe = cut(0)[1]
         recipe.blends = blends
         verdict, default = _default(recipe, situation)
-        names = _worth_trying(recipe, situation, default, snapshot)
+        names = _worth_trying(recipe, situation, default, cut(0)[0].since)
         trial = recipe.even(names)
         if situation == Situation.CATEGORY:
             trial = Blend([*trial.weights, (PROFILE, [0, 1, 0])])
@@ -92,20 +92,21 @@ def _default(recipe: Recipe, situation: Situation) -> tuple[str, Blend]:
 
 
 def _worth_trying(
-    recipe: Recipe, situation: Situation, default: Blend, snapshot: Snapshot
+    recipe: Recipe, situation: Situation, default: Blend, since: Events
 ) -> dict[str, Signal]:
     """Where rows are combined, only the signals that they hold already. And no view or fade that
     would show this shop's history just as another does."""
-    data, needed = snapshot.data, default.signals
+    data, needed = recipe.snapshot.data, default.signals
     views = {"": True, "liked or not": data.events.of("rating").any()}
-    fades = {f: len(np.unique(data.events.of(kind))) > 1 for f, (_, kind) in FADES.items() if kind}
+    # A fade for one kind corrects the others. Were that kind the usual one, it would replace them.
+    fades = {f: 0 < 2 * since.of(k).sum() < len(since) for f, (_, k) in FADES.items() if k}
     combined = recipe.blends and situation in recipe.goal.traits.mixed
-    held = {source: recipe.used(source) for source in Source}
+    held = {owner: recipe.used(owner) for owner in Owner}
 
     def adds(name: str, signal: Signal) -> bool:
         fade = stored_as(name)[1]
-        source = Source.PERSON if fade is None else Source.ITEM
-        if combined and signal not in held[source] and not signal.scorer.constant:
+        owner = Owner.PERSON if fade is None else Owner.ITEM
+        if combined and signal not in held[owner] and not signal.scorer.constant:
             return False
         return bool(views.get(signal.view, data.dated) and fades.get(fade or "", True))
 
@@ -115,33 +116,31 @@ def _worth_trying(
 def _replay(
     cut: Callable[[int], tuple[Holdout, Recipe]], blends: Blends, situation: Situation
 ) -> list[Batch]:
-    """While there is room for questions, earlier cuts add theirs."""
-    batches: list[Batch] = []
-    target = cut(0)[1].target
-    room = most = EXAMPLES // (2 if situation in target.goal.traits.mixed else 1)
-    for step in range(cuts := target.goal.traits.cuts):
+    """While there is room for examples, earlier cuts add theirs."""
+    batches, target = list[Batch](), cut(0)[1].target
+    goal = target.goal
+    room = most = EXAMPLES // (2 if situation in goal.traits.mixed else 1)
+    for step in range(goal.traits.cuts):
         holdout, recipe = cut(step)
-        limit = ASKED_FOR_EACH * room if target.goal.is_served else AUDIENCE_ITEMS
-        asked = cases(holdout, target.goal, target.repeats, situation, limit, to_learn=True)
-        if not batches and (cuts - step) * len(asked) < FEWEST_QUESTIONS / 2:
+        if not len(holdout.past.data.events):
+            break
+        limit = ASKED_FOR_EACH * room if goal.is_served else AUDIENCE_ITEMS
+        asked = cases(holdout, goal, target.repeats, situation, limit, to_learn=True)
+        if not batches and (goal.traits.cuts - step) * len(asked) < FEWEST_QUESTIONS / 2:
             continue
         recipe.blends, recipe.on_trial = blends, situation
-        if target.goal.is_served:
-            batches += (
-                b.weighed(EARLIER_CUT**step) for b in replayed(recipe, situation, asked, room)
-            )
-        else:
+        if not goal.is_served:
             batches += of_audiences(recipe, asked)
-        if (
-            len(asked) == ASKED_FOR_EACH * room
-            or (room := most - sum(map(len, batches))) < FEWEST_QUESTIONS
-        ):
+            continue
+        batches += (b.weighed(EARLIER_CUT**step) for b in replayed(recipe, situation, asked, room))
+        room = most - sum(map(len, batches))
+        if len(asked) >= limit or room < FEWEST_QUESTIONS:  # another cut means fitting all again
             break
     return batches
 
 
 def _choose(
-    recipe: Recipe, batch: Batch, names: dict[str, Signal], name: str, default: Blend
+    recipe: Recipe, batch: Batch, names: dict[str, Signal], usual: str, default: Blend
 ) -> tuple[Blend, dict[str, Any]]:
     """The learned blend, the best single signal or the default: whichever ranks best the
     questions that it was not fitted on."""
@@ -155,23 +154,33 @@ def _choose(
     def single(examples: Examples) -> Blend:
         return max(map(_alone, finders), key=lambda blend: _quality(examples, blend))
 
-    options = {"learned": learned, name: lambda examples: default, "single": single}
+    options = {"learned": learned, usual: lambda examples: default, "single": single}
     rng = np.random.default_rng(0)
     _, unit = np.unique(batch.units, return_inverse=True)
-    side, rows = rng.permutation(unit.max() + 1)[unit] % 2, rng.permutation(len(batch))
-    one, other = (batch[rows[side[rows] == half][:JUDGED]] for half in (0, 1))
-    quality = {
-        verdict: (_quality(one, fit(other)) + _quality(other, fit(one))) / 2
-        for verdict, fit in options.items()
-    }
-    verdict = max(quality, key=quality.__getitem__)
-    blend, sample = options[verdict](batch.examples), batch[rows[:JUDGED]]
+    folds = 2 if len(batch) > JUDGED else 4  # a small batch cannot spare half
+    fold, rows = rng.permutation(unit.max() + 1)[unit] % folds, rng.permutation(len(batch))
+    quality = dict.fromkeys(options, 0.0)
+    for held in (fold[rows] == each for each in range(folds)):
+        fitted, judged = batch[rows[~held][:JUDGED]], batch[rows[held][:JUDGED]]
+        for verdict, fit in options.items():
+            quality[verdict] += _quality(judged, fit(fitted)) / folds
+    for verdict in sorted(quality, key=quality.__getitem__, reverse=True):
+        blend = options[verdict](batch.examples)
+        if _heeds_events(blend) or not _heeds_events(default):
+            break
+    sample = batch[rows[:JUDGED]]
     signals = [
         {"part": names[name].part if name in names else name, "influence": influence}
         | {"name": name, "alone": _quality(sample, _alone(name))}
         for name, influence in zip(sample.signals, _influence(sample, blend), strict=True)
     ]
     return blend, {"verdict": verdict, "quality": quality, "signals": signals}
+
+
+def _heeds_events(blend: Blend) -> bool:
+    """Whether any fresh event changes the list, which no gain on past questions may take away."""
+    fades = (stored_as(name)[1] for name in blend.signals)
+    return any(fade is not None and not FADES[fade][1] for fade in fades)
 
 
 def _alone(name: str) -> Blend:

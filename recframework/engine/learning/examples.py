@@ -8,7 +8,7 @@ import numpy as np
 
 from recframework import db
 from recframework.core.blend import shares
-from recframework.core.goals import Situation, Source
+from recframework.core.goals import Owner, Situation
 from recframework.engine.learning import memory_store
 from recframework.engine.learning.cases import Case
 from recframework.engine.scoring import questions
@@ -98,7 +98,7 @@ def _scored(
 
 def of_audiences(recipe: Recipe, cases: list[Case]) -> Iterator[Batch]:
     """An audience has no stored rows: the hybrid is asked as `recs.audience` asks it."""
-    past, hybrid = recipe.snapshot, recipe.scorer(Source.PERSON)
+    past, hybrid = recipe.snapshot, recipe.scorer(Owner.PERSON)
     for scope in dict.fromkeys(case.question.scope for case in cases):
         own = [case for case in cases if case.question.scope == scope]
         people, items = (

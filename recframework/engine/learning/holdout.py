@@ -9,6 +9,7 @@ from recframework.sdk import Events, Matrix, sparse
 
 HELD_DAYS = 28
 HELD_SHARE = 0.2  # at most; also the share that is held back at random from undated history
+LONGEST_SILENCE = 7  # days without any event that count towards that
 LIKED = 0.5  # the weight from which an event is a right answer: four stars, but not a view
 
 
@@ -50,9 +51,19 @@ def hold_back(snapshot: Snapshot, step: int = 0) -> Holdout:
         held = (np.random.default_rng(step).random(len(events)) < HELD_SHARE)[unit]
         future = replace(events[held], age=np.zeros(held.sum(), np.float32))
         return Holdout(snapshot.with_events(events[~held]), future, future, 0)
-    days = min(HELD_DAYS, np.quantile(events.age, HELD_SHARE, method="lower"))
-    days = float(events.age[events.age >= max(days, 1e-6)].min(initial=events.age.max()))
+    silence = _silence(events.age)
+    busy = events.age - silence
+    days = min(HELD_DAYS, np.quantile(busy, HELD_SHARE, method="lower"))
+    days = float(busy[busy >= max(days, 1e-6)].min(initial=busy.max()))
     end = np.ceil(step * days * 0.75) if days >= 1 else step * days * 0.75
-    later, held = events.age < end + days, events.age >= end
-    events = replace(events, age=events.age - np.float32(end + days))
+    later, held = busy < end + days, busy >= end
+    cut = np.float32(end + days) + silence[~later].min(initial=silence.max())
+    events = replace(events, age=events.age - cut)
     return Holdout(snapshot.with_events(events[~later]), events[later], events[later & held], days)
+
+
+def _silence(ages: np.ndarray) -> np.ndarray:
+    """For each event, the days since then that do not count, as when an old export is followed by
+    a few new views. A stretch that is held back must not be spent on those."""
+    distinct, which = np.unique(ages, return_inverse=True)
+    return (np.diff(distinct, prepend=0) - LONGEST_SILENCE).clip(0).cumsum().astype("f")[which]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from recframework.core.goals import Source
+from recframework.core.goals import Owner
 from recframework.core.keys import digest
 from recframework.core.lists import CATALOGUE, FORMAT, item_subject, person_subject, scope_subject
 from recframework.core.words import fold
@@ -29,11 +29,9 @@ class MemoryStore(Mapping[Key, bytes]):
         self.offered = {keys[number] for number in snapshot.candidates(scope)}
         people = (case.person for case in cases if case.person is not None)
         self.blocks = {
-            Source.PERSON: _blocks(
-                {person_subject(snapshot.visitors[p], scope): p for p in people}
-            ),
-            Source.ITEM: _blocks({item_subject(keys[i], scope): i for c in cases for i in c.items}),
-            Source.SHOP: _blocks({scope_subject(scope): 0}),
+            Owner.PERSON: _blocks({person_subject(snapshot.visitors[p], scope): p for p in people}),
+            Owner.ITEM: _blocks({item_subject(keys[i], scope): i for c in cases for i in c.items}),
+            Owner.SHOP: _blocks({scope_subject(scope): 0}),
         }
         self.recipes: dict[int, Recipe] = {}
         table = rows.in_pieces(scope, catalogue.table_of(snapshot, scope).encode(), 0)
@@ -44,13 +42,11 @@ class MemoryStore(Mapping[Key, bytes]):
         list_set, subject = key
         if key not in self.made and key not in self.people:
             recipe = self.recipes[list_set]
-            source = next((s for s in Source if subject in self.blocks[s] and recipe.used(s)), None)
-            if source:
-                made = rows.make_rows(
-                    recipe, source, self.scope, self.blocks[source][subject], False
-                )
+            owner = next((s for s in Owner if subject in self.blocks[s] and recipe.used(s)), None)
+            if owner:
+                made = rows.make_rows(recipe, owner, self.scope, self.blocks[owner][subject], False)
                 found = {(list_set, row.subject): row.data for row in made}
-                if source == Source.PERSON:
+                if owner == Owner.PERSON:
                     self.people = {k: v for k, v in self.people.items() if k[0] != list_set} | found
                 else:
                     self.made |= found

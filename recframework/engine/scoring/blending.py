@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recframework.core.blend import Blend, shares
-from recframework.core.goals import Goal
 from recframework.engine.scoring.questions import Block
 from recframework.engine.scoring.scorers import Answer, Leaf, Reasons, Scorer
 from recframework.sdk import History
@@ -63,7 +62,7 @@ class Blended:
         return self
 
     def pool(self, block: Block) -> Pool:
-        ask, audience = block.ask, block.ask.goal == Goal.AUDIENCE
+        ask, audience = block.ask, not block.ask.goal.is_served
         rows, width = (len(ask), len(ask.candidates))[:: -1 if audience else 1]
         views = {signal.view for signal in self.signals} - {""}
         blocks = {"": block} | {

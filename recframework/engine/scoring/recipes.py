@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from recframework.core.blend import Blend
-from recframework.core.goals import Situation, Source
+from recframework.core.goals import Owner, Situation
 from recframework.core.signals import FADES, PROFILE, Layout, faded, stored_as
 from recframework.engine.plan import StrategyError, Target
 from recframework.engine.scoring.blending import VIEWS, Blended, Signal
@@ -32,24 +32,24 @@ class Recipe:
         self.learns = bool(self.combiner and self.combiner.learns)
         self.blends: Blends = {}
         self.on_trial: Situation | None = None  # its blend is a stand-in, while one is learned
-        self.signals: dict[Source, list[Signal]] = {source: [] for source in Source}
-        for source in self.goal.sources():
-            for signal in self._signals(bench, source):
+        self.signals: dict[Owner, list[Signal]] = {owner: [] for owner in Owner}
+        for owner in self.goal.owners():
+            for signal in self._signals(bench, owner):
                 if not (signal.scorer.constant or self.goal.is_constant):
-                    self.signals[source].append(signal)
-                elif source == self.goal.sources()[0]:
-                    self.signals[Source.SHOP].append(signal)
+                    self.signals[owner].append(signal)
+                elif owner == self.goal.owners()[0]:
+                    self.signals[Owner.SHOP].append(signal)
 
     def names(self, situation: Situation) -> dict[str, Signal]:
         """Every signal that a blend for this situation could weigh, by its name there."""
         fades = FADES if self.goal.about_people else [""]
         return {
             name: signal
-            for source in (*self.goal.sources(situation), Source.SHOP)
-            for signal in self.signals[source]
+            for owner in (*self.goal.owners(situation), Owner.SHOP)
+            for signal in self.signals[owner]
             for name in (
                 [faded(signal.name, fade) for fade in fades]
-                if source == Source.ITEM
+                if owner == Owner.ITEM
                 else [signal.name]
             )
         }
@@ -73,54 +73,54 @@ class Recipe:
         sizes = Counter(signal.part for signal in names.values())
         return Blend([(name, [0, 1 / sizes[signal.part], 0]) for name, signal in names.items()])
 
-    def used(self, source: Source) -> list[Signal]:
-        """The signals that rows of this source hold."""
+    def used(self, owner: Owner) -> list[Signal]:
+        """The signals that rows of this owner hold."""
         wanted = {
             signal
             for blend in self.blends.values()
             for signal, fade in map(stored_as, blend.signals)
-            if (fade is not None) == (source == Source.ITEM)
+            if (fade is not None) == (owner == Owner.ITEM)
         }
-        own = self.blends.get(self.goal.situation_of(source))
-        if own and own.learned and source != Source.SHOP:
+        own = self.blends.get(self.goal.situation_of(owner))
+        if own and own.learned and owner != Owner.SHOP:
             # The first part finds candidates where history says nothing.
-            wanted.update([s.name for s in self.signals[source] if not s.refines][:1])
-        return [signal for signal in self.signals[source] if signal.name in wanted]
+            wanted.update([s.name for s in self.signals[owner] if not s.refines][:1])
+        return [signal for signal in self.signals[owner] if signal.name in wanted]
 
-    def scorer(self, source: Source) -> Blended:
-        """What chooses the links of this source's rows."""
-        shop = self.used(Source.SHOP)
-        if source == Source.SHOP:
+    def scorer(self, owner: Owner) -> Blended:
+        """What chooses the links of this owner's rows."""
+        shop = self.used(Owner.SHOP)
+        if owner == Owner.SHOP:
             return Blended(shop, self.even({s.name: s for s in shop}), proposers=shop)
-        source = source if source in self.goal.sources() else self.goal.sources()[0]
-        own, blend = self.used(source), self.blends[self.goal.situation_of(source)]
+        owner = owner if owner in self.goal.owners() else self.goal.owners()[0]
+        own, blend = self.used(owner), self.blends[self.goal.situation_of(owner)]
         # One event is the same under every fade.
         weights: dict[str, Any] = defaultdict(int)
         for name, curves in blend.weights:
             weights[stored_as(name)[0]] += np.array(curves)
         # What is the same for everyone joins an item's links when it is served, not in each row.
-        finders = (own or shop) if source == Source.ITEM else own + shop
+        finders = (own or shop) if owner == Owner.ITEM else own + shop
         willing = [signal for signal in finders if not signal.refines] or finders
         proposers = [signal for signal in willing if not signal.scorer.shortlist] or willing
         return Blended(own + shop, replace(blend, weights=list(weights.items())), proposers)
 
     def leaves(self) -> Iterator[Leaf]:
-        for signal in (signal for source in Source for signal in self.used(source)):
+        for signal in (signal for owner in Owner for signal in self.used(owner)):
             yield from signal.scorer.leaves()
 
     def layout(self) -> Layout:
-        signals = {source: [signal.name for signal in self.used(source)] for source in Source}
-        shop, others = self.used(Source.SHOP), signals[Source.ITEM] + signals[Source.PERSON]
+        signals = {owner: [signal.name for signal in self.used(owner)] for owner in Owner}
+        shop, others = self.used(Owner.SHOP), signals[Owner.ITEM] + signals[Owner.PERSON]
         proposing = [signal.name for signal in shop if not (signal.refines and others)]
         return Layout(signals, self.blends, proposing, hybrid=bool(self.combiner))
 
-    def _signals(self, bench: "Workbench", source: Source) -> Iterator[Signal]:
+    def _signals(self, bench: "Workbench", owner: Owner) -> Iterator[Signal]:
         spec = self.target.spec
         for part in spec.parts if self.combiner else [replace(spec, refines=False)]:
             variants = {"": {}, **(part.recommender().variants if self.learns else {})}
             for variant, params in variants.items():
-                scorer = bench.scorer(replace(self.target, spec=part), source, **params)
-                viewed = self.learns and source == Source.PERSON
+                scorer = bench.scorer(replace(self.target, spec=part), owner, **params)
+                viewed = self.learns and owner == Owner.PERSON
                 for view in VIEWS if viewed and not (scorer.constant or scorer.shortlist) else [""]:
                     name = f"{part.id}/{variant}/{view}".rstrip("/")
                     yield Signal(name, part.name, scorer, view, part.refines)

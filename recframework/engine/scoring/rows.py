@@ -7,7 +7,7 @@ import numpy as np
 
 from recframework.conf import setting
 from recframework.core import rows
-from recframework.core.goals import Situation, Source
+from recframework.core.goals import Goal, Owner, Situation
 from recframework.core.lists import item_subject, person_subject, scope_subject
 from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.scoring import questions
@@ -30,17 +30,17 @@ class Made(NamedTuple):
     links: int
 
 
-def sources(recipe: Recipe) -> list[Source]:
+def owners(recipe: Recipe) -> list[Owner]:
     """The kinds of row that it stores, the one that stands for its lists first."""
-    kinds = [*recipe.goal.traits.rows, Source.SHOP]
-    return [source for source in kinds if recipe.goal.is_served and recipe.used(source)]
+    kinds = [*recipe.goal.traits.rows, Owner.SHOP]
+    return [owner for owner in kinds if recipe.goal.is_served and recipe.used(owner)]
 
 
-def subjects(snapshot: Snapshot, source: Source, scope: str) -> np.ndarray:
+def subjects(snapshot: Snapshot, owner: Owner, scope: str) -> np.ndarray:
     """The items or people in a scope that get a row. The whole shop is one subject."""
-    if source == Source.PERSON:
+    if owner == Owner.PERSON:
         return questions.people_in(snapshot, scope)[: setting("PERSONAL_LISTS")]
-    if source == Source.ITEM:
+    if owner == Owner.ITEM:
         return np.flatnonzero(snapshot.shelf.listed & (snapshot.shelf.scopes == scope))
     return np.zeros(1, int)
 
@@ -61,28 +61,29 @@ def entry(recipe: Recipe) -> dict[str, Any]:
         "strategy": spec.name,
         "signature": spec.signature(),
         "private": sorted(recipe.snapshot.data.items.private),
+        "searches": Goal.ALIKE in spec.goals,  # whether a search's matches are of its kind
         "fillers": {name: headings[name] for name in weak},
         "layout": recipe.layout().to_json(),
     }
 
 
 def make_rows(
-    recipe: Recipe, source: Source, scope: str, numbers: np.ndarray, explain: bool = True
+    recipe: Recipe, owner: Owner, scope: str, numbers: np.ndarray, explain: bool = True
 ) -> Iterator[Made]:
     """The rows of these `subjects`."""
     snapshot, candidates = recipe.snapshot, recipe.snapshot.candidates(scope)
     goal, keys = recipe.goal, snapshot.data.items.keys
-    if source == Source.PERSON:
+    if owner == Owner.PERSON:
         history = questions.histories(snapshot, numbers, scope)
         left_out = questions.settled(history, recipe.target.repeats)
     else:
-        carts = [[number] if source == Source.ITEM else [] for number in numbers.tolist()]
+        carts = [[number] if owner == Owner.ITEM else [] for number in numbers.tolist()]
         history = questions.item_histories(snapshot, carts, goal)
         left_out = history.touched
-    scorer, stored = recipe.scorer(source), len(recipe.used(source))
-    depth = len(candidates) if source == Source.SHOP else _depth(recipe, source)
-    scorer.deepened(depth if source == Source.SHOP else depth // len(scorer.proposers))
-    people = numbers if source == Source.PERSON else None
+    scorer, stored = recipe.scorer(owner), len(recipe.used(owner))
+    depth = len(candidates) if owner == Owner.SHOP else _depth(recipe, owner)
+    scorer.deepened(depth if owner == Owner.SHOP else depth // len(scorer.proposers))
+    people = numbers if owner == Owner.PERSON else None
     for block in questions.blocks(history, candidates, goal, left_out, people):
         answer = scorer.answer(block)
         columns = best(answer.scores, len(block.rows), 4 * depth, block.excluded)
@@ -110,11 +111,11 @@ def make_rows(
                 words[own],
                 anchors[own],
             )
-            if source == Source.PERSON:
+            if owner == Owner.PERSON:
                 visitor, upto = int(snapshot.visitors[number]), int(snapshot.last_events[number])
                 data = rows.encode(*links, upto=upto)
                 yield Made(person_subject(visitor, scope), visitor, data, len(links[0]))
-            elif source == Source.ITEM:
+            elif owner == Owner.ITEM:
                 data = rows.encode(*links)
                 yield Made(item_subject(keys[number], scope), None, data, len(links[0]))
             else:
@@ -126,10 +127,10 @@ def in_pieces(scope: str, data: bytes, links: int) -> Iterator[Made]:
         yield Made(scope_subject(scope, piece), None, data[start : start + PIECE_BYTES], links)
 
 
-def _depth(recipe: Recipe, source: Source) -> int:
+def _depth(recipe: Recipe, owner: Owner) -> int:
     snapshot = recipe.snapshot
     most, count = recipe.goal.traits.depth, len(snapshot.data.items)
-    if source == Source.PERSON:
+    if owner == Owner.PERSON:
         most = PERSON_DEPTH
         count = min(int(np.count_nonzero(snapshot.visitors)), setting("PERSONAL_LISTS"))
     depth = min(most, max(SHORTEST, LINKS_IN_A_SET // max(count, 1)))

@@ -112,7 +112,7 @@ class Leaf:
             scores.resize(shape)
         if sp.issparse(scores) and scores.nnz > DENSE_FROM * shape[0] * shape[1]:
             scores = scores.toarray()
-        if ask.goal != Goal.AUDIENCE:
+        if ask.goal.is_served:
             return Answer(scores, lambda rows, columns: self._explain(ask, rows, columns))
         scores = scores.T.tocsr() if sp.issparse(scores) else np.broadcast_to(scores, shape).T
         return Answer(scores, lambda columns, rows: self._explain(ask, rows, columns))
@@ -148,7 +148,7 @@ class Leaf:
         reasons.wordings = np.fromiter(map(wording.__getitem__, texts), object, len(rows))
         reasons.anchors[:] = anchors
         reasons.words = np.fromiter(map(cache(_quoted), words), object, len(rows))
-        if ask.goal == Goal.PERSONAL and ask.people is not None:  # not one item's row
+        if ask.goal.is_personal and ask.people is not None:  # not one item's row
             weaker = (
                 (self._unshared(ask.goal, reasons.anchors, items), self.plugin.reason),
                 (reasons.anchors == items, OWN_ITEM),

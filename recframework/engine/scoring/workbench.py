@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from recframework.core.blend import Blend
-from recframework.core.goals import Source
+from recframework.core.goals import Owner
 from recframework.engine.data import blobs
 from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.plan import Target
@@ -41,11 +41,11 @@ class Workbench:
         needed = {leaf.fit_name for leaf in leaves}
         self.states = {name: state for name, state in self.states.items() if name in needed}
 
-    def scorer(self, target: Target, source: Source = Source.PERSON, **overrides: Any) -> Scorer:
-        """What answers for whole histories or, with that source, for single items."""
+    def scorer(self, target: Target, owner: Owner = Owner.PERSON, **overrides: Any) -> Scorer:
+        """What answers for whole histories or, with that owner, for single items."""
         plugin = target.spec.recommender(**overrides)
         if isinstance(plugin, Combiner):
-            return self.recipe(target).scorer(source)
+            return self.recipe(target).scorer(owner)
         snapshot = self.snapshot if plugin.new_items else self.fitted_on
         data = snapshot.data if target.goal.traits.trusting else snapshot.verified
         return Leaf(target.spec.name, plugin, data, self.state, apart=data is not snapshot.data)
