@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from recframework.engine.audience import audience as audience
     from recframework.hosts.catalog import Catalog as Catalog
+    from recframework.hosts.people import People as People
     from recframework.hosts.registry import register as register
     from recframework.hosts.source import Source as Source
     from recframework.ingest.privacy import export_person as export_person
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 # Loaded on first use: plugins import this package without Django, and pages without SciPy.
 _HOMES = {
     "Catalog": "hosts.catalog",
+    "People": "hosts.people",
     "Source": "hosts.source",
     "UnknownPlacement": "serving.arguments",
     "arank": "serving.sorting",

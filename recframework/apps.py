@@ -16,13 +16,14 @@ class RecframeworkConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from recframework import checks  # noqa: F401
+        from recframework import checks, fixtures  # noqa: F401
         from recframework.defaults import create_defaults
         from recframework.ingest import live
         from recframework.plugin_checks import check_plugins
 
         autodiscover_modules("recommendations")
         live.connect()
+        fixtures.connect()
         register(check_plugins, "recframework")
         post_migrate.connect(create_defaults, sender=self)
         for name in SERVED_CONFIGURATION:

@@ -19,6 +19,8 @@ from recframework.conf import DEFAULTS, kind_weights, setting
 from recframework.core import kinds
 from recframework.hosts import identity, lookups, registry
 from recframework.hosts.catalog import Catalog
+from recframework.hosts.handles import table_of
+from recframework.hosts.people import People
 from recframework.hosts.source import OPTIONS, Source
 
 Errors = Iterator[checks.Error]
@@ -39,6 +41,8 @@ def check_site(**kwargs: Any) -> list[checks.Error]:
         errors += _catalog(catalog)
     for source in registry.sources.values():
         errors += _source(source)
+    for people in registry.people.values():
+        errors += _people(people)
     return errors
 
 
@@ -163,7 +167,7 @@ def _typo(described: Catalog | Source, lookup: str) -> str | None:
     return _suggest(name, (field.name for field in model._meta.get_fields()))
 
 
-def _misspelt_options(described: Catalog | Source, base: type) -> Errors:
+def _misspelt_options(described: Catalog | Source | People, base: type) -> Errors:
     known = [name for name in vars(base) if not name.startswith("_")]
     for name, value in vars(type(described)).items():
         close = get_close_matches(name, known, n=1, cutoff=0.8)
@@ -205,8 +209,31 @@ def _source_option(source: Source, name: str, lookup: str) -> Errors:
         if registry.catalogs:
             hint = "Name the foreign key, or give the Catalog a `key` that this field holds."
             yield _error(22, "item is not a relation, and no Catalog has a key.", hint, source)
-    elif name == "user" and model and not issubclass(model, get_user_model()):
-        hint = f"Go on to the user, as in '{lookup}__user', or name an email as `guest`."
+    elif name == "user" and model and not table_of(model):
+        hint = f"Register it as recs.People, or go on to the user, as in '{lookup}__user'."
         yield _error(23, f"user is a {model._meta.label}, not the user model.", hint, source)
     elif name == "timestamp" and not isinstance(fields[-1], DateField):
         yield _error(24, "timestamp is not a date.", "Name a DateTimeField or DateField.", source)
+
+
+def _people(people: People) -> Errors:
+    yield from _misspelt_options(people, People)
+    if issubclass(people.model, get_user_model()):
+        yield _error(30, "Its model is the user model.", "Remove it: users are people.", people)
+    for name in ("user", "email"):
+        if not (lookup := getattr(people, name)):
+            continue
+        fields = lookups.fields_along(people.model, str(lookup))
+        if len(fields) < len(str(lookup).split("__")):
+            model = fields[-1].related_model if fields else people.model
+            known = [field.name for field in model._meta.get_fields()] if model else []
+            hint = _suggest(str(lookup).split("__")[len(fields)], known)
+            yield _error(12, f"{name} has {lookup!r}, which leads nowhere.", hint, people)
+        elif any(field.one_to_many or field.many_to_many for field in fields):
+            hint = "Follow only foreign keys and one-to-one fields."
+            yield _error(31, f"{name} has {lookup!r}, which leads to several.", hint, people)
+        elif name == "user" and not issubclass(
+            fields[-1].related_model or object, get_user_model()
+        ):
+            hint = "Name the relation to their login, or leave it out."
+            yield _error(31, f"user has {lookup!r}, which is not the user model.", hint, people)

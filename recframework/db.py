@@ -1,12 +1,15 @@
 """Small helpers that make our queries behave alike on SQLite, PostgreSQL and MariaDB."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
+from pkgutil import iter_modules
 from typing import Any, TypeVar
 
 from django.db import connections, router, transaction
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model, QuerySet
 
+from recframework import migrations
 from recframework.models import Control
 
 T = TypeVar("T")
@@ -20,11 +23,32 @@ def alias() -> str:
 
 
 def has_tables() -> bool:
-    return Control._meta.db_table in connections[alias()].introspection.table_names()
+    """Whether our tables are there, as our last migration leaves them."""
+    connection = connections[alias()]
+    if Control._meta.db_table not in connection.introspection.table_names():
+        return False
+    recorded = MigrationRecorder(connection).applied_migrations()
+    applied = {name for app, name in recorded if app == Control._meta.app_label}
+    # None is recorded where tests make their tables without migrations.
+    return not applied or applied >= {each.name for each in iter_modules(migrations.__path__)}
 
 
 def atomic() -> transaction.Atomic:
     return transaction.atomic(alias())
+
+
+def is_guest(using: str | None = None) -> bool:
+    """Whether the site has a transaction open. The one around a `TestCase` never commits."""
+    blocks = connections[using or alias()].atomic_blocks
+    return bool(blocks) and not any(block._from_testcase for block in blocks)  # type: ignore[attr-defined]
+
+
+def after_commit(work: Callable[[], Any], using: str | None = None) -> None:
+    """Write once the site's transaction is over: inside it, our locks could deadlock with its."""
+    if is_guest(using):
+        transaction.on_commit(work, using or alias())
+    else:
+        work()
 
 
 def chunks(values: Iterable[T], size: int = IN_LIMIT) -> Iterator[list[T]]:

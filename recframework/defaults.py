@@ -6,6 +6,7 @@ from django.utils.translation import gettext_noop
 
 from recframework import db
 from recframework.core.goals import Goal
+from recframework.hosts import hashing
 from recframework.models import Control, Extractor, Placement, Strategy
 
 EXTRACTORS: dict[str, dict[str, Any]] = {
@@ -139,6 +140,7 @@ def create_defaults(using: str, **kwargs: Any) -> None:
                     if not model.objects.filter(name=name).exists():
                         create(name, **fields)
         Control.change(seeded=seeded)
+        hashing.store_key()
 
 
 def _for_other_plugins() -> tuple[dict[str, dict[str, Any]], dict[str, dict[str, Any]]]:

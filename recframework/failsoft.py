@@ -2,12 +2,13 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from django.db import connections, router, transaction
+from django.db import connections, transaction
 from django.utils import timezone
 
+from recframework import db
 from recframework.core.keys import digest
 from recframework.models import Problem
 
@@ -28,14 +29,22 @@ def savepoints() -> Iterator[None]:
 
 
 @contextmanager
-def failsoft(doing: str) -> Iterator[None]:
-    """Swallow and report any error. `doing` completes "Failed while …" and names no person."""
+def failsoft(doing: str, but: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+    """Swallow and report any error `but` these. `doing` completes "Failed while …" and names no
+    person."""
     try:
         with savepoints():
             yield
+    except but:
+        raise
     except Exception as error:
         logger.exception("Failed while %s", doing)
         report(doing, error)
+
+
+def later(doing: str, work: Callable[[], object], using: str | None = None) -> None:
+    """Write, fail-soft, once the site's transactions on `using` and on our database commit."""
+    db.after_commit(lambda: db.after_commit(failsoft(doing)(work)), using)
 
 
 def report(doing: str, error: BaseException) -> None:
@@ -46,6 +55,10 @@ def report(doing: str, error: BaseException) -> None:
     _reported[doing] = now + SECONDS_BETWEEN_REPORTS
     message = f"{type(error).__name__}: {error}".encode(errors="replace").decode()
     details = {"doing": doing, "message": message.replace("\x00", "")[:1000], "at": timezone.now()}
-    # The database may be what failed; the log already has the error.
-    with suppress(Exception), transaction.atomic(router.db_for_write(Problem)):
-        Problem.objects.update_or_create(digest=digest(doing), defaults=details)
+
+    def store() -> None:
+        # The database may be what failed; the log already has the error.
+        with suppress(Exception), db.atomic():
+            Problem.objects.update_or_create(digest=digest(doing), defaults=details)
+
+    db.after_commit(store)

@@ -21,8 +21,9 @@ def register():
         live.connect()
 
     yield add
-    for registered in (registry.catalogs, registry.sources, registry.refused, live._due):
+    for registered in (registry.catalogs, registry.sources, registry.people, registry.refused):
         registered.clear()
+    live._due.clear()
     failsoft._reported.clear()
 
 

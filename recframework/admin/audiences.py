@@ -12,9 +12,10 @@ from django.utils.translation import gettext as _
 from recframework.admin.base import Page, may, view
 from recframework.admin.fields import item_field
 from recframework.admin.launching import build_now
+from recframework.admin.names import name_of
 from recframework.admin.parts import Notice, Table, Tool, figures, number
-from recframework.hosts.identity import IMPORTED, USER, Person
-from recframework.ingest.privacy import email_of
+from recframework.hosts.handles import email_of, named
+from recframework.hosts.identity import person_digest
 from recframework.models import Strategy, Visitor
 
 ON_THE_PAGE = 200
@@ -78,7 +79,14 @@ class AudienceAdmin(Page):
         item = form.cleaned_data["item"]
         self.record(request, item, _("Downloaded an audience of %(n)s.") % {"n": len(members)})
         rows = (
-            [rank, *_person(m), _username(m), email_of(m.user) or "", round(m.score, 6), m.reason]
+            [
+                rank,
+                *named(m.key, m.user),
+                _username(m),
+                email_of(m.user) or "",
+                round(m.score, 6),
+                m.reason,
+            ]
             for rank, m in enumerate(members, 1)
         )
         name = content_disposition_header(True, f"audience-{slugify(item)[:60]}.csv") or ""
@@ -88,11 +96,11 @@ class AudienceAdmin(Page):
     def _table(self, request: HttpRequest, form: AudienceForm, members: list[Any]) -> Table:
         shown, pages = members[:ON_THE_PAGE], {}
         if may(request, "view_visitor"):
-            visitors = Visitor.objects.filter(digest__in=[_person(m).digest for m in shown])
+            visitors = Visitor.objects.filter(digest__in=list(map(_digest, shown)))
             pages = {visitor.digest: visitor for visitor in visitors}
         rows = []
         for rank, member in enumerate(shown, 1):
-            name, visitor = _username(member) or member.key, pages.get(_person(member).digest)
+            name, visitor = _username(member) or member.key, pages.get(_digest(member))
             person = self.link(visitor, name) if visitor else name
             rows.append([rank, person, member.reason, member.strategy, number(member.score, 3)])
         note = _("People who do not have it yet, best first. Those who opted out are never here.")
@@ -106,9 +114,9 @@ class AudienceAdmin(Page):
         return Table(str(form.cleaned_data["item"]), columns, rows, note, empty, tools)
 
 
-def _person(member: Any) -> Person:
-    return Person(USER if member.user else IMPORTED, member.key)
+def _digest(member: Any) -> Any:
+    return person_digest(member.user or member.key)
 
 
 def _username(member: Any) -> str:
-    return member.user.get_username() if member.user else ""
+    return name_of(member.user) if member.user else ""

@@ -1,37 +1,50 @@
 """People by the names that staff know them under."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from django.contrib.auth import get_user_model
-from django.db.models import Q, QuerySet
+from django.db.models import CharField, Model, Q, QuerySet
 
 from recframework.core.keys import digest, storable
 from recframework.hosts import identity
+from recframework.hosts.handles import tables
+from recframework.hosts.people import People
 from recframework.models import Visitor
 
 ACCOUNTS_FOUND = 200
 
 
+def name_of(obj: Model) -> str:
+    """A user or a customer."""
+    return obj.get_username() if hasattr(obj, "get_username") else str(obj)
+
+
 def name_people(visitors: Iterable[Visitor]) -> dict[int, str]:
-    """By Visitor id: an account's user name, or else the kind and the key. One query."""
+    """By Visitor id: a user's or a customer's name, or else the kind and the key."""
     visitors = list(visitors)
-    keys = [visitor.key for visitor in visitors if visitor.kind == Visitor.Kind.USER]
-    users = get_user_model()._base_manager.filter(pk__in=keys)
-    known = {digest(identity.USER, user.pk): user.get_username() for user in users}
+    known = {
+        digest(table.kind, obj.pk): name_of(obj)
+        for table in tables()
+        for obj in table.rows().filter(pk__in=[v.key for v in visitors if v.kind == table.kind])
+    }
     return {visitor.pk: known.get(visitor.digest) or str(visitor) for visitor in visitors}
 
 
 def search_people(visitors: QuerySet[Visitor], term: str) -> QuerySet[Visitor]:
-    """By part of a user's name or email, by a whole key, or by a guest's whole email."""
+    """By part of a name or an email, by a whole key, or by a guest's whole email."""
     if not (term := storable(term).strip()):
         return visitors
-    model = get_user_model()
-    fields = {model.USERNAME_FIELD, model.get_email_field_name(), "first_name", "last_name"}
-    fields &= {field.name for field in model._meta.concrete_fields if not field.is_relation}
-    matches = Q(pk__in=[])
-    for name in fields:
-        matches |= Q(**{f"{name}__icontains": term})
-    users = model._base_manager.filter(matches).values_list("pk", flat=True)[:ACCOUNTS_FOUND]
-    digests = [digest(identity.USER, pk) for pk in users]
+    digests = [person.digest for table in tables() for person in _matching(table, term)]
     digests += [identity.guest(term).digest, *(digest(kind.value, term) for kind in Visitor.Kind)]
     return visitors.filter(digest__in=digests)
+
+
+def _matching(table: People, term: str) -> Iterator[identity.Person]:
+    texts = (field.name for field in table.model._meta.fields if isinstance(field, CharField))
+    username = getattr(table.model, "USERNAME_FIELD", None)
+    matches = Q(pk__in=[])
+    for name in {table.email, *(name for name in texts if "name" in name or name == username)} - {
+        None
+    }:
+        matches |= Q(**{f"{name}__icontains": term})
+    rows = table.rows().filter(matches).values_list("pk", *table.login_column)
+    return (identity.of_row(table, *row) for row in rows[:ACCOUNTS_FOUND])

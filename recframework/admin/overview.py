@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponseRedirect
 from django.utils import timezone
@@ -16,6 +17,7 @@ from recframework.admin.params import unloaded
 from recframework.admin.parts import Notice, Table, Tool, ago, badge, figures, number, percent
 from recframework.core.goals import Goal
 from recframework.hosts import registry
+from recframework.ingest import losses
 from recframework.models import Interaction, Item, Placement, Problem, Run
 
 NEWEST = 5_000  # interactions that tell what is arriving
@@ -33,7 +35,8 @@ class OverviewAdmin(Page):
         newest = Interaction.objects.counted().order_by("-pk").values_list("kind", "at")[:NEWEST]
         report = state.published.report if state.published else {}
         problems = list(Problem.objects.all()[:PROBLEMS])
-        notices = self._next_step(request, items["listed"], bool(newest)) + self._faults(request)
+        notices = self._losses(request) + self._next_step(request, items["listed"], bool(newest))
+        notices += self._faults(request)
         if not (notices or problems):
             notices = [Notice(_("All is well: the lists are up to date."), level="success")]
         tiles = [
@@ -52,6 +55,22 @@ class OverviewAdmin(Page):
     def dismiss(self, request: HttpRequest) -> HttpResponseRedirect:
         Problem.objects.all().delete()
         return self.back(request)
+
+    @view("accept/<int:pk>/", "add_run", "delete_visitor", methods="POST")
+    def accept(self, request: HttpRequest, pk: int) -> HttpResponseRedirect:
+        if table := losses.unexplained().filter(pk=pk).first():
+            losses.accept(pk)
+            self.record(request, table, _("Said that the loss is meant."))
+            messages.success(request, _("The next build goes on without the missing rows."))
+        return self.back(request)
+
+    def _losses(self, request: HttpRequest) -> list[Notice]:
+        notices, allowed = [], may(request, "add_run", "delete_visitor")
+        for table in losses.unexplained():
+            url = self.url("overview_accept", table.pk)
+            tools = [Tool(_("The loss is meant"), url, {}, destroys=True)] * allowed
+            notices.append(Notice(losses.describe(table), tools))
+        return notices
 
     def _next_step(self, request: HttpRequest, items: int, has_history: bool) -> list[Notice]:
         if not items and not registry.catalogs:
@@ -76,7 +95,7 @@ class OverviewAdmin(Page):
         settings = [Tool(_("Settings"), self.url("control_changelist"))]
         for is_on, text in (
             (state.control.widgets, _("Recommendations are switched off: the shop shows none.")),
-            (state.control.tracking, _("Tracking is switched off: no visit is recorded.")),
+            (state.control.tracking, _("Tracking is switched off: no visit or order is recorded.")),
         ):
             if not is_on:
                 notices.append(Notice(text, settings * may(request, "change_control")))

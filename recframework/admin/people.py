@@ -4,7 +4,6 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.models import DELETION
-from django.contrib.auth import get_user_model
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseRedirect, JsonResponse
@@ -17,7 +16,6 @@ from recframework.admin.base import Records, may, view
 from recframework.admin.names import name_people, search_people
 from recframework.admin.parts import Notice, Table, Tool, badge, figures, number, percent
 from recframework.core.goals import Goal
-from recframework.ingest.privacy import email_of
 from recframework.models import Interaction, Placement, Visitor
 
 HISTORY = 30
@@ -28,9 +26,7 @@ class VisitorAdmin(Records):
     list_display = ["person", "kind", "profiling"]
     list_filter = ["kind", "opted_out"]
     search_fields = ["key"]
-    search_help_text = gettext_lazy(
-        "Part of a user name or email, a whole key, or a guest’s email."
-    )
+    search_help_text = gettext_lazy("Part of a name or email, a whole key, or a guest’s email.")
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         return search_people(queryset, search_term), False
@@ -82,7 +78,7 @@ class VisitorAdmin(Records):
             [attribute, value, percent(share), charts.bar(share, 1)]
             for attribute, value, share in recs.interests(obj)
         ]
-        events = obj.interactions.counted().select_related("item").order_by("-pk")[:HISTORY]
+        events = obj.interactions.personal().select_related("item").order_by("-pk")[:HISTORY]
         history = [[e.at or "–", e.kind, what(e), number(e.value, -1)] for e in events]
         everything = [Tool(_("See all"), self.url("interaction_changelist", visitor=obj.pk))]
         return [
@@ -127,15 +123,14 @@ class VisitorAdmin(Records):
         if request.method != "POST":
             text = _(
                 "This removes their history, clicks and lists for good, with guest orders under "
-                "their email. Their account and orders in your shop stay, but are not used again."
+                "their email and the browsers that placed them. Their account and orders in your "
+                "shop stay, but are not used again."
             )
             tools = [Tool(_("Yes, erase"), request.path, {}, destroys=True)]
             tools.append(Tool(_("No, take me back"), self.url("visitor_change", visitor.pk)))
             title = _("Erase %(name)s?") % {"name": name_people([visitor])[visitor.pk]}
             return self.page(request, "page", title, notices=[Notice(text, tools)])
-        users = get_user_model()._base_manager
-        user = users.filter(pk=visitor.key).first() if visitor.kind == Visitor.Kind.USER else None
-        recs.forget(visitor, email=email_of(user))
+        recs.forget(visitor)
         self.record(request, visitor, _("Erased."), DELETION)
         messages.success(request, _("The person was erased."))
         return HttpResponseRedirect(self.url("visitor_changelist"))

@@ -11,6 +11,7 @@ from recframework.core.goals import Goal
 from recframework.engine import benches, plugins
 from recframework.engine.plan import Spec, StrategyError, Target
 from recframework.engine.scoring.scorers import Leaf, blaming
+from recframework.hosts.identity import NAMED
 from recframework.models import Strategy, Visitor
 
 FIGURES_SHOWN = 4  # in a node; the rest unfold
@@ -26,8 +27,8 @@ def trees_of(visitor: Visitor) -> tuple[list[dict[str, Any]], str]:
     strategies = Strategy.objects.filter(plugin__in=describing)
     if visitor.opted_out or not strategies:
         return [], ""
-    if visitor.kind not in (Visitor.Kind.USER, Visitor.Kind.IMPORTED):
-        return [], _("Trees are grown only for accounts and imported people.")
+    if visitor.kind not in NAMED:
+        return [], _("Trees are grown only for accounts, customers and imported people.")
     bench = benches.current_bench() if benches.newest_fitted() else None
     if not bench or not len(rows := np.flatnonzero(bench.snapshot.visitors == visitor.pk)):
         return [], _("Their tree will be here after the next build.")

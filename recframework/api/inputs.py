@@ -1,10 +1,11 @@
 """What callers may send, with its limits. `openapi.json` is made from these."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
 from typing import Any
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from rest_framework import ISO_8601, serializers
 from rest_framework.exceptions import ValidationError
@@ -27,6 +28,8 @@ MAX_VALUES = 500  # of all the attributes of one item
 CATALOG = 'Such as "shop.product"; empty for imported items. Needed where a site has several.'
 USER = "An imported key: a person as files and headless sites name them."
 ACCOUNT = "The primary key of one of the site's users."
+CUSTOMER = "The primary key of one of the site's customers, if it has registered People."
+PERSON_FIELDS = ("user", "account", "customer")
 
 
 def text(about: str, limit: int = MAX_KEY_LENGTH, **options: Any) -> serializers.CharField:
@@ -53,6 +56,12 @@ class Number(serializers.FloatField):
             return clean_number(super().to_internal_value(data))
         except ValueError as error:
             raise ValidationError(str(error)) from None
+
+
+class Moment(serializers.DateTimeField):
+    def default_timezone(self) -> tzinfo:
+        """Without USE_TZ too, where REST framework would drop a time's zone."""
+        return timezone.get_current_timezone()
 
 
 class Attributes(serializers.Field):
@@ -122,8 +131,8 @@ class NamesItems(Input):
             if attrs.setdefault("catalog", default) not in ["", *labels]:
                 message = _("Name one of the catalogues: %s.") % ", ".join([*labels, '""'])
                 raise ValidationError({"catalog": message})
-        if "user" in attrs and "account" in attrs:
-            raise ValidationError({"account": _("Give either user or account.")})
+        if len(given := [name for name in PERSON_FIELDS if name in attrs]) > 1:
+            raise ValidationError({given[1]: _("Give only one of user, account and customer.")})
         return attrs
 
 
@@ -137,6 +146,7 @@ class ListQuery(NamesItems):
     tokens = serializers.BooleanField(help_text="Add tokens for counts/.", required=False)
     user = text(USER)
     account = text(ACCOUNT)
+    customer = text(CUSTOMER)
 
 
 class Rank(Body, NamesItems):
@@ -154,6 +164,7 @@ class Rank(Body, NamesItems):
     tokens = serializers.BooleanField(help_text="Add tokens for counts/.", required=False)
     user = text(USER)
     account = text(ACCOUNT)
+    customer = text(CUSTOMER)
 
 
 class AudienceQuery(NamesItems):
@@ -171,12 +182,11 @@ class Event(Body, NamesItems):
     query = text("What was searched for.")
     user = text(USER)
     account = text(ACCOUNT)
+    customer = text(CUSTOMER)
     basket = text("The order's number.")
     value = Number(help_text="A rating.", required=False)
     amount = Number(help_text="The revenue.", required=False)
-    timestamp = serializers.DateTimeField(
-        help_text="Now by default.", input_formats=[ISO_8601], required=False
-    )
+    timestamp = Moment(help_text="Now by default.", input_formats=[ISO_8601], required=False)
 
     def validate_kind(self, kind: str) -> str:
         if kind not in kind_weights():

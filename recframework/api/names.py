@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 
@@ -10,6 +9,7 @@ from recframework import db
 from recframework.core.keys import digest
 from recframework.failsoft import failsoft
 from recframework.hosts import registry
+from recframework.hosts.people import Users
 from recframework.models import Item
 
 
@@ -27,9 +27,13 @@ def visible(catalog: str, keys: list[str], request: HttpRequest) -> dict[str, An
     return {}
 
 
-def accounts(keys: set[str]) -> dict[str, Any]:
-    """The site's users that these keys name."""
-    model = get_user_model()
+def people(field: str, keys: set[str]) -> dict[str, Any]:
+    """The people that these keys name, given as `user`, `account` or `customer`."""
+    if field == "user":
+        return {key: key for key in keys}
+    if not (table := registry.customers() if field == "customer" else Users()):
+        return {}
+    model = table.model
     pks = {}
     for key in keys:
         try:

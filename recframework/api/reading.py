@@ -8,7 +8,7 @@ import orjson
 from django.http import HttpResponse
 from django.utils.encoding import escape_uri_path
 from django.utils.translation import gettext as _
-from rest_framework.exceptions import NotFound
+from rest_framework.exceptions import NotFound, ValidationError
 from rest_framework.request import Request
 
 import recframework as recs
@@ -16,8 +16,9 @@ from recframework import db
 from recframework.api import inputs, names
 from recframework.api.base import View, answer
 from recframework.core.keys import make_ref, split_ref
-from recframework.hosts import registry
+from recframework.hosts import identity, registry
 from recframework.ingest.items import ids_by_ref
+from recframework.serving.arguments import UnknownPerson
 from recframework.widgets.card import Card
 
 SCHEMA = Path(__file__).with_name("openapi.json")
@@ -29,12 +30,11 @@ class PersonalView(View):
 
     def person(self, query: dict[str, Any]) -> Any:
         """Whose list a back end asks for. None leaves it to the request."""
-        for field in query.keys() & {"user", "account"}:
+        for field in query.keys() & inputs.PERSON_FIELDS:
             self.require(self.permission, field)
-        if "account" not in query:
-            return query.get("user")
-        # Nobody has the empty key, so an unknown account gets the fallback and not the caller's.
-        return names.accounts({query["account"]}).get(query["account"], "")
+            # Nobody has the empty key, so a stranger gets the fallback and not the caller's list.
+            return names.people(field, {query[field]}).get(query[field], "")
+        return None
 
     def ask(
         self, function: Any, subject: Any, query: dict[str, Any], **more: Any
@@ -46,6 +46,9 @@ class PersonalView(View):
             )
         except recs.UnknownPlacement as error:
             raise NotFound({"placement": str(error)}) from None
+        except UnknownPerson:
+            message = _("This site has no imported people. Give account or customer.")
+            raise ValidationError({"user": message}) from None
         cards = [_card(Card(result, results.placement), query.get("tokens")) for result in results]
         return {"placement": results.placement, "heading": str(results.heading), "results": cards}
 
@@ -95,15 +98,7 @@ class AudienceView(View):
             item = host.objects().filter(pk__in=host.pks([query["item"]])).first()
         if not (item if host else ids_by_ref([item.ref])):
             raise NotFound({"item": _("No item has this key.")})
-        people = [
-            {
-                "user": None if member.user else member.key,
-                "account": member.key if member.user else None,
-                "score": float(member.score),
-                "reason": str(member.reason),
-            }
-            for member in recs.audience(item, query.get("m", 100))
-        ]
+        people = list(map(_member, recs.audience(item, query.get("m", 100))))
         return answer({"results": people})
 
 
@@ -115,6 +110,17 @@ class SchemaView(View):
 
 def _named(catalog: str, key: str) -> Any:
     return SimpleNamespace(ref=make_ref(catalog, key))
+
+
+def _member(member: Any) -> dict[str, Any]:
+    person = identity.identify(member.user)
+    return {
+        "user": None if person else member.key,
+        "account": person.key if person and person.kind == identity.USER else None,
+        "customer": member.key if person and registry.customers() else None,
+        "score": float(member.score),
+        "reason": str(member.reason),
+    }
 
 
 def _card(card: Card, with_token: bool | None) -> dict[str, Any]:

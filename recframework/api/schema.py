@@ -65,6 +65,7 @@ class Ranked(List):
 class Member(fields.Serializer):
     user = fields.CharField(allow_null=True, help_text=inputs.USER)
     account = fields.CharField(allow_null=True, help_text=inputs.ACCOUNT)
+    customer = fields.CharField(allow_null=True, help_text=inputs.CUSTOMER)
     score = fields.FloatField()
     reason = fields.CharField()
 
@@ -95,7 +96,7 @@ OPERATIONS: dict[str, dict[str, Any]] = {
     "lists/<slug:placement>/": {
         "operation_id": "getList",
         "summary": "The list for an item, a cart or the current visitor",
-        "description": "With `user` or `account`, it needs recframework.view_visitor.",
+        "description": "For a named person, it needs recframework.view_visitor.",
         "parameters": [PLACEMENT, inputs.ListQuery],
         "auth": ANYONE,
         "responses": {200: List, 404: ERRORS},
@@ -103,7 +104,7 @@ OPERATIONS: dict[str, dict[str, Any]] = {
     "rank/": {
         "operation_id": "rankItems",
         "summary": "The given products in the current visitor's order",
-        "description": "With `user` or `account`, it needs recframework.view_visitor.",
+        "description": "For a named person, it needs recframework.view_visitor.",
         "request": inputs.Rank,
         "auth": ANYONE,
         "responses": {200: Ranked, 404: ERRORS},

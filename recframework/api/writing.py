@@ -15,14 +15,13 @@ from recframework.api import inputs, names
 from recframework.api.base import View, answer
 from recframework.core.keys import make_ref
 from recframework.failsoft import failsoft
-from recframework.hosts import addresses, identity, registry
-from recframework.ingest import bulk, items
+from recframework.hosts import addresses, identity
+from recframework.ingest import duplicates, items
 from recframework.ingest.catalogs import synced_ids
-from recframework.ingest.echoes import drop_echoes
 from recframework.ingest.events import Event, EventWriter
 from recframework.ingest.html import to_text
 from recframework.ingest.tracking import PASSIVE
-from recframework.models import Interaction, Item, Visitor
+from recframework.models import Interaction, Item
 from recframework.sales import counting
 from recframework.serving import config
 
@@ -103,18 +102,23 @@ class CountsView(View):
 def _events(batch: Batch) -> list[Event]:
     """A back end's events, or an error for each that names something unknown."""
     ids = synced_ids({make_ref(e["catalog"], e["item"]) for e in batch.values() if "item" in e})
-    accounts = names.accounts({e["account"] for e in batch.values() if "account" in e})
+    people = {
+        field: names.people(field, {e[field] for e in batch.values() if field in e})
+        for field in inputs.PERSON_FIELDS
+    }
     now = timezone.now()
     events, errors = [], {}
     for prefix, entry in batch.items():
         item_id = ids.get(make_ref(entry["catalog"], entry["item"])) if "item" in entry else None
-        person = identity.identify(entry.get("user") or accounts.get(entry.get("account", "")))
+        field = next((field for field in people if field in entry), None)
+        person = identity.identify(people[field].get(entry[field])) if field else None
         if "item" in entry and not item_id:
             errors[f"{prefix}item"] = _("No item has this key.")
-        if "account" in entry and not person:
-            errors[f"{prefix}account"] = _("No user has this key.")
+        if field and not person:
+            unknown = _("No user has this key."), _("No customer has this key.")
+            errors[prefix + field] = unknown[field == "customer"]
         elif not (person or "basket" in entry):
-            errors[f"{prefix}user"] = _("Give user, account or basket.")
+            errors[f"{prefix}user"] = _("Give user, account, customer or basket.")
         details = {n: entry[n] for n in ("value", "amount", "query", "basket") if n in entry}
         events.append(Event(person, item_id, entry["kind"], entry.get("timestamp", now), **details))
     if errors:
@@ -126,10 +130,6 @@ def _store(events: list[Event]) -> None:
     """Unlike `recs.track`, a failure raises: the caller must know to send them again."""
     if not config.current().tracking:
         return
-    people = bulk.find(Visitor, "opted_out", {e.person.digest for e in events if e.person})
-    refusing = {who for who, (opted_out,) in people.items() if opted_out}
-    events = [e for e in events if not (e.person and e.person.digest in refusing)]
     with db.atomic():
-        EventWriter().write(events, Interaction.TRACKED)
-        for person in people if registry.sources else ():
-            drop_echoes(person=person)
+        (writer := EventWriter()).write(events, Interaction.TRACKED)
+        duplicates.link(writer.seen())

@@ -5,6 +5,7 @@ import re
 from hashlib import blake2b
 
 MAX_KEY_LENGTH = 255
+MAX_NUMBER = 1e15  # above any price, and its square still fits the floats that builds use
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -52,4 +53,6 @@ def clean_number(value: object) -> float:
         raise ValueError(f"{value!r} is not a number") from None
     if not math.isfinite(number):
         raise ValueError(f"{value!r} is not a finite number")
+    if abs(number) > MAX_NUMBER:
+        raise ValueError(f"{value!r} is too large; the limit is {MAX_NUMBER:g}")
     return number

@@ -1,12 +1,17 @@
 """A scope's table: what is known of its items whatever the question. A web process keeps it."""
 
 import io
+import zlib
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
+
+
+def check_of(key: str) -> int:
+    return zlib.crc32(key.encode()) or 1
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,7 @@ class ScopeTable:
 
     numbers: np.ndarray  # as rows name items
     refs: np.ndarray
+    checks: np.ndarray  # of each key, to notice a primary key that has passed to another product
     families: np.ndarray  # near-duplicates share a number above 0
     new: np.ndarray  # lately listed, and not yet sold
     features: np.ndarray  # items by their strongest few features; 0 is none

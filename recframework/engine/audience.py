@@ -13,8 +13,8 @@ from recframework.engine.plan import Target
 from recframework.engine.scoring import questions
 from recframework.engine.scoring.blending import Blended
 from recframework.hosts import identity
+from recframework.hosts.reach import reachable
 from recframework.ingest.catalogs import synced_ids
-from recframework.ingest.privacy import reachable
 from recframework.models import Interaction, Placement, Strategy
 from recframework.sdk.matrices import gather
 from recframework.sdk.ranks import best
@@ -28,7 +28,7 @@ MAX_AUDIENCE = 100_000
 @dataclass(frozen=True)
 class Member:
     key: str
-    user: Any  # None for an imported person
+    user: Any  # the customer, where the site has `People`; None for an imported person
     score: float
     reason: str
     strategy: str
@@ -55,7 +55,7 @@ def audience(item: Any, m: int = 100, *, strategy: Strategy | str | None = None)
         ("people", scope), lambda: questions.people_in(snapshot, scope)
     )
     block = questions.audience_block(snapshot, everyone, candidates, scope)
-    settled = Interaction.objects.counted().filter(
+    settled = Interaction.reports.personal().filter(
         item=item_id, kind__in=kinds.settled(repeats=False)
     )
     since_the_build = set(settled.values_list("visitor", flat=True))

@@ -17,9 +17,10 @@ from recframework.files.formats import EXACT
 from recframework.files.layout import DESCRIBING, ITEM_FIELDS
 from recframework.files.tables import plain
 from recframework.files.writers import csv_lines, json_lines
-from recframework.hosts.identity import ANONYMOUS, IMPORTED, SESSION, USER
+from recframework.hosts.handles import email_of, named
+from recframework.hosts.identity import ANONYMOUS, IMPORTED, SESSION
+from recframework.hosts.reach import reachable
 from recframework.ingest.items import ItemRecord, ids_by_key
-from recframework.ingest.privacy import email_of, reachable
 from recframework.models import Attribute, Interaction, Item, Visitor
 from recframework.serving import config as configuration
 from recframework.serving.question import Question
@@ -133,13 +134,13 @@ def _questions(goal: Goal, scopes: list[str]) -> Iterator[tuple[str, Question]]:
     if goal.is_constant:
         yield from (("", Question(scope=scope)) for scope in scopes)
     elif goal.is_personal:
-        for page in db.pages(Visitor.objects.all(), "digest", "kind", "key", size=db.IN_LIMIT):
+        for page in db.pages(Visitor.objects.all(), "digest", size=db.IN_LIMIT):
             allowed = reachable([row[0] for row in page])
-            for pk, who, kind, key in page:
+            for pk, who in page:
                 if pk in allowed and (person := read_person(who)):
                     scope = scopes[0] if person.scope is None else person.scope
                     question = Question(person=person, scope=scope)
-                    yield person_name(kind, key), question
+                    yield person_name(*named(*allowed[pk])), question
     else:
         live = Item.objects.counted().filter(retired=False)
         for page in db.pages(live, "catalog", "object_id", "scope"):
@@ -154,7 +155,7 @@ def audiences(keys: Sequence[str], m: int = 100) -> Export:
     def rows() -> Iterator[list[Any]]:
         for key, item in found.items():
             for place, member in enumerate(recs.audience(item, m), 1):
-                user = person_name(IMPORTED if member.user is None else USER, member.key)
+                user = person_name(*named(member.key, member.user))
                 email = email_of(member.user) or ""
                 yield [key, place, user, email, float(member.score), member.reason]
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.contrib.auth import get_user_model
 from django.core.exceptions import FieldDoesNotExist
 from django.db import connections
 from django.db.models import EmailField
@@ -12,11 +11,14 @@ from recframework import db
 from recframework.conf import kind_weights, setting
 from recframework.files.errors import Refused, quote
 from recframework.files.layout import Cells, Layout
+from recframework.files.options import Options
 from recframework.files.spool import Line
 from recframework.files.tables import plain
-from recframework.hosts import identity
+from recframework.hosts import identity, registry
 from recframework.hosts.identity import Person
-from recframework.ingest.events import erasures, visitor_ids
+from recframework.hosts.people import People, Users
+from recframework.ingest import erasures
+from recframework.ingest.events import visitor_ids
 from recframework.models import Visitor
 
 # How databases and statistics programs write an empty cell. It must not make all guests one person.
@@ -86,25 +88,34 @@ class History:
         return f"{quote(kind)} is not one of {', '.join(kind_weights())} (the KINDS setting)"
 
 
-class People:
-    """Who a file's user keys are: people of their own or, by an option, the site's accounts."""
+class UserKeys:
+    """Who a file's user keys are: people of their own or, by an option, the site's."""
 
-    def __init__(self, field_name: str | None) -> None:
-        self.accounts: dict[str, Any] | None = None
+    def __init__(self, options: Options) -> None:
+        self.accounts: dict[str, Person | None] | None = None
         self.logins: dict[str, str] = {}  # each session's first user
-        if field_name is None:
-            return
-        model = get_user_model()
+        if options.accounts and options.customers:
+            raise Refused("Give either --accounts or --customers.")
+        if options.accounts:
+            self._read(Users(), "--accounts", options.accounts)
+        elif options.customers:
+            if not (customers := registry.customers()):
+                raise Refused("--customers needs a model that is registered as recs.People.")
+            self._read(customers, "--customers", options.customers)
+
+    def _read(self, table: People, option: str, name: str) -> None:
+        meta = table.model._meta
         try:
-            field: Any = model._meta.pk if field_name == "pk" else model._meta.get_field(field_name)
+            field: Any = meta.pk if name == "pk" else meta.get_field(name)
         except FieldDoesNotExist:
-            raise Refused(f"--accounts: {model._meta.label} has no field {field_name!r}.") from None
+            raise Refused(f"{option}: {meta.label} has no field {name!r}.") from None
         self.by_email = isinstance(field, EmailField)
         self.accounts = {}
-        for page in db.pages(model._base_manager.all(), field.name):
-            for pk, value in page:
-                key = self._compared(str(value))
-                self.accounts[key] = None if key in self.accounts else pk  # shared: nobody's
+        for page in db.pages(table.rows(), field.name, *table.login_column):
+            for pk, value, *login in page:
+                key, person = self._compared(str(value)), identity.of_row(table, pk, *login)
+                is_shared = self.accounts.get(key, person) != person
+                self.accounts[key] = None if is_shared else person
 
     def note(self, line: Line) -> None:
         if line.user and line.session:
@@ -122,7 +133,7 @@ class People:
             beat()
             found = ((Person(identity.SESSION, key), self.find(user)) for key, user in chunk)
             users = {session: user.digest for session, user in found if user}
-            erased = erasures(users.values())
+            erased = erasures.find(users.values())
             users = {session: user for session, user in users.items() if user not in erased}
             ids = visitor_ids({session.digest: session for session in users})
             tied = [(user, ids[session.digest]) for session, user in users.items()]
@@ -133,8 +144,8 @@ class People:
         """A key that fits no account is nobody's: it may be that of someone who was erased."""
         if self.accounts is None:
             return Person(identity.IMPORTED, key)
-        if (pk := self.accounts.get(self._compared(key))) is not None:
-            return Person(identity.USER, str(pk))
+        if person := self.accounts.get(self._compared(key)):
+            return person
         return identity.guest(key) if self.by_email else None
 
     def _compared(self, key: str) -> str:

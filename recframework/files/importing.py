@@ -12,7 +12,7 @@ from recframework.core.keys import MAX_KEY_LENGTH, digest, storable
 from recframework.files.catalogue import Catalogue, stored_records
 from recframework.files.errors import Refused
 from recframework.files.exact import ExactCatalogue
-from recframework.files.history import History, People
+from recframework.files.history import History, UserKeys
 from recframework.files.layout import EVENT_FIELDS, ITEM_FIELDS, REJECTS, Cells, Layout
 from recframework.files.options import Options
 from recframework.files.spool import Spool
@@ -52,12 +52,12 @@ class Importer:
         self.path, self.options, self.progress = path, options, progress
         if options.skip_bad and options.skip_bad.resolve() == path.resolve():
             raise Refused("--skip-bad would overwrite it. Name another file.")
-        for name in ("kind", "guests", "accounts"):
+        for name in ("kind", "guests", "accounts", "customers"):
             if what == "items" and getattr(options, name):
                 raise Refused(f"--{name} applies to interactions only.")
         self.layout = Layout(path, ITEM_FIELDS if what == "items" else EVENT_FIELDS, options)
         self.history = History(self.layout) if what == "interactions" else None
-        self.people = People(options.accounts)
+        self.people = UserKeys(options)
         exact = self.layout.table.exact and not self.history
         self.catalogue = ExactCatalogue(self.layout) if exact else Catalogue(self.layout)
         self.report = Report()
@@ -112,7 +112,7 @@ class Importer:
             self.catalogue.add(cells)
         elif not (line := self.history.read(cells)):
             self.report.left_out["returns or cancellations"] += 1
-        elif self.options.accounts and line.user and not self.people.find(line.user):
+        elif line.user and not self.people.find(line.user):
             self.report.left_out["of people with no account"] += 1
         else:
             if line.item:

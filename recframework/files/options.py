@@ -15,6 +15,7 @@ class Options:
     kind: str | None = None
     guests: list[str] = field(default_factory=list)
     accounts: str | None = None
+    customers: str | None = None
     upper_keys: bool = False
     dates: str | None = None
     timezone: tzinfo | None = None

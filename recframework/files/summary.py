@@ -53,7 +53,9 @@ def describe_outcome(report: Report, options: Options) -> str:
 
 
 def _counted(counts: Counts) -> str:
-    erased = f", {counts.erased:,} left out as erased people's" if counts.erased else ""
+    erased = (
+        f", {counts.erased:,} left out as erased or opted-out people's" if counts.erased else ""
+    )
     return (
         f"{counts.added:,} added, {counts.changed:,} changed, "
         f"{counts.unchanged:,} already stored or repeated{erased}"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from recframework.conf import setting
 from recframework.core.keys import digest
-from recframework.hosts.identity import keyed_hash
+from recframework.hosts.hashing import keyed_hash
 
 # No request from the internet comes straight from one of these.
 INTERNAL = [

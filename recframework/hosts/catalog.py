@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Model, QuerySet
 from django.db.models.fields.files import FieldFile
 
+from recframework.core.keys import MAX_KEY_LENGTH, storable
 from recframework.hosts import lookups
 
 
@@ -77,6 +78,9 @@ class Catalog:
             price=self.one(obj, self.price),
         )
 
+    def key_of(self, obj: Model) -> str:
+        return storable(self.one(obj, self.key or "pk"), MAX_KEY_LENGTH)
+
     def title_of(self, obj: Model) -> str:
         return str(self.one(obj, self.title) or "")
 
@@ -144,7 +148,7 @@ class Catalog:
 
     @cached_property
     def _shown(self) -> list[str]:
-        shown = (self.title, self.url, self.image, self.price, self._scope_column)
+        shown = (self.key, self.title, self.url, self.image, self.price, self._scope_column)
         return [option for option in shown if isinstance(option, str)]
 
     @cached_property

@@ -1,25 +1,30 @@
-"""Which item an object is, and which person a request, a user or a key is."""
+"""Which item an object is, and which person a request, a user, a customer or a key is."""
 
+import secrets
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.contrib.auth import get_user_model
+from django.contrib.sessions.backends import signed_cookies
 from django.db.models import Model
-from django.utils.crypto import salted_hmac
 from django.utils.module_loading import import_string
 
 from recframework import db
 from recframework.conf import setting
 from recframework.core.keys import digest, make_ref
 from recframework.hosts import registry
+from recframework.hosts.hashing import keyed_hash
+from recframework.hosts.people import People
 from recframework.models import Item, Visitor
 
-USER, IMPORTED, GUEST, ANONYMOUS, SESSION = (kind.value for kind in Visitor.Kind)
+USER, CUSTOMER, IMPORTED, GUEST, ANONYMOUS, SESSION = (kind.value for kind in Visitor.Kind)
+NAMED = (USER, CUSTOMER, IMPORTED)  # those whom the site can ask about, and write to
+TOKEN = "_recs_visitor"  # in a session that has no lasting key
 Key = str | int | UUID
 
 
 class Person(NamedTuple):
-    """A Visitor, stored or not."""
+    """A handle: a Visitor, stored or not."""
 
     kind: str
     key: str
@@ -67,19 +72,34 @@ def person_digest(who: Any) -> int | None:
     return person.digest if person else None
 
 
-def identify(who: Any) -> Person | None:
-    """The person behind a request, a user, a Visitor or an imported key, whatever they allow."""
+def identify(who: Any, *, enrol: bool = False) -> Person | None:
+    """The person behind a request, a user, a customer, a Visitor or an imported key, whatever
+    they allow. `enrol` says that we are about to store something under the answer."""
     if isinstance(who, Key):
         return Person(IMPORTED, str(who))
     if isinstance(who, Person | Visitor):
         return Person(str(who.kind), who.key)
     if is_request(who):
-        return identify(getattr(who, "user", None)) or _browser(who)
+        return identify(getattr(who, "user", None)) or _browser(who, enrol)
     if isinstance(who, get_user_model()):
         return None if who.pk is None else Person(USER, str(who.pk))
+    if isinstance(who, Model) and (customers := registry.customers(who.__class__)):
+        return None if who.pk is None else customer(who.pk, customers.login_of(who))
     if who is None or getattr(who, "is_anonymous", False):
         return None
-    raise TypeError(f"A person is a request, a user or a key, not {type(who).__name__}.")
+    raise TypeError(
+        "A person is a request, a user, a customer whose model is registered as recs.People, "
+        f"or a key, not {type(who).__name__}."
+    )
+
+
+def customer(pk: Any, login: Any) -> Person:
+    """A customer and their login are one person, whom a request finds with no query."""
+    return Person(CUSTOMER, str(pk)) if login is None else Person(USER, str(login))
+
+
+def of_row(table: People, pk: Any, login: Any = None) -> Person:
+    return Person(USER, str(pk)) if table.kind == USER else customer(pk, login)
 
 
 def may_follow(request: Any) -> bool:
@@ -103,15 +123,14 @@ def anonymous(session_key: str) -> Person:
     return Person(ANONYMOUS, keyed_hash(session_key))
 
 
-def _browser(request: Any) -> Person | None:
-    # We write nothing in the session: saving it could undo what another request has just stored.
+def _browser(request: Any, enrol: bool) -> Person | None:
     session = getattr(request, "session", None)
     if session is None or not session.session_key:
         return None
     session.keys()  # loading drops a key that has expired or was made up
-    return anonymous(session.session_key) if session.session_key else None
-
-
-def keyed_hash(text: str) -> str:
-    hashed = salted_hmac("recframework", text, setting("HASH_KEY"), algorithm="sha256")
-    return hashed.hexdigest()[:32]
+    key = session.session_key
+    # Such a key is only the contents and the time, which two browsers can share. In any other
+    # session we write nothing: saving it could undo what another request has just stored.
+    if key and isinstance(session, signed_cookies.SessionStore):
+        key = session.setdefault(TOKEN, secrets.token_hex(16)) if enrol else session.get(TOKEN)
+    return anonymous(key) if key else None

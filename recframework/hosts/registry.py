@@ -1,4 +1,4 @@
-"""The catalogues and sources that the site has registered."""
+"""The catalogues, sources and customers that the site has registered."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -7,36 +7,51 @@ from django.apps import apps
 from django.db.models import Model
 
 from recframework.hosts.catalog import Catalog
+from recframework.hosts.people import People
 from recframework.hosts.source import Source
 
-Described = TypeVar("Described", bound=type[Catalog] | type[Source])
+Described = TypeVar("Described", bound=type[Catalog] | type[Source] | type[People])
 
 catalogs: dict[str, Catalog] = {}
 sources: dict[str, Source] = {}
+people: dict[str, People] = {}  # one at most
 # Registrations that could not be made, with the cause. System checks report them.
 refused: list[tuple[type, str]] = []
 
 
 def register(model: str | type[Model]) -> Callable[[Described], Described]:
-    """Decorate a Catalog or a Source with its model, or a label such as "shop.Product"."""
+    """Decorate a Catalog, a Source or People with its model, or a label such as "shop.Product"."""
     if not isinstance(model, str) and not issubclass(model, Model):
         raise TypeError('register needs a model: write @recs.register("shop.Product").')
 
     def add(described: Described) -> Described:
-        if not issubclass(described, Catalog | Source):
-            raise TypeError(f"{described.__name__} must subclass recs.Catalog or recs.Source.")
+        if not issubclass(described, Catalog | Source | People):
+            name = described.__name__
+            raise TypeError(f"{name} must subclass recs.Catalog, recs.Source or recs.People.")
         try:
             found = apps.get_model(model) if isinstance(model, str) else model
         except (LookupError, ValueError):
             refused.append((described, f"{model!r} is not an installed model"))
             return described
         entry = described(found)
-        known: dict[str, Any] = catalogs if isinstance(entry, Catalog) else sources
+        homes: dict[type, Any] = {Catalog: catalogs, Source: sources, People: people}
+        known = next(home for base, home in homes.items() if isinstance(entry, base))
         if known.setdefault(entry.label, entry) is not entry:
             refused.append((described, f"{entry.label} is registered already"))
         return described
 
     return add
+
+
+def customers(model: type[Model] | None = None) -> People | None:
+    """The site's People, if it has them and any `model` given is theirs."""
+    found = people.get(People.label)
+    table = found and found.model._meta.concrete_model
+    return found if table and issubclass(model or table, table) else None
+
+
+def synced_kinds() -> set[str]:
+    return {source.kind for source in sources.values()}
 
 
 def catalog_of(model: type[Model]) -> Catalog | None:

@@ -1,8 +1,11 @@
 """A site's description of one table that records what people did."""
 
+from functools import cached_property
 from typing import Any
 
 from django.db.models import Model, QuerySet
+
+from recframework.hosts import lookups
 
 OPTIONS = ("item", "user", "guest", "basket", "timestamp", "value", "amount", "query")
 
@@ -12,7 +15,7 @@ class Source:
 
     kind = "purchase"
     item: str | None = None  # a relation to a registered model or its variants, or a stable key
-    user: str | None = None
+    user: str | None = None  # a relation to the user model, or to the model of `recs.People`
     guest: str | None = None  # an email address, for rows with no user; we store a keyed hash
     basket: str | None = None
     timestamp: str | None = None
@@ -27,3 +30,14 @@ class Source:
     def queryset(self) -> QuerySet[Any]:
         """The rows that count. One that leaves it is retracted."""
         return self.model._default_manager.all()
+
+    @cached_property
+    def order_field(self) -> Any:
+        """The foreign key from a row to its order."""
+        first = lookups.field_of(self.model, str(self.basket).split("__")[0])
+        return first if first and first.concrete and first.many_to_one else None
+
+    @cached_property
+    def order_column(self) -> str | None:
+        """What the rows of one order share."""
+        return self.order_field.attname if self.order_field else self.basket

@@ -1,56 +1,133 @@
-"""What happens when a user logs in or is deleted."""
+"""What happens when a user or a customer is made, logs in, gains a login or is deleted."""
 
+from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
+from django.db.models import Model
+from django.utils import timezone
 
 from recframework import db
-from recframework.failsoft import failsoft
-from recframework.hosts import identity
-from recframework.hosts.identity import USER, Person
-from recframework.ingest import privacy
-from recframework.ingest.echoes import drop_echoes
-from recframework.ingest.events import Event, EventWriter, visitor_ids
+from recframework.failsoft import failsoft, later
+from recframework.hosts import handles, identity, lookups, registry
+from recframework.hosts.identity import ANONYMOUS, CUSTOMER, Person
+from recframework.hosts.people import People
+from recframework.ingest import duplicates, erasures, events, losses, privacy, sources
 from recframework.models import Interaction, Visitor
 
 
 def user_logged_in(request: Any, user: Any, **kwargs: Any) -> None:
-    # Logging in has replaced the session's key by now; the cookie still has the old one.
-    if old_key := getattr(request, "COOKIES", {}).get(settings.SESSION_COOKIE_NAME):
-        with failsoft("joining a visitor's history to their account"):
-            _join(identity.anonymous(old_key), Person(USER, str(user.pk)), request)
+    with failsoft("joining a visitor's history to their account"):
+        saved(user, db.alias())
+        # Logging in has replaced the session's key by now; the cookie still has the old one.
+        old_key = getattr(request, "COOKIES", {}).get(settings.SESSION_COOKIE_NAME)
+        if key := getattr(request, "session", {}).pop(identity.TOKEN, old_key):
+            browser, account = identity.anonymous(key), Person(identity.USER, str(user.pk))
+            work = partial(join, browser, account, identity.may_follow(request))
+            later("joining a visitor's history to their account", work)
 
 
-def user_deleted(instance: Any, using: str, **kwargs: Any) -> None:
-    people = [Person(USER, str(instance.pk))]
-    # Reading a deferred field would query a row that is gone.
-    if email := vars(instance).get(instance.get_email_field_name()):
-        people.append(identity.guest(email))
+def saved(instance: Model, using: str, is_new: bool = False) -> None:
+    """Note a user or a customer, who may have a used primary key or a new login."""
+    if table := handles.table_of(type(instance)):
+        person = Person(table.kind, str(instance.pk))
+        joined = vars(instance).get(table.joined) if table.joined else is_new and timezone.now()
 
-    def erase() -> None:
-        with failsoft("erasing a deleted user (the next build tries again)"):
-            privacy.erase(people)
+        def note() -> None:
+            visitor = Visitor.objects.using(db.alias()).filter(digest=person.digest)
+            if _is_anothers(visitor.values_list("since", flat=True).first(), joined):
+                privacy.remove(visitor)
+            elif (account := identity.identify(instance)) and account != person:
+                join(person, account)
 
-    # Either way, a deletion that is rolled back erases nothing.
-    if using == db.alias():
-        erase()
-    else:
-        transaction.on_commit(erase, using)
+        later(f"noting a saved {table.model._meta.label}", note, using)
 
 
-def _join(browser: Person, account: Person, request: Any) -> None:
-    visitors = Visitor.objects.using(db.alias())
-    if not (guest := visitors.filter(digest=browser.digest).first()):
+def deleting(instance: Any, using: str, **kwargs: Any) -> None:
+    """Before the deletion, while the site's tables still say who this is and what they ordered."""
+    doing = "erasing a deleted user or customer (the next build tries again)"
+    with failsoft(doing):
+        own, emails = handles.handles_of(instance)
+        people = [*own, *map(identity.guest, emails)]
+        orders = {
+            order
+            for source in registry.sources.values()
+            if isinstance(instance, lookups.target(source.model, str(source.user)) or ())
+            for order in sources.orders_of(source, instance, using)
+        }
+        later(doing, partial(privacy.erase, people, orders), using)
+
+
+def join(handle: Person, account: Person, allowed: bool = True) -> None:
+    """Move the history of a browser, or of a customer, to the account that they turn out to be."""
+    stored = Visitor.objects.using(db.alias())
+    if not stored.filter(digest=handle.digest).exists():
         return
     with db.atomic():
-        member = visitors.get(pk=visitor_ids({account.digest: account})[account.digest])
-        if guest.opted_out:
-            privacy.opt_out(member)
-        elif not member.opted_out and identity.may_follow(request):
-            # As new rows, which is how serving tells that no build has seen them.
-            past = guest.interactions.order_by("pk").values_list(*Event._fields[1:])
-            EventWriter().write((Event(account, *row) for row in past), Interaction.TRACKED)
-            guest.clicks.update(visitor=member)
-            drop_echoes(person=account.digest)
-        privacy.remove(visitors.filter(pk=guest.pk))
+        both = stored.filter(digest__in=[handle.digest, account.digest])
+        found = {visitor.digest: visitor for visitor in privacy.locked(both)}
+        if not (old := found.get(handle.digest)):
+            return
+        if old.opted_out:
+            privacy.opt_out(account)
+        refuses = old.opted_out or getattr(found.get(account.digest), "opted_out", False)
+        moved = _move(old, account) if handle.kind != ANONYMOUS or (allowed and not refuses) else []
+        stored.filter(handle=handle.digest, kind=identity.SESSION).update(handle=account.digest)
+        if handle.kind == ANONYMOUS or not old.opted_out:  # a customer's refusal outlives a login
+            privacy.remove(stored.filter(pk=old.pk))
+        duplicates.link(moved)
+
+
+def sync_people() -> int:
+    """Catch up on what no signal told us. Says how many had gone, and are now erased."""
+    plans = [(table, *_compare(table)) for table in handles.tables()]  # or raise, before any is
+    for table, gone, replaced, joining in plans:
+        for chunk in db.chunks(gone, 100):
+            people = [Person(table.kind, key) for key in chunk]
+            privacy.erase(people)
+        for digests in db.chunks(Person(table.kind, key).digest for key in replaced):
+            privacy.remove(Visitor.objects.filter(digest__in=digests))
+        for key, login in joining:
+            join(Person(CUSTOMER, key), identity.customer(key, login))
+    return sum(len(gone) for _, gone, *_ in plans)
+
+
+def _compare(table: People) -> tuple[list[str], list[str], list[tuple[str, Any]]]:
+    """Of those whom we know: who has gone, whose key another has taken, and who has a login."""
+    visitors = Visitor.objects.using(db.alias()).filter(kind=table.kind)
+    known = {key: since for page in db.pages(visitors, "key", "since") for _, key, since in page}
+    had, replaced, joining = len(known), [], []
+    columns = (table.joined or "pk", f"{table.user}__pk" if table.user else "pk")
+    for page in db.pages(table.rows(), *columns):
+        for pk, joined, login in page:
+            if (key := str(pk)) not in known:
+                continue
+            if _is_anothers(known.pop(key), joined):
+                replaced.append(key)
+            elif table.user and login is not None:
+                joining.append((key, login))
+    losses.check(f"{table.model._meta.label_lower} (people)", had - len(known) - len(replaced), had)
+    return list(known), replaced, joining
+
+
+def _is_anothers(since: datetime | None, joined: Any) -> bool:
+    """After the shop's database is restored, a newcomer gets the key of someone whom we knew."""
+    dated = isinstance(joined, datetime) and timezone.is_aware(joined) == settings.USE_TZ
+    return bool(since and dated and since < joined <= timezone.now())
+
+
+def _move(old: Visitor, account: Person) -> list[int]:
+    """As new rows, which is how serving tells that no build has seen them. Gives their digests."""
+    who = account.digest
+    visitor_id, erased = events.visitor_ids({who: account})[who], erasures.find([who]).values()
+    reports = list(old.interactions.order_by("pk"))
+    reports = [r for r in reports if not (erased and erasures.cover(r.at, erased))]
+    for report in reports:
+        event = events.Event(account, *(getattr(report, n) for n in events.Event._fields[1:9]))
+        report.pk, report.visitor_id = None, visitor_id
+        report.digest = report.digest if report.record else events.identity(event, who)
+    old.interactions.all().delete()
+    Interaction.reports.bulk_create(reports, batch_size=db.IN_LIMIT, ignore_conflicts=True)
+    old.clicks.filter(**({"at__gt": max(erased)} if erased else {})).update(visitor=visitor_id)
+    return [report.digest for report in reports if report.digest]

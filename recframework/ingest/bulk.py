@@ -24,7 +24,7 @@ class Counts:
     added: int = 0
     changed: int = 0
     unchanged: int = 0  # stored already, or given twice
-    erased: int = 0  # left out, as the past of someone who was forgotten
+    erased: int = 0  # left out, since the person was forgotten or has opted out
 
 
 def find(model: type[Model], columns: str, digests: Collection[int]) -> dict[int, Any]:
@@ -38,6 +38,17 @@ def find(model: type[Model], columns: str, digests: Collection[int]) -> dict[int
             cursor.execute(f"SELECT digest, {columns} FROM {table} WHERE digest IN ({wanted})")
             found.update((row[0], row[1:]) for row in cursor.fetchall())
     return found
+
+
+def adapted(at: datetime | None) -> Any:
+    return connections[db.alias()].ops.adapt_datetimefield_value(at)
+
+
+def loaded(at: datetime | None) -> datetime | None:
+    """A time from plain SQL, which some databases give without its zone."""
+    if at is None or at.tzinfo:
+        return at
+    return at.replace(tzinfo=connections[db.alias()].timezone)
 
 
 def insert(model: type[Model], columns: str, rows: Sequence[Sequence[Any]]) -> int:

@@ -1,10 +1,8 @@
 """A Catalog's objects into Items."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
-from datetime import timedelta
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import asdict, dataclass, field
 from decimal import Decimal
-from math import isfinite
 from typing import Any
 
 from django.conf import settings
@@ -14,29 +12,41 @@ from django.utils import timezone, translation
 
 from recframework import db
 from recframework.conf import setting
-from recframework.core.keys import MAX_KEY_LENGTH, digest, make_ref, split_ref, storable
+from recframework.core.keys import MAX_KEY_LENGTH, MAX_NUMBER, digest, make_ref, split_ref, storable
 from recframework.hosts import lookups, registry
 from recframework.hosts.catalog import Catalog
-from recframework.ingest import bulk
+from recframework.ingest import bulk, losses
 from recframework.ingest.html import to_text
 from recframework.ingest.items import ItemRecord, Value, ids_by_key, ids_by_ref, write_items
-from recframework.models import Census, Facet, Item
+from recframework.ingest.rekeying import following_objects
+from recframework.models import Facet, Item
 
 PAGE = 400
-PATIENCE = timedelta(hours=1)  # a catalogue that stays small this long is meant to be
-FEW = 3  # so few objects may vanish from the smallest catalogue without suspicion
 
 
-class CatalogShrank(Exception):
-    """Half of a catalogue is missing, as it would be in the middle of a reload."""
+@dataclass
+class SavedObjects:
+    """The objects of a Catalog that one transaction saved."""
+
+    catalog: Catalog
+    object_ids: set[str] = field(default_factory=set)
+    edited: set[str] = field(default_factory=set)
+
+    def add(self, object_id: str, edited: bool = False) -> None:
+        self.object_ids.add(object_id)
+        if edited:
+            self.edited.add(object_id)
+
+    def sync(self, using: str) -> None:
+        sync_objects(self.catalog, list(self.object_ids), edited=self.edited)
 
 
 def scan_catalog(catalog: Catalog) -> dict[str, int]:
     """Compare every object with its Item, and retire the Items that have none."""
     objects = catalog.objects().using(setting("SYNC_DATABASE"))
     found: dict[str, str] = {}
-    counts = write_items(_records(catalog, objects, found))
-    _take_census(catalog, len(found))
+    counts = write_items(following_objects(_records(catalog, objects, found)))
+    losses.check(catalog.label, len(found))
     live = Item.objects.using(db.alias()).filter(catalog=catalog.label, retired=False)
     before = live.count()
     stored = (row for page in db.pages(live, "key", "object_id") for row in page)
@@ -47,7 +57,10 @@ def scan_catalog(catalog: Catalog) -> dict[str, int]:
 
 
 def sync_objects(
-    catalog: Catalog, object_ids: list[str], scanned: dict[str, str] | None = None
+    catalog: Catalog,
+    object_ids: list[str],
+    scanned: dict[str, str] | None = None,
+    edited: Collection[str] = (),
 ) -> None:
     """Bring these objects' Items up to date from the database that the site writes to."""
     found = scanned or {}
@@ -55,54 +68,37 @@ def sync_objects(
     for chunk in db.chunks(object_ids, PAGE):
         if catalog.key and not scanned:
             chunk += _key_holders(catalog, objects, chunk)
-        write_items(_records(catalog, objects.filter(pk__in=catalog.pks(chunk)), found))
+        records = _records(catalog, objects.filter(pk__in=catalog.pks(chunk)), found)
+        write_items(following_objects(records, edited))
         refs = [digest(make_ref(catalog.label, object_id)) for object_id in chunk]
         live = Item.objects.using(db.alias()).filter(ref_digest__in=refs, retired=False)
         rows = live.values_list("pk", "key", "object_id")
         retire(live.filter(pk__in=[pk for pk, key, known in rows if found.get(key) != known]))
 
 
-def synced_ids(refs: set[str]) -> dict[str, int]:
-    """The Items that refs name, by object or by key, after syncing the objects that have none."""
+def synced_ids(refs: set[str], scanned: bool = False) -> dict[str, int]:
+    """The Items that refs name, by object or by key, after syncing the objects that have none.
+    Unless the catalogues were just `scanned`, a reload may have moved a key to another object."""
     by_key = ids_by_key(key for label, key in map(split_ref, refs) if not label)
     objects = {ref for ref in refs if split_ref(ref)[0]}
     ids = ids_by_ref(objects)
-    new = objects - ids.keys()
     for label, catalog in registry.catalogs.items():
-        sync_objects(catalog, [pk for known, pk in map(split_ref, new) if known == label])
-    return ids | ids_by_ref(new) | {make_ref("", key): pk for key, pk in by_key.items()}
+        own = {ref for ref in objects if split_ref(ref)[0] == label}
+        due = own if catalog.key and not scanned else own - ids.keys()
+        sync_objects(catalog, [split_ref(ref)[1] for ref in due])
+        ids |= ids_by_ref(due)
+    return ids | {make_ref("", key): pk for key, pk in by_key.items()}
 
 
 def _key_holders(catalog: Catalog, objects: QuerySet[Any], object_ids: list[str]) -> list[str]:
     """Who has these objects' keys now. Read beside them, a copy cannot take the original's Item."""
     saved = objects.prefetch_related(None).filter(pk__in=catalog.pks(object_ids))
-    digests = [digest(catalog.label, _key(catalog, obj)) for obj in saved]
+    digests = [digest(catalog.label, catalog.key_of(obj)) for obj in saved]
     return [held for (held,) in bulk.find(Item, "object_id", digests).values()]
-
-
-def _key(catalog: Catalog, obj: Model) -> str:
-    return storable(catalog.one(obj, catalog.key or "pk"), MAX_KEY_LENGTH)
 
 
 def retire(items: QuerySet[Item]) -> None:
     items.filter(retired=False).update(retired=True, changed_at=timezone.now())
-
-
-def _take_census(catalog: Catalog, size: int) -> None:
-    census, _ = Census.objects.get_or_create(catalog=catalog.label)
-    now = timezone.now()
-    if size * 2 <= census.size and census.size - size > (FEW if size else 0):
-        if not census.small_since:
-            census.small_since = now
-            census.save()
-        if now - census.small_since < PATIENCE:
-            raise CatalogShrank(
-                f"{catalog.model._meta.label} has {size:,} objects where it had {census.size:,}. "
-                "It may be half reloaded, so the lists stay as they are. "
-                "If it is still so small an hour after this was first seen, builds accept it."
-            )
-    census.size, census.small_since = size, None
-    census.save()
 
 
 def _records(
@@ -130,7 +126,7 @@ def _records(
 
 
 def _record(catalog: Catalog, obj: Model, found: dict[str, str], private: set[str]) -> ItemRecord:
-    object_id, key = str(obj.pk), _key(catalog, obj)
+    object_id, key = str(obj.pk), catalog.key_of(obj)
     if not key or found.setdefault(key, object_id) != object_id:
         key = f"pk:{object_id}"  # it has no stable key, or shares one with an older object
         found[key] = object_id
@@ -163,7 +159,7 @@ def _values(name: str, raw: Any) -> Iterator[Value]:
         if raw:  # "Like Green Tea: organic" says more than "True"
             yield Value(name, name.replace("_", " ").strip())
     elif isinstance(raw, int | float | Decimal):
-        if isfinite(raw):
+        if abs(float(raw)) <= MAX_NUMBER:
             yield Value(name, str(raw), "number", float(raw))
     elif text := storable(raw).strip():
         yield Value(name, text)

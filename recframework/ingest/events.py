@@ -1,6 +1,6 @@
-"""The one writer of interactions in bulk, and what makes two reports the same event."""
+"""The one writer of interactions in bulk, and what makes a report the same as an earlier one."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import lru_cache
 from itertools import compress
@@ -12,13 +12,12 @@ from django.utils import timezone
 from recframework import db
 from recframework.core.keys import digest
 from recframework.hosts.identity import Person
-from recframework.ingest import bulk
+from recframework.ingest import bulk, erasures
 from recframework.ingest.bulk import Counts
-from recframework.models import Erasure, Interaction, Visitor
+from recframework.models import Interaction, Visitor
 
 EVENTS_PER_TRANSACTION = 10_000
-COLUMNS = "digest visitor_id item_id kind at value amount query basket origin load_id"
-OWN_ORIGINS = (Interaction.TRACKED, Interaction.IMPORTED)  # any other is a Source
+COLUMNS = "digest visitor_id item_id kind at value amount query basket origin"
 _LOW_BITS = 2**40 - 1
 
 
@@ -33,19 +32,36 @@ class Event(NamedTuple):
     amount: float | None = None
     query: str = ""
     basket: str = ""
+    # From a Source: its order or else its row; the row, unless an order's rows add up; and the
+    # customer that it names, if `person` is their login.
+    record: str | None = None
+    row: str = ""
+    customer: Person | None = None
 
 
-def identity(event: Event, who: int | None) -> int:
-    """`Interaction.digest`, given the person's. A product is bought once in a basket, whenever."""
-    timed = event.at and not (event.basket and event.kind == "purchase")
-    instant = timed and event.at and event.at.timestamp()
-    whole = digest(who, event.item_id, event.kind, event.query, event.basket, instant or None)
+def identity(event: Event, who: int | None, origin: str = Interaction.TRACKED) -> int:
+    """`Interaction.digest`, given the person's. A product is bought once in an order, whenever."""
+    if event.record:
+        whole = digest(
+            who,
+            event.item_id,
+            event.query,
+            event.basket,
+            event.row,
+            event.record,
+            event.kind,
+            origin,
+        )
+    else:
+        timed = event.at and not (event.basket and event.kind == "purchase")
+        instant = timed and event.at and event.at.timestamp()
+        whole = digest(who, event.item_id, event.kind, event.query, event.basket, instant or None)
     # One person's events sit together in the index, so a large load rewrites fewer of its pages.
     return (who or digest(event.basket)) & ~_LOW_BITS | whole & _LOW_BITS
 
 
 class EventWriter:
-    """Stores each event once, in short transactions. Of two reports, its first counts.
+    """Stores each report once, in short transactions. Of two that are the same, the first counts.
 
     New rows carry the `load` id. With `defer`, changes to stored rows go to it instead, so that
     an import which fails has altered nothing. A dry run only counts.
@@ -69,6 +85,9 @@ class EventWriter:
             self.write_page(chunk, origin)
         return self.counts
 
+    def seen(self) -> list[int]:
+        return [key for run in self._seen for key in run.tolist()]
+
     def has_seen(self, digests: Any) -> Any:
         import numpy as np  # here and below: a process that only serves does without
 
@@ -88,21 +107,22 @@ class EventWriter:
             self._seen.append(np.sort(run))
 
     def write_page(self, events: list[Event], origin: str) -> list[int] | None:
-        """Write a few events. Returns their digests, unless an earlier page had one of them."""
-        people = {person: person.digest for person in {e.person for e in events} if person}
-        erased = erasures(people.values())
-        baskets = {e.basket for e in events} - {""} if origin not in OWN_ORIGINS else set()
-        orders = erasures([order_digest(origin, basket) for basket in baskets])
+        """Write a few events. Returns their digests, unless the page may yet give others."""
+        people = {p: p.digest for p in {p for e in events for p in (e.person, e.customer)} if p}
+        choices = bulk.find(Visitor, "opted_out", people.values())
+        refusing = {who for who, (opted_out,) in choices.items() if opted_out}
+        erased = erasures.find(people.values())
+        orders = erasures.of_orders(origin, {e.basket or e.record for e in events if e.record})
         given: dict[int, Event] = {}
         for event in events:
             if (at := bulk.moment(event.at)) is not event.at:
                 event = event._replace(at=at)
-            who = people[event.person] if event.person else None
-            since = erased.get(who) or (orders and orders.get(order_digest(origin, event.basket)))
-            if since and not (at and since < at <= timezone.now()):
+            who, also = people.get(event.person), people.get(event.customer)  # type: ignore[arg-type]
+            marks = (erased.get(who), erased.get(also), orders.get(event.basket or event.record))
+            if who in refusing or also in refusing or (any(marks) and erasures.cover(at, marks)):
                 self.counts.erased += 1
             else:
-                given.setdefault(identity(event, who), event)
+                given.setdefault(identity(event, who, origin), event)
                 self.counts.unchanged += 1  # until found to be otherwise
         repeats = list(compress(given, self.has_seen(list(given))))
         for key in repeats:
@@ -110,7 +130,7 @@ class EventWriter:
         self.remember(list(given))
         with bulk.room_for(len(events)):
             self._write(given, origin, people, erased)
-        return None if repeats else list(given)
+        return None if repeats or refusing else list(given)
 
     def _write(
         self,
@@ -134,67 +154,60 @@ class EventWriter:
         except IntegrityError:  # a person or an item was deleted this instant
             self._store(due, stored, people, origin)
         # Someone who was forgotten while we wrote stays forgotten.
-        if late := [who for who, _ in erasures(people.values()).items() - erased.items()]:
-            Visitor.objects.filter(digest__in=late).delete()
+        if late := [who for who, _ in erasures.find(people.values()).items() - erased.items()]:
+            Visitor.objects.filter(digest__in=late, opted_out=False).delete()
+            Interaction.reports.filter(visitor__digest__in=late).delete()
 
     def _store(
         self, due: dict[int, Event], stored: dict[int, Any], people: dict[Person, int], origin: str
     ) -> None:
         ids = visitor_ids({people[e.person]: e.person for e in due.values() if e.person})
-        connection = connections[db.alias()]
-        adapted = lru_cache(1)(connection.ops.adapt_datetimefield_value)  # an order has one time
+        adapted = lru_cache(1)(bulk.adapted)  # an order has one time
+        now = adapted(timezone.now())
         rows, replaced, updates = [], [], []
-        for key, (person, item_id, kind, at, value, amount, *rest) in due.items():
+        for key, (
+            person,
+            item_id,
+            kind,
+            at,
+            value,
+            amount,
+            query,
+            basket,
+            record,
+            *_,
+        ) in due.items():
             when = adapted(at)
             if key in stored:
-                pk, stored_value, _, _, stored_origin = stored[key]
-                if stored_value == value and stored_origin in OWN_ORIGINS:
-                    updates.append((when, amount, origin, self.load, pk))
+                pk, stored_value, *_ = stored[key]
+                if stored_value == value and not record:
+                    updates.append((when, amount, pk))
                     continue
                 replaced.append(pk)  # a new id is how serving and the next scan see a change
             visitor = ids[people[person]] if person else None
-            rows.append(
-                (key, visitor, item_id, kind, when, value, amount, *rest, origin, self.load)
-            )
-        with bulk.by_index(len(rows)), db.atomic(), connection.cursor() as cursor:
+            row = (key, visitor, item_id, kind, when, value, amount, query, basket, origin)
+            rows.append((*row, self.load, record, now if record and not at else None))
+        with bulk.by_index(len(rows)), db.atomic(), connections[db.alias()].cursor() as cursor:
             for chunk in db.chunks(replaced):
-                Interaction.objects.filter(pk__in=chunk).delete()
-            bulk.insert(Interaction, COLUMNS, rows)
+                Interaction.reports.filter(pk__in=chunk).delete()
+            bulk.insert(Interaction, f"{COLUMNS} load_id record synced_at", rows)
             if updates:
-                changes = "at = %s, amount = %s, origin = %s, load_id = %s"
-                table = Interaction._meta.db_table
-                cursor.executemany(f"UPDATE {table} SET {changes} WHERE id = %s", updates)
-
-
-def order_digest(origin: str, basket: str) -> int:
-    """How an Erasure names an order, which outlives its deleted user as a guest's would."""
-    return digest("order", origin, basket)
+                sql = f"UPDATE {Interaction._meta.db_table} SET at = %s, amount = %s WHERE id = %s"
+                cursor.executemany(sql, updates)
 
 
 def _differs(event: Event, origin: str, stored: Any) -> bool:
+    """Only the party that made a report can amend it."""
     _, value, amount, at, stored_origin = stored
-    if origin != stored_origin:  # the site's own tables outrank what was tracked or imported
-        return origin not in OWN_ORIGINS
-    return (value, amount, _loaded(at)) != (event.value, event.amount, event.at)
-
-
-def _loaded(at: datetime | None) -> datetime | None:
-    """A time from plain SQL, which some databases give without its zone."""
-    if at is None or at.tzinfo:
-        return at
-    return at.replace(tzinfo=connections[db.alias()].timezone)
-
-
-def erasures(digests: Collection[int]) -> dict[Any, Any]:
-    """When each of these people was last forgotten."""
-    return {who: _loaded(at) for who, (at,) in bulk.find(Erasure, "at", digests).items()}
+    same = (value, amount, bulk.loaded(at)) == (event.value, event.amount, event.at)
+    return origin == stored_origin and not same
 
 
 def visitor_ids(people: dict[int, Person]) -> dict[int, int]:
     """The ids of these people by digest; those who are new get a row."""
-    found = bulk.find(Visitor, "id", people)
-    if new := [(who, *person, False) for who, person in people.items() if who not in found]:
+    found, now = bulk.find(Visitor, "id", people), bulk.adapted(timezone.now())
+    if new := [(who, *person, False, now) for who, person in people.items() if who not in found]:
         with db.atomic():
-            bulk.insert(Visitor, "digest kind key opted_out", new)
+            bulk.insert(Visitor, "digest kind key opted_out since", sorted(new))
             found |= bulk.find(Visitor, "id", [row[0] for row in new])
     return {who: pk for who, (pk,) in found.items()}

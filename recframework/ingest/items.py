@@ -106,7 +106,7 @@ def _store(due: dict[int, ItemRecord], stored: set[int], load: int | None, now: 
         Item.objects.bulk_create(new, ignore_conflicts=True)
         held = bulk.find(Item, "object_id", due.keys() & stored)
         if any(object_id != due[key].object_id for key, (object_id,) in held.items()):
-            Control.objects.update(reloaded_at=timezone.now())
+            Control.change(reloaded_at=timezone.now())
         for key in held:
             Item.objects.filter(digest=key).update(**fields[key])
         ids = {key: pk for key, (pk,) in bulk.find(Item, "id", due).items()}

@@ -1,32 +1,32 @@
-"""Syncs what the site saves through the ORM, as soon as its transaction commits."""
+"""Syncs what the site saves or deletes through the ORM, as soon as its transaction commits."""
 
-from collections import defaultdict
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from django.contrib.auth import get_user_model, signals
+from django.apps import apps
+from django.contrib.auth import signals
 from django.db import connections
 from django.db.models import Model
-from django.db.models.signals import m2m_changed, post_delete, post_save
+from django.db.models.signals import m2m_changed, post_delete, post_save, pre_delete
 
-from recframework import db
 from recframework.core.keys import split_ref
 from recframework.failsoft import failsoft
-from recframework.hosts import lookups, registry
+from recframework.hosts import handles, registry
+from recframework.hosts.catalog import Catalog
 from recframework.hosts.identity import item_ref
 from recframework.hosts.source import Source
 from recframework.ingest import accounts
-from recframework.ingest.catalogs import sync_objects
-from recframework.ingest.sources import sync_rows
+from recframework.ingest.catalogs import SavedObjects
+from recframework.ingest.saved_rows import SavedRows
 
-# For each connection, the values to sync of each Catalog or Source and lookup. Those of a
-# transaction that was rolled back are synced with the next one, which does no harm.
-_due: WeakKeyDictionary[Any, dict[tuple[Any, str], set[Any]]] = WeakKeyDictionary()
+# For each connection, what there is to sync of each Catalog and Source. What a transaction saved
+# before it was rolled back is synced with the next one, which does no harm.
+_due: WeakKeyDictionary[Any, dict[Any, Any]] = WeakKeyDictionary()
 
 
 def connect() -> None:
-    """Listen. Deletions are left to the scan: a listener would slow the site's bulk deletes."""
+    """Listen. For deletions only where they matter, since a listener slows the site's bulk ones."""
     post_save.connect(saved)
     for catalog in registry.catalogs.values():
         for field in catalog.model._meta.get_fields():
@@ -34,26 +34,35 @@ def connect() -> None:
                 relation: Any = field if field.auto_created else field.remote_field
                 m2m_changed.connect(linked, sender=getattr(relation, "through", catalog.model))
     signals.user_logged_in.connect(accounts.user_logged_in)
-    for model in get_user_model()._meta.apps.get_models():
-        if issubclass(model, get_user_model()):
-            post_delete.connect(accounts.user_deleted, sender=model)
+    for model in apps.get_models(include_auto_created=True):
+        if handles.table_of(model):
+            pre_delete.connect(accounts.deleting, sender=model)
+        if _sources_of(model):
+            post_delete.connect(deleted, sender=model)
 
 
-def saved(sender: type[Model], instance: Model, using: str, **kwargs: Any) -> None:
+def saved(
+    sender: type[Model], instance: Model, using: str, created: bool, raw: bool, **kwargs: Any
+) -> None:
     if registry.catalog_of(sender) or registry.catalog_of_variant(sender):
         label, object_id = split_ref(item_ref(instance))
-        _on_commit(using, registry.catalogs[label], "pk", object_id)
+        edited = not (created or raw) and object_id == str(instance.pk)
+        _pending(using, registry.catalogs[label]).add(object_id, edited)
+    for source in _sources_of(sender):
+        _pending(using, source).add(instance, created=created)
     for source in registry.sources.values():
-        # An order is synced whole, also when it is saved itself: its lines may come in bulk,
-        # or count only once it is paid.
-        order = _order_field(source)
-        if isinstance(instance, source.model._meta.concrete_model or source.model):
-            if order and (order_id := getattr(instance, order.attname)) is not None:
-                _on_commit(using, source, order.name, order_id)
-            else:
-                _on_commit(using, source, "pk", instance.pk)
-        elif order and isinstance(instance, order.related_model):
-            _on_commit(using, source, order.name, getattr(instance, order.target_field.attname))
+        # An order's lines may come in bulk, or count only once it is paid.
+        if (order := source.order_field) and isinstance(instance, order.related_model):
+            _pending(using, source).orders.add(getattr(instance, order.target_field.attname))
+    if not raw and (created or registry.customers(sender)):
+        accounts.saved(instance, using, is_new=created)
+    _sync_on_commit(using)
+
+
+def deleted(sender: type[Model], instance: Model, using: str, **kwargs: Any) -> None:
+    for source in _sources_of(sender):
+        _pending(using, source).add(instance, deleted=True)
+    _sync_on_commit(using)
 
 
 def linked(
@@ -62,27 +71,36 @@ def linked(
     if action.startswith("post_"):
         for side, pks in ((type(instance), [instance.pk]), (model, pk_set or ())):
             if catalog := registry.catalog_of(side):
-                _on_commit(using, catalog, "pk", *map(str, pks))
+                for pk in pks:
+                    _pending(using, catalog).add(str(pk))
+        _sync_on_commit(using)
 
 
-def _order_field(source: Source) -> Any:
-    first = lookups.field_of(source.model, str(source.basket).split("__")[0])
-    return first if first and first.concrete and first.many_to_one else None
+def _sources_of(model: type[Model]) -> list[Source]:
+    sources = registry.sources.values()
+    return [s for s in sources if issubclass(model, s.model._meta.concrete_model or s.model)]
 
 
-def _on_commit(using: str, described: Any, lookup: str, *values: Any) -> None:
+def _pending(using: str, described: Catalog | Source) -> Any:
+    due = _due.setdefault(connections[using], {})
+    if described not in due:
+        is_source = isinstance(described, Source)
+        due[described] = (SavedRows if is_source else SavedObjects)(described)  # type: ignore[arg-type]
+    return due[described]
+
+
+def _sync_on_commit(using: str) -> None:
     connection = connections[using]
+    if connection not in _due:
+        return
     if connection.in_atomic_block or connection.get_autocommit():
-        _due.setdefault(connection, defaultdict(set))[described, lookup].update(values)
         connection.on_commit(partial(_sync, using))
+    else:  # the site commits by hand, so this is left to the scan
+        del _due[connection]
 
 
 def _sync(using: str) -> None:
-    for (described, lookup), values in _due.pop(connections[using], {}).items():
+    due = _due.pop(connections[using], {})
+    for described in sorted(due, key=lambda each: isinstance(each, Source)):  # products first
         with failsoft(f"syncing a saved {described.model._meta.label}"):
-            if isinstance(described, Source):
-                for chunk in db.chunks(values):
-                    rows = described.queryset().using(using)
-                    sync_rows(described, rows.filter(**{f"{lookup}__in": chunk}))
-            else:
-                sync_objects(described, list(values))
+            due[described].sync(using)

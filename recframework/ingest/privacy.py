@@ -1,134 +1,131 @@
 """A person's rights: to be forgotten, to be left alone, and to see what we hold."""
 
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from django.contrib.auth import get_user_model
-from django.db import router
-from django.db.models import Q, QuerySet
-from django.utils import timezone
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from recframework import db
-from recframework.failsoft import logger
-from recframework.hosts import identity
-from recframework.hosts.identity import ANONYMOUS, IMPORTED, SESSION, USER, Person
-from recframework.ingest.events import OWN_ORIGINS, order_digest, visitor_ids
-from recframework.models import Click, Erasure, Interaction, Recommendation, Visitor
-
-FEW = 10  # so few users may vanish from the smallest site without suspicion
+from recframework.hosts import handles, identity, registry
+from recframework.hosts.identity import ANONYMOUS, SESSION, Person
+from recframework.ingest import erasures
+from recframework.ingest.erasures import Order
+from recframework.ingest.events import visitor_ids
+from recframework.models import Click, Interaction, Recommendation, Visitor
+from recframework.models.history import Reports
 
 
 def forget(who: Any = None, *, email: str | None = None) -> None:
-    """Erase a user, a request's visitor, an imported key or a guest's email. A failure raises.
+    """Erase a user, a customer, a request's visitor, an imported key or a guest's email.
 
-    What they did until now is never loaded again. Someone who opted out stays opted out.
+    What they did until now is never loaded again. An opt-out stays. A failure raises.
     """
-    people = _with_guest_self(who, email)
-    with db.atomic():
-        refusing = list(_visitors(people).filter(opted_out=True))
-        erase(people)
-        for visitor in refusing:
-            opt_out(visitor)
+    erase(_people(who, email), keep_refusals=True)
 
 
-def erase(people: list[Person]) -> None:
-    """Leave nothing of these people and their orders but digests and a date."""
-    visitors, now = _visitors(people), timezone.now()
-    synced = Interaction.objects.using(db.alias()).exclude(origin__in=OWN_ORIGINS)
-    orders = synced.filter(visitor__in=visitors).exclude(basket="").values_list("origin", "basket")
-    # Nothing could load a browser's past again, so it needs no mark.
-    marks = {person.digest for person in people if person.kind != ANONYMOUS}
-    marks.update(visitors.filter(kind=SESSION).values_list("digest", flat=True))
-    marks |= {order_digest(*order) for order in orders}
+def erase(
+    people: list[Person], orders: Collection[Order] = (), keep_refusals: bool = False
+) -> None:
+    """Leave nothing but digests and a date of these people, their orders, and the browsers that
+    placed those. Other orders under an address that a browser typed are not the browser's."""
     with db.atomic():
-        for chunk in db.chunks(marks):
-            Erasure.objects.filter(digest__in=chunk).update(at=now)
-        Erasure.objects.bulk_create(
-            [Erasure(digest=d, at=now) for d in marks], ignore_conflicts=True
-        )
-        remove(visitors)
+        ids = set(_visitors(people).values_list("pk", flat=True))
+        own = _reports().synced().filter(visitor__in=ids)
+        orders = {*orders, *_orders_of(own)}
+        for reports in _reports_of(orders):
+            ids.update(reports.filter(visitor__kind=ANONYMOUS).values_list("visitor", flat=True))
+        visitors = locked(Visitor.objects.filter(pk__in=ids))
+        orders |= placed_by(_reports().filter(visitor__in=ids))
+        erasures.mark([p.digest for p in people] + [v.digest for v in visitors], ())
+        erase_orders(orders)
+        remove(Visitor.objects.filter(pk__in=ids))
+        if keep_refusals:
+            _refuse([Person(v.kind, v.key) for v in visitors if v.opted_out])
+
+
+def placed_by(reports: Reports) -> set[Order]:
+    """The Sources' orders that these reports tell of, including any that are not synced yet."""
+    orders: set[Order] = set()
+    told = reports.told().exclude(basket="").values_list("basket", "same_as", "kind", "origin")
+    for chunk in db.chunks(told):
+        rows = _reports().synced().filter(basket__in={basket for basket, *_ in chunk})
+        stored = {row[0]: row[1:] for row in rows.values_list("digest", "origin", "basket")}
+        known = set(stored.values())
+        for basket, same_as, kind, origin in chunk:
+            if same_as in stored:
+                orders.add(stored[same_as])
+            elif same_as or origin == Interaction.BROWSER:
+                sources = registry.sources.values()
+                orders |= {(s.label, basket) for s in sources if s.kind == kind} - known
+    return orders
+
+
+def erase_orders(orders: Collection[Order]) -> None:
+    """Delete them, with every report of them and the guests who have nothing else."""
+    erasures.mark((), orders)
+    for reports in _reports_of(orders):
+        found = list(reports.values_list("pk", "visitor"))
+        for chunk in db.chunks(found):
+            _reports().filter(pk__in=[pk for pk, _ in chunk]).delete()
+            remove_empty(Visitor.objects.filter(pk__in={visitor for _, visitor in chunk}))
 
 
 def remove(visitors: QuerySet[Visitor]) -> None:
     """Delete Visitors with their events, and their lists in every build."""
-    ids = list(visitors.select_for_update().values_list("pk", flat=True))
-    Recommendation.objects.filter(visitor_id__in=ids).delete()
-    visitors.delete()
+    with db.atomic():
+        ids = [visitor.pk for visitor in locked(visitors)]
+        Recommendation.objects.filter(visitor_id__in=ids).delete()
+        Visitor.objects.filter(pk__in=ids).delete()
 
 
-def erase_deleted_users() -> int:
-    """Catch up on users who were deleted with no signal, or while an erasure failed."""
-    users = get_user_model()._base_manager.using(router.db_for_write(get_user_model()))
-    accounts = Visitor.objects.using(db.alias()).filter(kind=USER)
-    known = {key for page in db.pages(accounts, "key") for _, key in page}
-    gone = known - {str(pk) for page in db.pages(users) for (pk,) in page}
-    if len(gone) > max(len(known) / 2, FEW):  # erasure cannot be undone
-        logger.error("%d users have vanished, too many to erase unasked.", len(gone))
-        return 0
-    for chunk in db.chunks(gone, 100):
-        erase([Person(USER, key) for key in chunk])
-    return len(gone)
+def remove_empty(visitors: QuerySet[Visitor]) -> None:
+    """Delete those of whom we hold nothing but a handle."""
+    empty = visitors.using(db.alias()).filter(opted_out=False, interactions=None, clicks=None)
+    for page in db.pages(empty):
+        for chunk in db.chunks(pk for (pk,) in page):
+            with db.atomic():
+                locked(Visitor.objects.filter(pk__in=chunk))  # one may have come back just now
+                still = list(empty.filter(pk__in=chunk).values_list("pk", flat=True))
+                remove(Visitor.objects.filter(pk__in=still))
 
 
 def opt_out(who: Any) -> None:
-    """Stop profiling a person: nothing is tracked, and nothing they did is used."""
-    with db.atomic():
-        people = _with_guest_self(who)
-        ids = visitor_ids({person.digest: person for person in people}).values()
-        _visitors(people).update(opted_out=True)
-        Recommendation.objects.filter(visitor_id__in=ids).delete()
+    """Stop profiling a person: nothing is recorded, and nothing they did is used."""
+    identity.identify(who, enrol=True)
+    _refuse(_people(who))
 
 
 def opt_in(who: Any) -> None:
-    _visitors(_with_guest_self(who)).update(opted_out=False)
+    _visitors(_people(who)).update(opted_out=False)
 
 
 def export_person(who: Any = None, *, email: str | None = None) -> dict[str, Any]:
     """All that we have recorded of a person, ready for `json.dumps`."""
-    visitors = _visitors(_people(who, email))
-    events = Interaction.objects.using(db.alias()).filter(visitor__in=visitors)
+    visitors = _visitors(_people(who, email, typed=False))
+    reports = _reports().filter(visitor__in=visitors)
+    events = reports.personal().exclude(same_as__in=reports.synced().values("digest"))
+    rows = Interaction.reports.filter(digest=OuterRef("same_as"))
+    events = events.annotate(paid=Coalesce(Subquery(rows.values("amount")), "amount"))
+    details = {name: name for name in ("kind", "value", "amount", "query", "basket")}
     clicks = Click.objects.using(db.alias()).filter(visitor__in=visitors)
     return {
         "identities": list(visitors.values("kind", "key", "opted_out")),
-        "interactions": _rows(events, "kind", "value", "amount", "query", "basket"),
-        "clicks": _rows(clicks, "placement"),
+        "interactions": _rows(events, **details | {"amount": "paid"}),
+        "retracted": _rows(reports.retracted(), **details),
+        "clicks": _rows(clicks, placement="placement"),
     }
 
 
-def reachable(visitor_ids: list[int]) -> dict[int, tuple[str, Any]]:
-    """The key and the user of each of these people who may be in an audience."""
-    narrow = identity.hook("AUDIENCE_FILTER")
-    model = get_user_model()
-    found: dict[int, tuple[str, Any]] = {}
-    for chunk in db.chunks(map(int, visitor_ids)):
-        visitors = Visitor.objects.filter(pk__in=chunk, opted_out=False)
-        rows = list(visitors.values_list("pk", "kind", "key"))
-        accounts = {key: pk for pk, kind, key in rows if kind == USER}
-        users = model._default_manager.filter(pk__in=accounts)
-        for user in narrow(users) if narrow else users:
-            if user.is_active and (key := str(user.pk)) in accounts:
-                found[accounts[key]] = (key, user)
-        if not narrow:  # a site that asks for consent has none from people with no account
-            found |= {pk: (key, None) for pk, kind, key in rows if kind == IMPORTED}
-    return found
-
-
-def email_of(user: Any) -> str | None:
-    """The address under which a user may also have ordered as a guest."""
-    if not isinstance(user, get_user_model()):
-        return None
-    return getattr(user, user.get_email_field_name(), None)
-
-
-def _with_guest_self(who: Any, email: str | None = None) -> list[Person]:
-    """Also the guest under a user's address. Not for an export: the address may be unverified."""
-    return _people(who, email or email_of(getattr(who, "user", who)))
-
-
-def _people(who: Any, email: str | None = None) -> list[Person]:
-    person = identity.identify(who)
-    if not (person or email or identity.is_request(who)):
-        raise ValueError("Name a person: a saved user, a request, an imported key or an email.")
-    return [known for known in (person, email and identity.guest(email)) if known]
+def _people(who: Any, email: str | None = None, typed: bool = True) -> list[Person]:
+    """A person's handles. `typed` adds the guests at their addresses, which may be unverified."""
+    own, emails = handles.handles_of(who)
+    if not (own or email or identity.is_request(who)):
+        raise ValueError(
+            "Name a person: a saved user or customer, a request, an imported key or an email."
+        )
+    addresses = [*(emails if typed else ()), *([email] if email else ())]
+    return [*own, *(guest for address in addresses for guest in handles.guests_at(address))]
 
 
 def _visitors(people: list[Person]) -> QuerySet[Visitor]:
@@ -138,9 +135,40 @@ def _visitors(people: list[Person]) -> QuerySet[Visitor]:
     return Visitor.objects.using(db.alias()).filter(own)
 
 
-def _rows(rows: QuerySet[Any], *names: str) -> list[dict[str, Any]]:
-    found = rows.order_by("at", "pk").values_list("at", "item__key", "item__title", *names)
+def locked(visitors: QuerySet[Visitor]) -> list[Visitor]:
+    """Always in one order, so that no two of our transactions wait for each other."""
+    return list(visitors.order_by("pk").select_for_update())
+
+
+def _refuse(people: list[Person]) -> None:
+    with db.atomic():
+        ids = visitor_ids({person.digest: person for person in people}).values()
+        _visitors(people).update(opted_out=True)
+        Recommendation.objects.filter(visitor_id__in=ids).delete()
+
+
+def _reports() -> Reports:
+    return Interaction.reports.using(db.alias())
+
+
+def _orders_of(rows: Reports) -> set[Order]:
+    found = rows.values_list("origin", "basket", "record")
+    return {(origin, basket or record) for origin, basket, record in found if basket or record}
+
+
+def _reports_of(orders: Collection[Order]) -> Iterator[Reports]:
+    """The events of these orders and the reports that are linked to them, a few at a time."""
+    for chunk in db.chunks(orders, db.IN_LIMIT // 3):
+        near = _reports().filter(basket__in={basket for _, basket in chunk})
+        rows = near.synced().values_list("digest", "origin", "basket")
+        events = [row[0] for row in rows if row[1:] in orders]
+        for digests in db.chunks(events, db.IN_LIMIT // 3):
+            yield near.filter(Q(digest__in=digests) | Q(same_as__in=digests))
+
+
+def _rows(rows: QuerySet[Any], **columns: str) -> list[dict[str, Any]]:
+    columns = {"item": "item__key", "title": "item__title"} | columns
+    found = rows.order_by("at", "pk").values_list("at", *columns.values())
     return [
-        {"at": at and at.isoformat()} | dict(zip(("item", "title", *names), rest, strict=True))
-        for at, *rest in found
+        {"at": at and at.isoformat()} | dict(zip(columns, rest, strict=True)) for at, *rest in found
     ]

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from recframework import db
@@ -15,14 +15,17 @@ LONGEST = 365_000  # days; more would lead out of the calendar
 
 def delete_expired() -> None:
     for kind, cutoff in _cutoffs().items():
-        db.delete_in_pieces(Interaction.objects.filter(kind=kind, at__lt=cutoff))
+        db.delete_in_pieces(Interaction.reports.filter(kind=kind, at__lt=cutoff))
+
+
+def expired(source: Source) -> Q:
+    """The rows that must not be loaded, which would bring back what was deleted. Empty for none."""
+    cutoff = source.timestamp and _cutoffs().get(source.kind)
+    return Q(**{f"{source.timestamp}__lt": cutoff}) if cutoff else Q()
 
 
 def unexpired(source: Source) -> QuerySet[Any]:
-    """The rows that a scan may load, so that it does not bring back what was deleted."""
-    if source.timestamp and (cutoff := _cutoffs().get(source.kind)):
-        return source.queryset().exclude(**{f"{source.timestamp}__lt": cutoff})
-    return source.queryset()
+    return source.queryset().exclude(expired(source))
 
 
 def _cutoffs() -> dict[str, datetime]:

@@ -13,22 +13,25 @@ from recframework.conf import setting
 from recframework.core.keys import digest
 from recframework.hosts import identity
 from recframework.hosts.source import Source
-from recframework.ingest.events import OWN_ORIGINS, EventWriter
-from recframework.ingest.retention import unexpired
+from recframework.ingest import losses
+from recframework.ingest.events import EventWriter
+from recframework.ingest.retention import expired
 from recframework.ingest.sources import events_of, read_pages
-from recframework.models import Interaction, ScannedPage
+from recframework.models import Interaction, ScannedPage, Visitor
 
 
 @dataclass(frozen=True)
 class Stored:
-    """The interactions that came from Sources, in order of digest."""
+    """The interactions that came from Sources, in order of digest. Those of people who have
+    opted out stand still."""
 
     ids: np.ndarray
     digests: np.ndarray
 
     @classmethod
     def read(cls) -> "Stored":
-        synced = Interaction.objects.using(db.alias()).exclude(origin__in=OWN_ORIGINS)
+        refusing = Visitor.objects.using(db.alias()).filter(opted_out=True)
+        synced = Interaction.reports.using(db.alias()).synced().exclude(visitor__in=refusing)
         numbers = chain.from_iterable(chain.from_iterable(db.pages(synced, "digest")))
         rows = np.fromiter(numbers, np.int64).reshape(-1, 2)
         return cls(*rows[np.argsort(rows[:, 1])].T.copy())
@@ -42,12 +45,14 @@ class Stored:
 
 
 def scan(source: Source, writer: EventWriter, stored: Stored) -> Iterator[int]:
-    """Write what is new or changed. Yields the fingerprint of each page."""
-    pages, events = ScannedPage.objects.using(db.alias()), Interaction.objects.using(db.alias())
+    """Write what is new or changed. Yields the fingerprint of each page. May raise `MassLoss`."""
+    pages, events = ScannedPage.objects.using(db.alias()), Interaction.reports.using(db.alias())
     # All else that decides which events a row becomes; the guest stands for the hash key.
     reading = (source.label, source.kind, identity.guest(""))
-    table = unexpired(source).using(setting("SYNC_DATABASE"))
-    for rows, item_ids in read_pages(source, table):
+    table, old = source.queryset().using(setting("SYNC_DATABASE")), expired(source)
+    size = table.filter(old).count() if old else 0
+    for rows, item_ids in read_pages(source, table.exclude(old), scanned=True):
+        size += len(item_ids)
         yield (fingerprint := digest(reading, orjson.dumps([rows, item_ids], default=str).decode()))
         if last := pages.filter(pk=fingerprint).first():
             digests = np.sort(np.frombuffer(last.digests, "<i8"))  # which are quicker to look up
@@ -60,6 +65,7 @@ def scan(source: Source, writer: EventWriter, stored: Stored) -> Iterator[int]:
             newest = events.aggregate(newest=Max("pk"))["newest"] or 0
             page = ScannedPage(fingerprint, np.array(written, "<i8").tobytes(), newest)
             pages.bulk_create([page], ignore_conflicts=True)
+    losses.check(source.label, size)
 
 
 def forget_other_pages(kept: list[int]) -> None:

@@ -1,59 +1,88 @@
-"""A Source's rows into Interactions."""
+"""A Source's rows into events."""
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, tzinfo
 from functools import cache, partial
-from math import isfinite
 from typing import Any
 
 from django.db import connections
-from django.db.models import ExpressionWrapper, F, QuerySet, TextField
+from django.db.models import ExpressionWrapper, F, Model, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 from django.utils.dateparse import parse_date, parse_datetime
 
 from recframework import db
-from recframework.core.keys import MAX_KEY_LENGTH, make_ref, storable
+from recframework.core.keys import MAX_KEY_LENGTH, MAX_NUMBER, make_ref, storable
 from recframework.hosts import identity, lookups, registry
 from recframework.hosts.identity import Person
 from recframework.hosts.source import OPTIONS, Source
 from recframework.ingest.catalogs import synced_ids
-from recframework.ingest.echoes import drop_echoes
-from recframework.ingest.events import EVENTS_PER_TRANSACTION, Event, EventWriter
+from recframework.ingest.events import EVENTS_PER_TRANSACTION, Event
+from recframework.models import Control
 
-Page = dict[str, Sequence[Any]]  # a column for "pk" and for each option that the Source names
+Page = dict[str, Sequence[Any]]  # "pk", and each of the Source's columns
 # Converting every time and price would take most of a scan, though few pages have changed.
 UNCONVERTED = {"timestamp": Cast, "value": ExpressionWrapper, "amount": ExpressionWrapper}
 
 
-def sync_rows(source: Source, rows: QuerySet[Any]) -> None:
-    """Store the events among a few rows that were just saved."""
-    events = list(read_events(source, rows))
-    counts = EventWriter().write(events, source.label)
-    if counts.added or counts.changed:
-        for person in {event.person for event in events if event.person}:
-            drop_echoes(person=person.digest)
+def is_recording() -> bool:
+    """While staff have switched recording off, history stands still."""
+    return not Control.objects.using(db.alias()).filter(tracking=False).exists()
 
 
-def read_events(source: Source, rows: QuerySet[Any]) -> Iterator[Event]:
-    """The events among these rows of a Source."""
-    for page, item_ids in read_pages(source, rows):
-        yield from events_of(source, page, item_ids, rows.db)
+def record(order: Any, pk: Any = None) -> str:
+    """`Interaction.record`: what is synced as a whole, which is an order or else a single row."""
+    return storable(f"#{pk}" if order in (None, "") else order, MAX_KEY_LENGTH)
 
 
-def read_pages(source: Source, rows: QuerySet[Any]) -> Iterator[tuple[Page, list[int | None]]]:
-    """These rows a page at a time, with the Item of each."""
+def columns_of(source: Source) -> dict[str, str]:
+    """The lookup of each option, of a variant's `parent`, of a `customer`, and of the `order`."""
+    columns = {name: lookup for name in OPTIONS if (lookup := getattr(source, name))}
+    if model := source.item and lookups.target(source.model, source.item):
+        if catalog := registry.catalog_of_variant(model):
+            columns["parent"] = f"{source.item}__{catalog.parent_field.name}"
+        columns["item"] += "__pk"  # not the column of a `to_field`
+    if model := source.user and lookups.target(source.model, source.user):
+        columns["user"] += "__pk"
+        if customers := registry.customers(model):
+            columns["customer"] = columns.pop("user")
+            if customers.user:
+                columns["user"] = f"{source.user}__{customers.user}__pk"
+    if source.order_column:
+        columns["order"] = source.order_column
+    return columns
+
+
+def orders_of(source: Source, person: Model, using: str) -> set[tuple[str, str]]:
+    """A user's or a customer's orders, as erasures name them, whether or not they count."""
+    annotated = source.basket and not lookups.fields_along(source.model, source.basket)
+    rows = source.queryset() if annotated else source.model._base_manager.all()
+    rows = rows.using(using).filter(**{f"{source.user}__pk": person.pk})
+    found = rows.values_list("pk", source.basket or "pk")
+    return {(source.label, record(source.basket and basket, pk)) for pk, basket in found}
+
+
+def read_pages(
+    source: Source, rows: QuerySet[Any], scanned: bool = False
+) -> Iterator[tuple[Page, list[int | None]]]:
+    """These rows a page at a time, with the Item of each. `scanned`: so were the catalogues."""
     known: dict[str, int | None] = {}
-    for page in _pages(source, rows):
+    columns = columns_of(source)
+    raw = {n: UNCONVERTED[n](F(c), TextField()) for n, c in columns.items() if n in UNCONVERTED}
+    names, wanted = ["pk", *columns], list((columns | raw).values())
+    for found in _whole_orders(rows, wanted, source.order_column):
+        page: Page = dict(zip(names, zip(*found, strict=True), strict=True))
         refs = _refs(source, page)
         if unknown := set(refs) - {""} - known.keys():
-            known |= dict.fromkeys(unknown) | synced_ids(unknown)
+            known |= dict.fromkeys(unknown) | synced_ids(unknown, scanned)
         yield page, list(map(known.get, refs))
 
 
 def events_of(source: Source, page: Page, item_ids: list[int | None], using: str) -> list[Event]:
     rows = zip(
+        page["pk"],
+        _converted(page, lambda order: order not in (None, "") and record(order), "order"),
         item_ids,
-        _converted(page, _person, "user", "guest"),
+        _converted(page, _people, "user", "customer", "guest"),
         _converted(page, partial(_time, zone=connections[using].timezone), "timestamp"),
         _converted(page, _number, "value"),
         _converted(page, _number, "amount"),
@@ -62,13 +91,14 @@ def events_of(source: Source, page: Page, item_ids: list[int | None], using: str
         strict=True,
     )
     kind, events = source.kind, dict[tuple[Any, ...], Event]()
-    for item_id, person, at, value, amount, query, basket in rows:
+    for pk, order, item_id, (person, customer), at, value, amount, query, basket in rows:
         if (person or basket) and (item_id or query) and (kind != "rating" or value is not None):
-            key = (person, item_id, at, value, query, basket)
             # Two sizes of one shirt in an order are one purchase, worth both lines.
-            if key in events and (earlier := events[key].amount):
-                amount = earlier + (amount or 0)
-            events[key] = Event(person, item_id, kind, at, value, amount or None, query, basket)
+            row = "" if order and basket and kind == "purchase" else str(pk)
+            if earlier := events.get(key := (order, row, person, item_id, query, basket)):
+                at, amount = earlier.at, (earlier.amount or 0) + (amount or 0)
+            details = (query, basket, order or record(None, pk), row, customer)
+            events[key] = Event(person, item_id, kind, at, value, amount or None, *details)
     return list(events.values())
 
 
@@ -78,31 +108,29 @@ def _converted(page: Page, convert: Callable[..., Any], *names: str) -> Iterator
     return map(cache(convert), *(page.get(name, absent) for name in names))
 
 
-def _pages(source: Source, rows: QuerySet[Any]) -> Iterator[Page]:
-    columns = {name: lookup for name in OPTIONS if (lookup := getattr(source, name))}
-    for name in {"item", "user"} & columns.keys():
-        if model := lookups.target(source.model, columns[name]):
-            if name == "item" and (catalog := registry.catalog_of_variant(model)):
-                columns["parent"] = f"{source.item}__{catalog.parent_field.name}"
-            columns[name] += "__pk"  # not the column of a `to_field`
-    raw = {n: UNCONVERTED[n](F(c), TextField()) for n, c in columns.items() if n in UNCONVERTED}
-    names = ["pk", *columns]
-    pages = db.pages(rows, *(columns | raw).values(), size=EVENTS_PER_TRANSACTION)
-    if "basket" in names:
-        pages = _whole_orders(pages, names.index("basket"))
-    return (dict(zip(names, zip(*page, strict=True), strict=True)) for page in pages if page)
-
-
-def _whole_orders(pages: Iterator[list[Any]], basket: int) -> Iterator[list[Any]]:
-    """A full page's last order may go on in the next, so it waits for that."""
-    held: list[Any] = []
-    for page in pages:
-        rows, held = held + page, []
-        if len(page) == EVENTS_PER_TRANSACTION and (last := page[-1][basket]):
-            held = [row for row in rows if row[basket] == last]
-            rows = [row for row in rows if row[basket] != last]
-        yield rows
-    yield held
+def _whole_orders(
+    rows: QuerySet[Any], columns: list[Any], order: str | None
+) -> Iterator[list[Any]]:
+    """Pages that never split an order, whose lines may lie far apart. It is the last column."""
+    size = EVENTS_PER_TRANSACTION
+    if not order:
+        yield from db.pages(rows, *columns, size=size)
+        return
+    blank = Q(**{f"{order}__isnull": True})
+    if any(
+        field.name == order and field.empty_strings_allowed for field in rows.model._meta.fields
+    ):
+        blank |= Q(**{order: ""})
+    ordered = rest = rows.exclude(blank).order_by(order, "pk").values_list("pk", *columns)
+    while page := list(rest[:size]):
+        if is_full := len(page) == size:
+            pk, *_, last = page[-1]
+            page += ordered.filter(**{order: last, "pk__gt": pk})
+            rest = ordered.filter(**{f"{order}__gt": last})
+        yield page
+        if not is_full:
+            break
+    yield from db.pages(rows.filter(blank), *columns, size=size)
 
 
 def _refs(source: Source, page: Page) -> list[str]:
@@ -119,10 +147,12 @@ def _refs(source: Source, page: Page) -> list[str]:
     return list(_converted(page, ref, "item", "parent"))
 
 
-def _person(user: Any, guest: Any) -> Person | None:
-    if user is not None:
-        return Person(identity.USER, str(user))
-    return identity.guest(email) if (email := storable(guest).strip()) else None
+def _people(user: Any, customer: Any, guest: Any) -> tuple[Person | None, Person | None]:
+    """Whose a row is, and the customer who is also them."""
+    if user is None and customer is None:
+        return (identity.guest(email) if (email := storable(guest).strip()) else None), None
+    also = None if None in (user, customer) else identity.customer(customer, None)
+    return identity.customer(customer, user), also
 
 
 def _time(text: str | None, zone: tzinfo | None) -> date | None:
@@ -131,4 +161,4 @@ def _time(text: str | None, zone: tzinfo | None) -> date | None:
 
 
 def _number(value: Any) -> float | None:
-    return float(value) if value is not None and isfinite(float(value)) else None
+    return float(value) if value is not None and abs(float(value)) <= MAX_NUMBER else None

@@ -5,21 +5,22 @@ from typing import Any
 
 from recframework import db
 from recframework.hosts import registry
+from recframework.ingest import duplicates
+from recframework.ingest.accounts import sync_people
 from recframework.ingest.catalogs import retire, scan_catalog
-from recframework.ingest.echoes import drop_echoed_orders, drop_echoes
 from recframework.ingest.events import EventWriter
 from recframework.ingest.loads import recover
-from recframework.ingest.privacy import erase_deleted_users
 from recframework.ingest.scanning import Stored, forget_other_pages, scan
+from recframework.ingest.sources import is_recording
 from recframework.models import Interaction, Item
 
 
 def sync_all() -> dict[str, Any]:
-    """Sync every Catalog and Source. Raises `CatalogShrank` before any history is touched."""
+    """Sync catalogues, people and Sources. Each raises `MassLoss` before it removes anything."""
     recover()
     return {
         "items": sync_catalogs(),
-        "erased_users": erase_deleted_users(),
+        "erased_users": sync_people(),
         "interactions": sync_sources(),
     }
 
@@ -31,13 +32,13 @@ def sync_catalogs() -> dict[str, dict[str, int]]:
 
 
 def sync_sources() -> dict[str, int]:
-    # Read first: what is saved while we scan is not ours to retract.
-    before, writer = Stored.read(), EventWriter()
-    kept = [page for source in registry.sources.values() for page in scan(source, writer, before)]
-    forget_other_pages(kept)
-    gone = before.ids[~writer.has_seen(before.digests)].tolist()
-    for chunk in db.chunks(gone):
-        Interaction.objects.using(db.alias()).filter(pk__in=chunk).delete()
-    drop_echoes()
-    drop_echoed_orders()
+    writer, gone = EventWriter(), []
+    if is_recording():
+        before = Stored.read()  # first: what is saved while we scan is not ours to retract
+        sources = registry.sources.values()
+        forget_other_pages([page for source in sources for page in scan(source, writer, before)])
+        gone = before.ids[~writer.has_seen(before.digests)].tolist()
+        for chunk in db.chunks(gone):
+            Interaction.reports.using(db.alias()).filter(pk__in=chunk).delete()
+    duplicates.link_all()
     return asdict(writer.counts) | {"retracted": len(gone)}

@@ -1,25 +1,33 @@
 """`recs.track`: one event, written at once, on the host's hot path."""
 
 from datetime import date, datetime, timedelta
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 from asgiref.sync import sync_to_async
-from django.db import connections
+from django.db import IntegrityError, connections
+from django.db.models import Model
 from django.utils import timezone
 
 from recframework import db
 from recframework.conf import kind_weights
-from recframework.core.keys import MAX_KEY_LENGTH, clean_key, clean_number, digest, storable
-from recframework.failsoft import failsoft, logger
-from recframework.hosts import addresses, identity
+from recframework.core.keys import (
+    MAX_KEY_LENGTH,
+    clean_key,
+    clean_number,
+    digest,
+    split_ref,
+    storable,
+)
+from recframework.failsoft import failsoft, later, logger
+from recframework.hosts import addresses, identity, registry
 from recframework.hosts.identity import Person
-from recframework.ingest import bulk, events
+from recframework.ingest import bulk, duplicates, events, privacy
 from recframework.ingest.catalogs import synced_ids
-from recframework.ingest.echoes import drop_echoes, synced_kinds
 from recframework.ingest.events import Event
 from recframework.models import Control, Erasure, Interaction, Item, Visitor
 
+DOING = "recording an interaction"
 PASSIVE = ("view", "search")  # what merely loading a page reports
 RELOAD = timedelta(minutes=30)  # the same view or search again within this time is a reload
 
@@ -35,19 +43,24 @@ def track(
     at: date | None = None,
     amount: Any = None,
 ) -> bool:
-    """Record that a request's visitor, a user or an imported key did something.
+    """Record that a request's visitor, a user, a customer or an imported key did something.
 
-    Says whether it was stored. A mistake in the call raises; any other failure is logged.
+    Says whether it was stored, or will be when the site's transaction commits. A mistake in the
+    call raises; any other failure is logged.
     """
     ref = None if item is None else identity.item_ref(item)
     event = _validated(ref, kind, value, query, basket, at, amount)
     request = who if identity.is_request(who) else None
     person = None if request else identity.identify(who)
-    with failsoft("recording an interaction"):
+    with failsoft(DOING):
         if request is not None:
             person = followed(request, kind)
         if (person or (event.basket and request is None)) and (ref or event.query):
-            return _record(event._replace(person=person), ref, request, live=at is None)
+            report = Report(event._replace(person=person), ref, item, request, live=at is None)
+            if not db.is_guest():
+                return report.store()
+            later(DOING, report.store)
+            return report.look_up().is_wanted(ref)
     return False
 
 
@@ -56,10 +69,11 @@ atrack = sync_to_async(track)
 
 def followed(request: Any, kind: str = "view") -> Person | None:
     """Who made this request, unless it was a machine or they may not be followed."""
-    person = identity.identify(request) if identity.may_follow(request) else None
+    if not identity.may_follow(request):
+        return None
     # A customer's own app may look like a bot, and their orders and ratings are real.
-    doubtful = person and (kind in PASSIVE or person.kind == identity.ANONYMOUS)
-    return None if doubtful and is_automatic(request) else person
+    doubtful = kind in PASSIVE or not identity.identify(getattr(request, "user", None))
+    return None if doubtful and is_automatic(request) else identity.identify(request, enrol=True)
 
 
 def is_automatic(request: Any) -> bool:
@@ -108,53 +122,112 @@ def _cleaned(name: str, clean: Any, value: Any) -> Any:
         raise ValueError(f"{name} {error}.") from None
 
 
-def _record(event: Event, ref: str | None, request: Any, live: bool) -> bool:
-    connection = connections[db.alias()]
-    adapt = connection.ops.adapt_datetimefield_value
-    person, at = event.person, event.at
-    assert isinstance(at, datetime)
-    who = person.digest if person else None
-    key = earlier = None
-    if live and event.kind in PASSIVE:
-        # Reloads in one period share a digest; the period before is looked up.
-        period = int(at.timestamp() / RELOAD.total_seconds())
-        key, earlier = (digest(who, ref, event.kind, event.query, p) for p in (period, period - 1))
-    with connection.cursor() as cursor:
-        cursor.execute(
-            _lookup_sql(connection.vendor),
-            [ref and digest(ref), who, who, who, adapt(at), earlier, adapt(at - RELOAD)],
-        )
-        item_id, visitor_id, refused = cursor.fetchone()
-    if refused:
-        return False
-    if ref and not item_id and not (item_id := synced_ids({ref}).get(ref)):
-        logger.warning("An interaction was dropped: no item is known as %r", ref)
-        return False
-    if person and not visitor_id:
+class Known(NamedTuple):
+    """What one query says about a report."""
+
+    item_id: int | None
+    visitor_id: int | None
+    opted_out: bool
+    unwanted: bool  # recording is off, it is an erased person's past, or a page was reloaded
+
+    def is_wanted(self, ref: str | None) -> bool:
+        """A product of the site's own that we do not know yet will be synced."""
+        exists = self.item_id or not ref or split_ref(ref)[0] or synced_ids({ref})
+        return bool(exists) and not (self.opted_out or self.unwanted)
+
+
+class Report:
+    """A tracked event on its way into the database."""
+
+    def __init__(self, event: Event, ref: str | None, item: Any, request: Any, live: bool) -> None:
+        assert isinstance(event.at, datetime)
+        self.event, self.ref, self.request, self.at = event, ref, request, event.at
+        self.who = event.person.digest if event.person else None
+        self.item_digest = _keyed_digest(item, ref)
+        self.key = self.earlier = None
+        if live and event.kind in PASSIVE:
+            # Reloads in one period share a digest; the period before is looked up.
+            period = int(event.at.timestamp() / RELOAD.total_seconds())
+            deed = partial(digest, self.who, ref, event.kind, event.query)
+            self.key, self.earlier = deed(period), deed(period - 1)
+
+    def look_up(self) -> Known:
+        who, adapt = self.who, bulk.adapted
+        item = [self.ref and digest(self.ref), self.item_digest]
+        reloads = [self.key, self.earlier, adapt(self.at - RELOAD)]
+        with connections[db.alias()].cursor() as cursor:
+            cursor.execute(_LOOKUP, [*item, who, who, who, adapt(self.at), *reloads])
+            return Known(*cursor.fetchone())
+
+    def store(self) -> bool:
+        try:
+            return self._store()
+        except IntegrityError:  # the person or the item was deleted this instant
+            if connections[db.alias()].in_atomic_block:
+                raise
+            return self._store()
+
+    def _store(self) -> bool:
+        event, ref, known = self.event, self.ref, self.look_up()
+        is_synced = event.kind in registry.synced_kinds()
+        is_order = is_synced and event.basket and self.request is not None
+        if known.unwanted or (known.opted_out and not is_order):
+            return False
+        item_id = known.item_id
+        if ref and not item_id and not (item_id := synced_ids({ref}).get(ref)):
+            logger.warning("An interaction was dropped: no item is known as %r", ref)
+            return False
+        key = self.key or events.identity(event._replace(item_id=item_id), self.who)
+        visitor_id = known.visitor_id or self._new_visitor()
+        origin = Interaction.TRACKED if self.request is None else Interaction.BROWSER
+        row = (key, visitor_id, item_id, event.kind, bulk.adapted(self.at), *event[4:8], origin)
+        if known.opted_out:
+            _disown(row)
+            return False
+        stored = bulk.insert(Interaction, events.COLUMNS, [row])
+        if stored and is_synced:
+            duplicates.link([key])
+        return bool(stored)
+
+    def _new_visitor(self) -> int | None:
+        if not (person := self.event.person):
+            return None
         visitor_id = events.visitor_ids({person.digest: person})[person.digest]
-        if request is not None and person.kind == identity.ANONYMOUS:
-            network, relayed = addresses.network(request)
+        if self.request is not None and person.kind == identity.ANONYMOUS:
+            network, relayed = addresses.network(self.request)
             Visitor.objects.filter(pk=visitor_id).update(handle=network, relayed=relayed)
-    key = key or events.identity(event._replace(item_id=item_id), who)
-    row = (key, visitor_id, item_id, event.kind, adapt(at), *event[4:], Interaction.TRACKED, None)
-    stored = bulk.insert(Interaction, events.COLUMNS, [row])
-    if stored and event.kind in synced_kinds():
-        stored -= drop_echoes(event=key)
-    return bool(stored)
+        return visitor_id
 
 
-@cache
-def _lookup_sql(vendor: str) -> str:
-    item, visitor, erasure, interaction, control = (
-        model._meta.db_table for model in (Item, Visitor, Erasure, Interaction, Control)
-    )
-    # PostgreSQL checks foreign keys at the host's commit, which a row deleted by then would fail.
-    hold = "FOR KEY SHARE" if vendor == "postgresql" else ""
-    complete = f"(kind <> '{identity.ANONYMOUS}' OR handle IS NOT NULL)"
-    return f"""SELECT
-        (SELECT id FROM {item} WHERE ref_digest = %s ORDER BY retired, id DESC LIMIT 1 {hold}),
-        (SELECT id FROM {visitor} WHERE digest = %s AND {complete} {hold}),
-        EXISTS (SELECT 1 FROM {control} WHERE NOT tracking)
-        OR EXISTS (SELECT 1 FROM {visitor} WHERE digest = %s AND opted_out)
-        OR EXISTS (SELECT 1 FROM {erasure} WHERE digest = %s AND at >= %s)
-        OR EXISTS (SELECT 1 FROM {interaction} WHERE digest = %s AND at > %s)"""
+def _keyed_digest(item: Any, ref: str | None) -> int | None:
+    """What a product's Item must be if its Catalog has a key: a reload may have moved it to another
+    primary key. Zero where only the site's table can tell."""
+    label, object_id = split_ref(ref or "")
+    if not (catalog := registry.catalogs.get(label)) or not catalog.key:
+        return None
+    at_hand = isinstance(item, Model) and isinstance(item, catalog.model)
+    return digest(label, catalog.key_of(item)) if at_hand and str(item.pk) == object_id else 0
+
+
+def _disown(row: tuple[Any, ...]) -> None:
+    """Someone who has opted out ordered as a guest, which only this report can tell a Source."""
+    with db.atomic():
+        bulk.insert(Interaction, events.COLUMNS, [row])
+        duplicates.link(row[:1])
+        report = Interaction.reports.using(db.alias()).filter(digest=row[0])
+        privacy.erase_orders(privacy.placed_by(report))
+        report.delete()
+
+
+_ITEM, _VISITOR, _ERASURE, _INTERACTION, _CONTROL = (
+    model._meta.db_table for model in (Item, Visitor, Erasure, Interaction, Control)
+)
+_LOOKUP = f"""SELECT
+    (SELECT id FROM {_ITEM} WHERE ref_digest = %s AND digest = COALESCE(%s, digest)
+        ORDER BY retired, id DESC LIMIT 1),
+    (SELECT id FROM {_VISITOR} WHERE digest = %s
+        AND (kind <> '{identity.ANONYMOUS}' OR handle IS NOT NULL OR opted_out)),
+    EXISTS (SELECT 1 FROM {_VISITOR} WHERE digest = %s AND opted_out),
+    EXISTS (SELECT 1 FROM {_CONTROL} WHERE NOT tracking)
+    OR EXISTS (SELECT 1 FROM {_ERASURE} WHERE digest = %s AND at >= %s)
+    OR EXISTS (SELECT 1 FROM {_INTERACTION} WHERE digest IN (%s, %s) AND at > %s)"""

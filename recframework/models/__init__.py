@@ -1,7 +1,7 @@
 from recframework.models.builds import Blob, Learning, ListSet, Recommendation, Run, Task
-from recframework.models.control import Control, Problem, Retention
+from recframework.models.control import Control, Problem, Retention, TableSize
 from recframework.models.history import Erasure, Interaction, ScannedPage, Visitor
-from recframework.models.items import Amendment, Attribute, Census, Facet, Import, Item
+from recframework.models.items import Amendment, Attribute, Facet, Import, Item
 from recframework.models.pages import Audience, Evaluation, Overview, Preview
 from recframework.models.placements import Fallback, Placement, Rule
 from recframework.models.sales import Click, DailyCount, Receipt
@@ -12,7 +12,6 @@ __all__ = [
     "Attribute",
     "Audience",
     "Blob",
-    "Census",
     "Click",
     "Control",
     "DailyCount",
@@ -38,6 +37,7 @@ __all__ = [
     "Run",
     "ScannedPage",
     "Strategy",
+    "TableSize",
     "Task",
     "Visitor",
 ]

@@ -33,6 +33,8 @@ class Control(models.Model):
     reloaded_at = models.DateTimeField(null=True, editable=False)
     # The defaults that were created once, so that one which staff deleted stays deleted.
     seeded = models.JSONField(default=list, editable=False)
+    # Derived once from SECRET_KEY, so that hashes outlive its rotation. HASH_KEY replaces it.
+    hash_key = models.CharField(max_length=64, blank=True, editable=False)
 
     class Meta:
         verbose_name = _("settings")
@@ -63,6 +65,21 @@ class Retention(models.Model):
 
     def __str__(self) -> str:
         return self.kind
+
+
+class TableSize(models.Model):
+    """One of the site's tables as the last scan found it, by which we notice a mass loss."""
+
+    name = models.CharField(max_length=200, unique=True)
+    size = models.PositiveBigIntegerField(default=0)
+    retracted = models.PositiveBigIntegerField(default=0)  # through the ORM, since that scan
+    # While it is too small: since when, what was found, and whether staff have said it is meant.
+    small_since = models.DateTimeField(null=True)
+    found = models.PositiveBigIntegerField(default=0)
+    meant = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Problem(models.Model):

@@ -1,6 +1,9 @@
 """Who did what."""
 
+from typing import Self
+
 from django.db import models
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -9,10 +12,14 @@ from recframework.models.items import Import, Item, Loadable
 
 
 class Visitor(models.Model):
-    """A person. Each kind has its own keys: imported customer 42 is not user 42."""
+    """A person, under the strongest handle that we know: a customer who has a login is that user.
+
+    Each kind has its own keys: imported customer 42 is not user 42.
+    """
 
     class Kind(models.TextChoices):
         USER = "user", _("account")
+        CUSTOMER = "customer", _("customer")
         IMPORTED = "imported", _("imported")
         GUEST = "guest", _("guest")
         ANONYMOUS = "anonymous", _("anonymous")
@@ -26,6 +33,8 @@ class Visitor(models.Model):
     # network address, which may be a proxy's; of a session, the digest of who logged in to it.
     handle = models.BigIntegerField(null=True, db_index=True, editable=False)
     relayed = models.BooleanField(db_default=False, default=False, editable=False)
+    # Whoever joined the site later than this only has the same primary key.
+    since = models.DateTimeField(null=True, default=timezone.now, editable=False)
 
     class Meta:
         verbose_name = _("person")
@@ -46,12 +55,41 @@ class Erasure(models.Model):
         return f"{self.at:%Y-%m-%d}"
 
 
+class Reports(Loadable):
+    def synced(self) -> Self:
+        return self.exclude(origin__in=Interaction.OWN_ORIGINS)
+
+    def told(self) -> Self:
+        """Those that were tracked or imported."""
+        return self.filter(origin__in=Interaction.OWN_ORIGINS)
+
+    def retracted(self) -> Self:
+        """Those whose row has left its Source."""
+        return self.filter(~Exists(self._rows()), same_as__isnull=False)
+
+    def personal(self) -> Self:
+        """Each event once for each person who has it, as a guest's order is also the browser's."""
+        anothers = Exists(self._rows().exclude(visitor=OuterRef("visitor")))
+        return self.counted().filter(Q(same_as=None) | anothers)
+
+    def _rows(self) -> "Reports":
+        return Interaction.reports.filter(digest=OuterRef("same_as"))
+
+
+class Events(models.Manager.from_queryset(Reports)):  # type: ignore[misc]
+    def get_queryset(self) -> Reports:
+        return super().get_queryset().filter(same_as=None)
+
+
 class Interaction(models.Model):
-    """One event. A search has no item, an unidentified guest order has no visitor."""
+    """One party's report of an event. A search has no item, an unidentified order no visitor."""
 
-    TRACKED, IMPORTED = "", "import"  # any other origin is the label of a Source
+    # Tracked for a named person, tracked in a request, or imported. Any other origin is a Source.
+    TRACKED, BROWSER, IMPORTED = OWN_ORIGINS = "", "browser", "import"
 
-    visitor = models.ForeignKey(Visitor, models.CASCADE, null=True, related_name="interactions")
+    visitor = models.ForeignKey(
+        Visitor, models.CASCADE, null=True, db_index=False, related_name="interactions"
+    )
     item = models.ForeignKey(Item, models.CASCADE, null=True, related_name="interactions")
     kind = models.CharField(_("kind"), max_length=32)
     at = models.DateTimeField(_("time"), null=True)
@@ -60,8 +98,13 @@ class Interaction(models.Model):
     query = models.CharField(_("search"), max_length=MAX_KEY_LENGTH, blank=True)
     basket = models.CharField(_("basket"), max_length=MAX_KEY_LENGTH, blank=True)
     origin = models.CharField(_("origin"), max_length=150, blank=True)
-    # What makes two reports one event, so that nothing is stored twice.
+    # Its identity, so that a party who says the same again adds nothing.
     digest = models.BigIntegerField(unique=True, null=True, editable=False)
+    # Of a Source's event: the order or the row that it came from, and when, if it has no date.
+    record = models.CharField(max_length=MAX_KEY_LENGTH, null=True, editable=False)  # noqa: DJ001
+    synced_at = models.DateTimeField(null=True, editable=False)
+    # Of any other: the digest of the Source's event that it is, which then speaks for both.
+    same_as = models.BigIntegerField(null=True, editable=False)
     load = models.ForeignKey(
         Import,
         models.DO_NOTHING,
@@ -72,9 +115,15 @@ class Interaction(models.Model):
         related_name="+",
     )
 
-    objects = Loadable.as_manager()
+    reports = Reports.as_manager()
+    objects = Events()  # each event once
 
     class Meta:
+        indexes = [
+            models.Index(fields=["visitor", "at"], name="recs_event_by_person"),
+            models.Index(fields=["basket"], name="recs_event_by_basket"),
+            models.Index(fields=["record"], name="recs_event_by_record"),
+        ]
         verbose_name = _("interaction")
         verbose_name_plural = _("interactions")
 

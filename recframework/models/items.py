@@ -101,17 +101,6 @@ class Attribute(models.Model):
         return f"{self.name}: {self.value}"
 
 
-class Census(models.Model):
-    """A catalogue's size at the last scan, by which we notice one that is half reloaded."""
-
-    catalog = models.CharField(max_length=100, unique=True)
-    size = models.PositiveBigIntegerField(default=0)
-    small_since = models.DateTimeField(null=True)
-
-    def __str__(self) -> str:
-        return self.catalog
-
-
 class Facet(models.Model):
     """How one attribute name is treated. A name without a row weighs 1 and is public."""
 

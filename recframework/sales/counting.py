@@ -24,7 +24,7 @@ def count(request: HttpRequest, address: str, seen: Sequence[str], clicked: Sequ
     shown = {token: card for token in {*seen, *clicked} if (card := tokens.read(token))}
     if not shown or tracking.is_automatic(request) or not identity.may_follow(request):
         return
-    person = identity.identify(request)
+    person = identity.identify(request, enrol=True)
     refusing = person and Visitor.objects.filter(digest=person.digest, opted_out=True).exists()
     if refusing or not config.current().tracking:
         return

@@ -10,13 +10,15 @@ from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
 from django.conf import settings
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import BigIntegerField, Exists, F, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from recframework import db
 from recframework.conf import setting
 from recframework.hosts import registry
 from recframework.models import Click, DailyCount, Interaction, Receipt
+from recframework.models.history import Reports
 from recframework.sales import tokens
 
 LATE_PURCHASES = timedelta(days=30)  # how long a click waits for a purchase to be synced
@@ -42,12 +44,11 @@ class Total:
 class Sale(NamedTuple):
     """A purchase, and where the click that earned it was made."""
 
+    event: int  # the same for each who reported it
     at: datetime
     visitor: int
-    item: int
     basket: str
     amount: float | None
-    origin: str
     placement: str
     strategy: str
 
@@ -104,8 +105,11 @@ def _credited(first: date, last: date) -> list[Sale]:
     """Each purchase of those days that followed a click, with the last such click."""
     zone = timezone.get_default_timezone() if settings.USE_TZ else None
     start, end = datetime.combine(first, time.min, zone), datetime.combine(last, time.max, zone)
+    confirmed = Interaction.reports.filter(digest=OuterRef("same_as")).values("amount")
     pairs = (
         _purchases()
+        .personal()
+        .exclude(_unconfirmed())
         .filter(
             at__range=(start, end),
             # Implied by the join, but it makes the database start from the few who clicked.
@@ -115,38 +119,24 @@ def _credited(first: date, last: date) -> list[Sale]:
         )
         .order_by("visitor__clicks__at", "visitor__clicks__pk")
         .values_list(
-            *("at", "visitor", "item", "basket", "amount", "origin"),
+            Coalesce("same_as", "digest", "pk", output_field=BigIntegerField()),
+            *("at", "visitor", "basket"),
+            Coalesce(Subquery(confirmed), "amount"),
             *("visitor__clicks__placement", "visitor__clicks__strategy"),
         )
     )
-    return _confirmed(list({(s.order, s.item): s for s in map(Sale._make, pairs)}.values()))
+    return list({sale.event: sale for sale in map(Sale._make, pairs)}.values())
 
 
-def _confirmed(sales: list[Sale]) -> list[Sale]:
-    """Where the site has a Source of purchases, it has the last word on a tracked order.
-
-    That is how a guest's order, which only `recs.track` can tie to the browser that clicked,
-    gets its revenue and is retracted.
-    """
-    labels = [source.label for source in registry.sources.values() if source.kind == "purchase"]
-    doubtful = {s for s in sales if labels and s.basket and s.origin == Interaction.TRACKED}
-    amounts: dict[tuple[str, int], float | None] = {}
-    for chunk in db.chunks(doubtful, db.IN_LIMIT // 3):
-        synced = _purchases().filter(
-            origin__in=labels,
-            item__in={s.item for s in chunk},
-            basket__in={s.basket for s in chunk},
-        )
-        amounts |= {row[:2]: row[2] for row in synced.values_list("basket", "item", "amount")}
-    return [sale for sale in sales if sale not in doubtful] + [
-        sale._replace(amount=amounts[sale.basket, sale.item] or sale.amount)
-        for sale in doubtful
-        if (sale.basket, sale.item) in amounts
-    ]
+def _unconfirmed() -> Q:
+    """Where the site has a Source of purchases, a tracked order counts once that has it too."""
+    if "purchase" not in registry.synced_kinds():
+        return Q()
+    return Q(origin__in=(Interaction.TRACKED, Interaction.BROWSER), same_as=None) & ~Q(basket="")
 
 
-def _purchases() -> QuerySet[Interaction]:
-    return Interaction.objects.counted().filter(kind="purchase")
+def _purchases() -> Reports:
+    return Interaction.reports.counted().filter(kind="purchase")
 
 
 def _window() -> timedelta:

@@ -7,21 +7,48 @@ from django.db.models import Model, QuerySet
 
 from recframework.core.keys import digest, split_ref
 from recframework.hosts import identity, registry
-from recframework.models import Item
-from recframework.serving.config import Config
+from recframework.models import Item, Visitor
+from recframework.serving.config import Config, Slot
 from recframework.serving.question import Person
+from recframework.serving.store import read_person
 
 
 class UnknownPlacement(LookupError):
     pass
 
 
-def unknown(config: Config, placement: str) -> UnknownPlacement | None:
-    """The caller's mistake, to be raised once our own failures are no longer being caught."""
+class UnknownPerson(ValueError):
+    pass
+
+
+MISTAKES = (UnknownPlacement, UnknownPerson)  # the caller's, so they are not caught with ours
+
+
+def slot_of(config: Config, placement: str) -> Slot:
     if (slot := config.placements.get(placement)) and slot.goal.is_served:
-        return None
+        return slot
     known = (name for name, slot in config.placements.items() if slot.goal.is_served)
-    return UnknownPlacement(f"No placement is named {placement!r}. Known: {', '.join(known)}.")
+    raise UnknownPlacement(f"No placement is named {placement!r}. Known: {', '.join(known)}.")
+
+
+def person_of(user: Any, request: Any) -> Person | None:
+    """The history of whoever a list is for."""
+    if person := read_person(identity.person_digest(request if user is None else user)):
+        for page in (request, user):
+            if identity.is_request(page):
+                # `cache_page` decides before the session's `Vary` is added. This is its own flag.
+                getattr(page, "_request", page)._cache_update_cache = False
+    elif isinstance(user, identity.Key) and user != "" and not _may_have_imported_people():
+        raise UnknownPerson(
+            f"user={user!r} is taken as an imported person's key, and this site has no imported "
+            "people. Pass the user or the customer itself."
+        )
+    return person
+
+
+def _may_have_imported_people() -> bool:
+    """A site with no models of its own has no others, even before its first event."""
+    return not registry.catalogs or Visitor.objects.filter(kind=identity.IMPORTED).exists()
 
 
 def find_scope(

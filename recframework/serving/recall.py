@@ -65,7 +65,7 @@ class Recall:
         self.taste = Taste(person, self.table, config.top_rating) if person and self.table else None
         self._asked = [item_subject(ref, scope) for ref in question.items]
         recent = self.taste.recent if self.taste else ()
-        self._subjects = {event: _subjects(event, scope) for event, _ in recent}
+        self._subjects = {event: _subjects(event, scope, self.table) for event, _ in recent}
         public = {key for lists in sources for key in self._public_keys(lists)}
         private = [key for lists in sources if (key := self._person_key(lists))]
         self.stored: Mapping[Key, bytes] = store.rows(public, private) if self.table else {}
@@ -131,8 +131,8 @@ class Recall:
         )
 
 
-def _subjects(event: Event, scope: str) -> list[int]:
-    if event.number:
-        return [item_subject(event.ref, scope)]
+def _subjects(event: Event, scope: str, table: ScopeTable | None) -> list[int]:
+    if event.number and table:  # as the build knew it: a reload may have changed its ref since
+        return [item_subject(table.ref(event.number), scope)]
     terms = islice(dict.fromkeys(search_terms(event.query)), SEARCH_TERMS)
     return [term_subject(term, scope) for term in terms]

@@ -10,12 +10,13 @@ from recframework.core.keys import make_ref
 from recframework.failsoft import failsoft
 from recframework.hosts import identity
 from recframework.models.placements import MAX_LENGTH
-from recframework.serving.arguments import check_number, find_scope, label_of, many, unknown
+from recframework.serving import arguments
+from recframework.serving.arguments import check_number, label_of, many
 from recframework.serving.config import current
 from recframework.serving.question import Question
 from recframework.serving.ranking import rank
 from recframework.serving.results import Results
-from recframework.serving.store import DatabaseStore, read_person
+from recframework.serving.store import DatabaseStore
 
 MAX_OFFSET = 1000
 CART_ITEMS = 100  # of a larger cart, the last so many speak for it
@@ -36,37 +37,34 @@ def recommend(
 ) -> Results:
     """Ranked results. A mistake in the call raises; any other failure gives an empty list."""
     asked = [*many("items", items), *([] if item is None else [item])]
-    refs = list(dict.fromkeys(map(identity.item_ref, asked)))
+    objects = {identity.item_ref(each): each for each in asked}
+    refs = list(objects)
     excluded = list(map(identity.item_ref, many("exclude", exclude)))
     check_number("n", 1 if n is None else n, MAX_LENGTH)
     check_number("offset", offset, MAX_OFFSET)
     label = None if within is None else label_of(within)
     identity.identify(user)
 
-    mistake = None
-    with failsoft(f"showing {placement!r}"):
+    with failsoft(f"showing {placement!r}", but=arguments.MISTAKES):
         config = current()
-        if not (mistake := unknown(config, placement)) and config.widgets:
-            slot = config.placements[placement]
+        slot = arguments.slot_of(config, placement)
+        if config.widgets:
             refs, excluded = map(identity.through_stable_keys, (refs, excluded))
-            person = None
-            if slot.goal.is_personal:
-                person = read_person(identity.person_digest(request if user is None else user))
+            person = arguments.person_of(user, request) if slot.goal.is_personal else None
             if scope is None:
-                scope = find_scope(config, asked, request, within, person)
+                scope = arguments.find_scope(config, asked, request, within, person)
+            store = DatabaseStore(request, str(getattr(scope, "pk", scope)), config)
+            displaced = store.displaced(objects)
             question = Question(
-                items=refs[-CART_ITEMS:],
+                items=[ref for ref in refs[-CART_ITEMS:] if ref not in displaced],
                 person=person,
-                scope=str(getattr(scope, "pk", scope)),
+                scope=store.scope,
                 exclude={*excluded, *refs},
                 within=None if within is None else _refs(within, label),
             )
             length = offset + (slot.placement.length if n is None else n)
-            store = DatabaseStore(request, question.scope, config)
             ranking = rank(config, slot, question, store, length)
             return Results.of(ranking, placement, slot.placement.heading, offset)
-    if mistake:
-        raise mistake
     return Results(placement)
 
 

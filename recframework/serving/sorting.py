@@ -21,7 +21,7 @@ from recframework.serving.ranking import SELECTION, eligible
 from recframework.serving.recall import Recall
 from recframework.serving.results import Result, Results
 from recframework.serving.rules import Rules
-from recframework.serving.store import DatabaseStore, objects_of, read_person
+from recframework.serving.store import DatabaseStore, objects_of
 
 MAX_ITEMS = 50_000
 FUSION = 10  # places: the smaller, the more the very top of either order counts
@@ -49,13 +49,12 @@ def rank(
     page = slice(offset, None if n is None else offset + n)
 
     places: Sequence[int] = range(len(given.refs))[page]
-    picks, named, heading, mistake = [_unranked(given.refs[at]) for at in places], {}, "", None
-    with failsoft(f"ranking products by {placement!r}"):
+    picks, named, heading = [_unranked(given.refs[at]) for at in places], {}, ""
+    with failsoft(f"ranking products by {placement!r}", but=arguments.MISTAKES):
         config = current()
-        if not (mistake := arguments.unknown(config, placement)) and config.widgets and places:
-            slot = config.placements[placement]
-            who = identity.person_digest(request if user is None else user)
-            person = read_person(who) if slot.goal.is_personal else None
+        slot = arguments.slot_of(config, placement)
+        if config.widgets and places:
+            person = arguments.person_of(user, request) if slot.goal.is_personal else None
             if scope is None:
                 first = SimpleNamespace(ref=given.refs[0])
                 scope = arguments.find_scope(config, [first], request, None, person)
@@ -66,8 +65,6 @@ def rank(
             anchors = db.chunks({pick.anchor for pick in found} - {""})
             named = {ref: obj for chunk in anchors for ref, obj in store.visible(chunk).items()}
             places, picks, heading = order[page], found, slot.placement.heading
-    if mistake:
-        raise mistake
     pairs = zip(picks, given.objects(places), strict=True)
     results = (Result(pick, obj, named.get(pick.anchor)) for pick, obj in pairs if obj is not None)
     return Results(placement, heading, results)

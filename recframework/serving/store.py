@@ -12,11 +12,12 @@ from django.utils import timezone
 from recframework import db
 from recframework.core import kinds
 from recframework.core.keys import digest, make_ref, split_ref
+from recframework.core.table import check_of
 from recframework.core.words import fold
 from recframework.hosts import registry
 from recframework.models import Attribute, Import, Interaction, Item, Recommendation, Visitor
 from recframework.serving import cache
-from recframework.serving.config import Config
+from recframework.serving.config import Config, current
 from recframework.serving.question import Event, Key, Person, Values
 
 EVENTS = 24  # of a person, the latest that are read
@@ -24,8 +25,11 @@ VISIT, DAY = timedelta(hours=1), timedelta(days=1)
 UNDATED = 365  # days before a person's first dated event, at which their others are put
 
 _ROWS = f"SELECT list_set_id, subject, data FROM {Recommendation._meta.db_table}"
+# As `Interaction.reports.personal()`.
 _COUNTED = f"""(e.load_id IS NULL
-    OR e.load_id NOT IN (SELECT id FROM {Import._meta.db_table} WHERE NOT complete))"""
+    OR e.load_id NOT IN (SELECT id FROM {Import._meta.db_table} WHERE NOT complete))
+    AND (e.same_as IS NULL OR EXISTS (SELECT 1 FROM {Interaction._meta.db_table} s
+        WHERE s.digest = e.same_as AND COALESCE(s.visitor_id, 0) <> e.visitor_id))"""
 # As in a build, an event with no date counts as the oldest. So does one dated in the future.
 _LATEST = f"""
     SELECT e.id, e.kind, e.item_id, i.catalog, i.object_id, e.value, e.query, e.at, e.dated,
@@ -150,4 +154,26 @@ class DatabaseStore:
                 for item in _imported(ids):
                     if item.available and not item.retired and item.scope == self.scope:
                         found[item.ref] = item
+        for ref in self.displaced(found):
+            del found[ref]
         return found
+
+    def displaced(self, objects: Mapping[str, Any]) -> list[str]:
+        """The refs that the lists know as other products, since a reload has moved the keys."""
+        keys = {
+            ref: catalog.key_of(obj)
+            for catalog in registry.catalogs.values()
+            if catalog.key
+            for ref, obj in objects.items()
+            if isinstance(obj, catalog.model) and ref == make_ref(catalog.label, obj.pk)
+        }
+        if not keys or not (table := (self.published or current()).table(self, self.scope)):
+            return []
+        at = table.find_refs(list(keys))
+        known = zip(keys, table.numbers[at].tolist(), table.checks[at].tolist(), strict=True)
+        odd = {ref: number for ref, number, check in known if check not in (0, check_of(keys[ref]))}
+        # The Item of a product whose key was only corrected has the new one.
+        now = Item.objects.only("key").in_bulk(odd.values())
+        return [
+            ref for ref, number in odd.items() if number not in now or now[number].key != keys[ref]
+        ]

@@ -56,11 +56,20 @@ class Course(Named):
     code = models.CharField(primary_key=True, max_length=50)
 
 
+class Customer(Named):
+    login = models.OneToOneField(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, db_constraint=False
+    )
+    email = models.EmailField(blank=True)
+    newsletter = models.BooleanField(default=True)
+
+
 class Order(models.Model):
     # No constraint: this app has no migrations, so its tables are made before the users'.
     customer = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, db_constraint=False
     )
+    client = models.ForeignKey(Customer, models.SET_NULL, null=True)
     email = models.EmailField(blank=True)
     status = models.CharField(max_length=20, default="paid")
     placed_at = models.DateTimeField(default=timezone.now)
@@ -78,6 +87,16 @@ class OrderLine(models.Model):
 
     def __str__(self):
         return f"line {self.pk}"
+
+
+class TillLine(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    receipt = models.CharField(max_length=20, blank=True)
+    product = models.ForeignKey(Product, models.CASCADE)
+    total = models.DecimalField(max_digits=8, decimal_places=2, default=10)
+
+    def __str__(self):
+        return f"till line {self.pk}"
 
 
 class Review(models.Model):

@@ -3,7 +3,7 @@
 from django.contrib.auth import get_user_model
 
 import recframework as recs
-from tests.host.models import Order, OrderLine, Product
+from tests.host.models import Customer, Order, OrderLine, Product
 
 
 class Products(recs.Catalog):
@@ -39,3 +39,15 @@ def order(customer, *products, **fields):
     for each in products:
         OrderLine.objects.create(order=placed, product=each, sku=each.sku)
     return placed
+
+
+class Customers(recs.People):
+    user, email = "login", "email"
+
+
+class Till(recs.Source):
+    item, basket, amount = "product", "receipt", "total"
+
+
+def customer(name, **fields):
+    return Customer.objects.create(name=name, **fields)

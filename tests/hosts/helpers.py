@@ -1,9 +1,14 @@
+from datetime import date
+
 from django.contrib.auth.models import AnonymousUser
 from django.contrib.sessions.backends.cache import SessionStore
 from django.test import RequestFactory
 
 import recframework as recs
+from recframework.hosts.identity import item_ref
 from recframework.models import Interaction, Item
+from recframework.sales import counting, tokens
+from recframework.sales.report import totals
 
 
 class Everything(recs.Catalog):
@@ -42,3 +47,17 @@ def attributes(title):
 
 def titles(results):
     return [result.title for result in results]
+
+
+def did(who=None, kind="purchase", **options):
+    """The titles in a person's export."""
+    events = recs.export_person(who, **options)["interactions"]
+    return sorted(event["title"] or event["query"] for event in events if event["kind"] == kind)
+
+
+def click(request, product):
+    counting.count(request, "", [], [tokens.issue("cart", "also-bought", item_ref(product))])
+
+
+def revenue():
+    return sum(total.revenue for total in totals(date(2000, 1, 1), date(2200, 1, 1)))

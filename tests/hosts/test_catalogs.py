@@ -10,10 +10,10 @@ from django.utils.functional import SimpleLazyObject
 import recframework as recs
 from recframework.hosts.identity import item_ref
 from recframework.hosts.registry import catalogs
-from recframework.ingest.catalogs import CatalogShrank
 from recframework.ingest.html import to_text
+from recframework.ingest.losses import MassLoss
 from recframework.ingest.sync import sync_all, sync_catalogs
-from recframework.models import Attribute, Census, Facet, Item, Rule
+from recframework.models import Attribute, Facet, Item, Rule, TableSize
 from tests.host.models import Article, Brand, Category, Course, Product, Review, Variant
 from tests.host.shop import Products, product, user
 from tests.hosts.helpers import Everything, attributes, history
@@ -182,10 +182,10 @@ def test_a_half_reloaded_catalogue_stops_the_scan_until_it_has_lasted(shop, left
     sync_all()
     Product.objects.filter(pk__in=[each.pk for each in products[left:]]).delete()
     for _ in range(2):
-        with pytest.raises(CatalogShrank, match=f"{left} objects where it had 10"):
+        with pytest.raises(MassLoss, match=f"{left} rows where it had 10"):
             sync_all()
     assert (Item.objects.filter(retired=False).count(), len(history())) == (10, 10)
-    Census.objects.update(small_since=F("small_since") - timedelta(hours=2))
+    TableSize.objects.update(small_since=F("small_since") - timedelta(hours=2))
     sync_all()
     assert Item.objects.filter(retired=False).count() == left
 

@@ -2,19 +2,22 @@ import json
 from datetime import timedelta
 
 import pytest
+from django.contrib.auth import login
 from django.contrib.auth.models import User
+from django.contrib.sessions.backends import signed_cookies
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
 import recframework as recs
+from recframework.hosts import hashing, registry
 from recframework.hosts.identity import Person
 from recframework.ingest import events, privacy
 from recframework.ingest.events import Event, EventWriter
 from recframework.ingest.sync import sync_all
-from recframework.models import Erasure, Item, Problem, Recommendation, Visitor
+from recframework.models import Erasure, Interaction, Item, Problem, Recommendation, Visitor
 from tests.host.models import Order, Product, Review
-from tests.host.shop import order, product, user
-from tests.hosts.helpers import Reviews, history, visit
+from tests.host.shop import Purchases, order, product, user
+from tests.hosts.helpers import Reviews, did, history, visit
 
 
 @pytest.fixture
@@ -104,13 +107,6 @@ def test_a_failed_erasure_is_never_silent_and_is_made_good(buyer, monkeypatch, c
     assert not Visitor.objects.filter(kind="user").exists()
 
 
-def test_a_half_loaded_user_table_erases_nobody(buyer, caplog):
-    people = [Person("user", str(10_000 + number)) for number in range(20)]
-    events.visitor_ids({person.digest: person for person in people})
-    assert sync_all()["erased_users"] == 0
-    assert "20 users have vanished" in caplog.text
-
-
 def test_opting_out_outlasts_being_forgotten(buyer):
     pot = Product.objects.get()
     recs.opt_out(buyer)
@@ -133,3 +129,103 @@ def test_export_has_one_persons_data(buyer):
     # An account's address may be unverified, so guest orders are given only on request.
     assert len(exported["interactions"]) == 3
     assert len(recs.export_person(buyer, email=buyer.email)["interactions"]) == 4
+
+
+@pytest.fixture
+def guest(shop):
+    """A browser that viewed and ordered under an address at which someone else ordered before."""
+    pot, cup, jug = map(product, ("Pot", "Cup", "Jug"))
+    order(None, jug, email="ann@example.com")
+    recs.track(request := visit(), pot, "view")
+    recs.track(request, pot, "purchase", basket=order(None, pot, cup, email="ann@example.com"))
+    return request
+
+
+@pytest.mark.parametrize("synced", [False, True])
+def test_a_browser_is_forgotten_with_its_orders_and_no_others(guest, synced):
+    if synced:
+        sync_all()
+    assert did(guest) == ["Pot"]
+    recs.forget(guest)
+    sync_all()
+    assert (history(), Interaction.reports.count()) == (["Jug"], 1)
+    assert Visitor.objects.get().kind == "guest"
+
+
+def test_a_guest_is_erased_with_the_browser_that_ordered(guest, admin_client):
+    sync_all()
+    assert did(email="ann@example.com", kind="view") == []
+    pk = Visitor.objects.get(kind="guest").pk
+    admin_client.post(f"/admin/recframework/visitor/{pk}/delete/")
+    sync_all()
+    assert Interaction.reports.count() == Visitor.objects.count() == 0
+
+
+def test_erasing_an_address_spares_the_account_that_typed_it(guest):
+    login(guest, bob := user("bob"))
+    sync_all()
+    recs.forget(email="ann@example.com")
+    sync_all()
+    assert (did(bob), did(bob, "view"), history()) == ([], ["Pot"], ["Pot"])
+
+
+@pytest.mark.parametrize("synced", [False, True])
+def test_an_erasure_outlives_the_name_of_a_source(shop, register, synced):
+    order(ann := user("ann"), product("Pot"), email="billing@example.com")
+    if synced:
+        sync_all()
+    ann.delete()
+    registry.sources.clear()
+    register("host.OrderLine", type("Sales", (Purchases,), {}))
+    sync_all()
+    assert history() == []
+
+
+def test_guests_erasures_and_refusals_outlive_the_secret_key(shop, settings):
+    pot = product("Pot")
+    recs.opt_out(request := visit())
+    recs.forget(email="ann@example.com")
+    order(None, pot, email="ann@example.com", placed_at="2024-05-01T12:00Z")
+    settings.SECRET_KEY = "rotated"
+    hashing.stored_key.cache_clear()  # as in the next process
+    sync_all()
+    assert not recs.track(request, pot, "view")
+    assert history() == []
+
+
+@pytest.mark.parametrize("noticed", ["on saving", "at login", "by the scan"])
+def test_a_newcomer_with_a_used_id_starts_with_nothing(shop, noticed):
+    recs.track(ann := user("ann"), None, "search", query="private")
+    recs.opt_out(ann)
+    User.objects.filter(pk=ann.pk)._raw_delete("default")
+    newcomer = User(pk=ann.pk, username="bob")
+    newcomer.save() if noticed == "on saving" else User.objects.bulk_create([newcomer])
+    if noticed == "at login":
+        login(visit(), newcomer)
+    elif noticed == "by the scan":
+        sync_all()
+    assert recs.export_person(newcomer)["identities"] == history() == []
+
+
+def test_a_user_who_is_loaded_again_is_the_same_person(shop):
+    recs.track(ann := user("ann"), None, "search", query="tea")
+    User.objects.filter(pk=ann.pk)._raw_delete("default")
+    ann.save()
+    sync_all()
+    assert did(ann, "search") == ["tea"]
+
+
+def test_two_cookie_sessions_with_the_same_contents_are_two_people(shop):
+    first, second = visit(), visit()
+    for request in (first, second):
+        request.session = signed_cookies.SessionStore()
+        request.session["cart"] = []
+        request.session.save()
+    second.session = signed_cookies.SessionStore(first.session.session_key)
+    for request, query in ((first, "private"), (second, "tea")):
+        assert recs.track(request, None, "search", query=query)
+        request.session["cart"] = [1]
+        request.session.save()
+    assert (did(first, "search"), did(second, "search")) == (["private"], ["tea"])
+    login(second, bob := user("bob"))
+    assert did(bob, "search") == ["tea"]

@@ -14,8 +14,8 @@ import recframework as recs
 from recframework.hosts.registry import catalogs
 from recframework.models import Control, Interaction, Item, Recommendation, Rule, Visitor
 from tests.host.models import Article, Brand, Course, Order, Product, Review
-from tests.host.shop import Products, Purchases, order, product, user
-from tests.hosts.helpers import Everything, history, titles, visit
+from tests.host.shop import Products, Purchases, customer, order, product, user
+from tests.hosts.helpers import Everything, did, history, titles, visit
 from tests.manual import examples
 
 pytestmark = pytest.mark.django_db
@@ -276,3 +276,12 @@ def test_the_manuals_examples(register):
     assert history("kind") == ["view", "search", "rating", "purchase", "rating"]
     assert len(run_example("privacy.md", 1, **names)["data"]["interactions"]) == 5
     assert history() == []
+
+
+def test_the_manuals_customers(register):
+    register("host.Product", Products)
+    run_example("customers.md")
+    call_command("check", "--tag", "recframework", verbosity=0)
+    order(None, product("Pot"), client=(ann := customer("Ann")))
+    build()
+    assert did(ann) == ["Pot"]

@@ -5,17 +5,15 @@ from asgiref.sync import async_to_sync
 from django.contrib.auth import login, logout
 from django.db import transaction
 from django.test import RequestFactory
-from django.utils import timezone
 
 import recframework as recs
 from recframework.core.kinds import WEIGHTS
 from recframework.hosts.identity import person_digest
 from recframework.ingest import tracking
 from recframework.ingest.items import ItemRecord, write_items
-from recframework.ingest.sync import sync_all
 from recframework.models import Click, Control, Item, Problem, Visitor
 from tests.host.models import Product
-from tests.host.shop import order, product, user
+from tests.host.shop import product, user
 from tests.hosts.helpers import history, visit
 
 
@@ -53,10 +51,12 @@ def test_imported_keys_are_not_users(pot):
         ({"kind": "veiw"}, "Unknown kind 'veiw'. The kinds are view, "),
         ({"kind": "rating"}, "needs a value"),
         ({"kind": "rating", "value": float("nan")}, "value nan is not a finite number"),
+        ({"kind": "rating", "value": 1e39}, "value 1e.39 is too large"),
+        ({"amount": -1e39}, "amount -1e.39 is too large"),
         ({"item": None}, "A view needs an item"),
         ({"basket": "a\0"}, "basket contains"),
         ({"at": "yesterday"}, "at must be a datetime"),
-        ({"who": [1]}, "A person is a request, a user or a key, not list"),
+        ({"who": [1]}, "A person is a request, a user, a customer .* not list"),
     ],
 )
 def test_a_programmers_mistake_raises(pot, arguments, message):
@@ -137,7 +137,7 @@ def test_a_guests_purchase_counts_by_its_basket(pot):
 
 
 def test_a_failed_query_of_ours_leaves_the_sites_transaction_whole(pot, monkeypatch, caplog):
-    monkeypatch.setattr(tracking, "_lookup_sql", lambda vendor: "SELECT nothing FROM nowhere")
+    monkeypatch.setattr(tracking, "_LOOKUP", "SELECT nothing FROM nowhere")
     with transaction.atomic():
         product("Before")
         assert not recs.track(user("a"), pot, "purchase")
@@ -167,16 +167,6 @@ def test_history_joins_the_account_and_does_not_pass_on_after_logout(pot):
     request.session.create()
     recs.track(request, product("Cup"), "view")
     assert history("item__title", "visitor__kind") == [("Pot", "user"), ("Cup", "anonymous")]
-
-
-def test_a_guest_purchase_is_not_doubled_by_logging_in(pot):
-    request, placed = visit(), order(None, pot, email="a@example.com", placed_at=timezone.now())
-    recs.track(request, pot, "purchase", basket=placed)
-    sync_all()
-    assert history("visitor__kind") == ["anonymous", "guest"]
-    login(request, user("a"))
-    sync_all()
-    assert history("visitor__kind") == ["guest"]
 
 
 def test_history_does_not_join_someone_who_opted_out(pot):

@@ -95,8 +95,11 @@ def test_a_personal_list_is_only_for_its_owner_and_back_ends(goods, member, clie
 
     recs.track(back_end.user, goods.teapot, "purchase")
     assert names(back_end.get(url, {"account": owner.user.pk})) == names(own)
-    for unknown in ({"user": owner.user.pk}, {"account": "x"}, {"account": 10**30}):
+    for unknown in ({"account": "x"}, {"account": 10**30}, {"customer": 1}):
         assert names(back_end.get(url, unknown)) == fallback
+    assert refusal(back_end.get(url, {"user": owner.user.pk})) == (400, "user")
+    recs.track("imported", goods.teapot, "view")
+    assert names(back_end.get(url, {"user": owner.user.pk})) == fallback
 
 
 def test_audiences_need_their_permission(goods, member, client):
@@ -352,3 +355,13 @@ def test_a_bare_site_with_its_own_drf_settings():
         [sys.executable, "-c", ODD_SITE], env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    "given", ["2024-05-01T12:00Z", "2024-05-01T14:00+02:00", "2024-05-01T21:00"]
+)
+def test_a_time_is_converted_on_a_site_without_time_zones(shop, member, settings, given):
+    settings.USE_TZ, settings.TIME_ZONE = False, "Asia/Tokyo"
+    event = {"kind": "like", "item": shop.product("Pot").pk, "user": "ann", "timestamp": given}
+    assert post(member("add_interaction"), "events", event).status_code == 204
+    assert recs.export_person("ann")["interactions"][0]["at"] == "2024-05-01T21:00:00"

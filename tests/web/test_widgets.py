@@ -177,6 +177,17 @@ def test_a_fragment_keeps_the_page_public_and_the_list_private(goods, member, cl
     assert client.get(url + "x").status_code == client.get("/recs/fragment/").status_code == 400
 
 
+@pytest.mark.parametrize(
+    "tag",
+    ['{% recommend "for-you" %}', '{% recommend "for-you" user=user as r %}{{ r.0.reason }}'],
+)
+def test_a_personal_list_never_enters_the_page_cache(goods, member, client, settings, tag):
+    settings.PAGE, url = tag, f"/cached/{goods.bike.pk}/?{len(tag)}"
+    recs.track((searcher := member()).user, None, "search", query="glass")
+    assert "your search" in searcher.get(url).text
+    assert "your search" not in client.get(url).text
+
+
 def test_a_fragment_refuses_what_a_url_cannot_carry(db, settings):
     settings.DEBUG = True
     with pytest.raises(ValueError, match="cannot carry within"):

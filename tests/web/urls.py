@@ -2,6 +2,7 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.template import engines
 from django.urls import include, path
+from django.views.decorators.cache import cache_page
 
 from tests.host.models import Product
 
@@ -18,4 +19,5 @@ def product_page(request, pk):
 urlpatterns = [
     path("recs/", include("recframework.urls")),
     path("products/<int:pk>/", product_page),
+    path("cached/<int:pk>/", cache_page(60)(product_page)),
 ]

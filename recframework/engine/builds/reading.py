@@ -12,12 +12,13 @@ from recframework.engine.data.features import feature_report, take_snapshot
 from recframework.engine.jobs.runs import check_open
 from recframework.engine.plan import Target, extractors_in_use, targets_in_use
 from recframework.engine.scoring.workbench import Workbench
-from recframework.ingest import retention
+from recframework.ingest import privacy, retention
 from recframework.ingest.sync import sync_all
 from recframework.models import (
     Placement,
     Run,
     Strategy,
+    Visitor,
 )
 from recframework.sales import report as sales
 
@@ -29,6 +30,7 @@ def read(run: Run) -> None:
         synced = sync_all()
         retention.delete_expired()
         sales.prune()
+        privacy.remove_empty(Visitor.objects.all())
     check_open(run)
     read_at, extractors, previous = timezone.now(), extractors_in_use(), benches.newest_fitted()
     benches.keep(None, None)

@@ -6,7 +6,7 @@ from itertools import chain, count, pairwise
 from typing import Any
 
 import numpy as np
-from django.db.models import FloatField, Func
+from django.db.models import FloatField, Func, OuterRef, Subquery
 
 from recframework import db
 from recframework.conf import kind_weights, setting
@@ -15,7 +15,7 @@ from recframework.engine.data.search import match_searches
 from recframework.engine.data.shoppers import Visitors, group
 from recframework.engine.data.snapshot import Shelf, Snapshot
 from recframework.hosts import identity
-from recframework.ingest.echoes import synced_kinds
+from recframework.hosts.registry import synced_kinds
 from recframework.models import Interaction
 from recframework.sdk import Dataset, Events, Items
 from recframework.sdk.matrices import spans
@@ -26,6 +26,7 @@ ANONYMOUS_EVENTS = 50  # that one anonymous shopper adds, apart from purchases
 STRAY_SHARE = 0.001  # of events may lie far beyond the rest without ageing them
 ANONYMOUS_STRAYS = 0.05  # the same of events by browsers, such as the first after an old export
 STRAY_DAYS = 30
+_NUMBERING: Any = {Interaction.BROWSER: Interaction.TRACKED}
 
 Log = dict[str, np.ndarray]  # a column for each field of the events that were read
 
@@ -62,6 +63,7 @@ def read_snapshot(items: Items, shelf: Shelf) -> Snapshot:
     kinds = list(weights)
     log, queries = _read_log(kinds)
     log["item"] = _positions(shelf.ids, log["item"])
+    _credit_orders(log, visitors)
     log, visitor = _number_people(log, visitors)
     kind, handle = visitors.kinds[visitor], visitors.handles[visitor]
     tracked = kind == identity.ANONYMOUS
@@ -74,7 +76,7 @@ def read_snapshot(items: Items, shelf: Shelf) -> Snapshot:
     unverified = tracked & (handle == 0)
     # A sale that a Source reports counts from there, and not again as some browser's.
     sales, synced = ([kinds.index(k) for k in own] for own in (OWNED, synced_kinds() & {*OWNED}))
-    hearsay = np.isin(log["kind"], synced) & tracked[log["person"]]
+    hearsay = log.pop("repeats") | np.isin(log["kind"], synced) & tracked[log["person"]]
     hearsay |= np.isin(log["kind"], sales) & unverified[log["person"]]
     searched = (log["query"] > 0) & ~tracked[log["person"]]
     log = _where(log, ((log["item"] >= 0) | searched) & ~hearsay)
@@ -99,7 +101,7 @@ def read_snapshot(items: Items, shelf: Shelf) -> Snapshot:
     return Snapshot(
         Dataset(items, events, setting("MIN_SHOPPERS"), shoppers=shoppers),
         shelf,
-        visitors=visitors.ids[visitor] * np.isin(kind, [identity.USER, identity.IMPORTED]),
+        visitors=visitors.ids[visitor] * np.isin(kind, identity.NAMED),
         unverified=unverified,
         last_events=last_events,
         top_rating=top_rating,
@@ -113,13 +115,13 @@ def _read_log(kinds: list[str]) -> tuple[Log, list[str]]:
     ids = map(IdOrZero, ("visitor", "item"))
     columns = (*ids, "kind", "value", Seconds("at"), "basket", "origin", "query")
     parts: list[Log] = []
-    pages = db.pages(Interaction.objects.counted().filter(kind__in=kinds), *columns)
+    pages = db.pages(Interaction.reports.personal().filter(kind__in=kinds), *columns)
     for page in chain([[]], pages):  # the empty one gives an empty shop its columns
         pk, visitor, item, kind, value, seconds, basket, origin, query = (
             zip(*page, strict=True) if page else [()] * 9
         )
         # Order 7 of a file, or of the till, is not order 7 of the web shop.
-        named = zip(origin, basket, strict=True)
+        named = zip(map(_NUMBERING.get, origin, origin), basket, strict=True)
         parts.append(
             {
                 "id": np.array(pk, np.int64),
@@ -142,6 +144,28 @@ def _read_log(kinds: list[str]) -> tuple[Log, list[str]]:
     return log, list(queries)
 
 
+def _credit_orders(log: Log, visitors: Visitors) -> None:
+    """Mark the reports that repeat a Source's event. A guest's order goes to the account whose
+    browser placed it, and that report to the guest, so that the two stay one shopper."""
+    event = Subquery(Interaction.reports.filter(digest=OuterRef("same_as")).values("pk"))
+    linked = Interaction.reports.personal().exclude(same_as=None)
+    ids = np.array([row for page in db.pages(linked, event) for row in page if row[1]], np.int64)
+    log["repeats"] = np.isin(log["id"], ids[:, :1] if len(ids) else ids)
+    if not len(ids):
+        return
+    pairs = _positions(log["id"], ids.ravel()).reshape(-1, 2)
+    pairs = pairs[(pairs >= 0).all(axis=1)]
+    owners = _positions(visitors.ids, log["visitor"][pairs].ravel()).reshape(-1, 2)
+    named = np.isin(visitors.kinds[owners], identity.NAMED)
+    refused = (owners[:, 1] < 0) & (log["visitor"][pairs[:, 1]] > 0)
+    reports, events = pairs[named[:, 0] & ~named[:, 1] & ~refused].T
+    accounts, guests = log["visitor"][reports], log["visitor"][events]
+    order = _positions(log["basket"][events], log["basket"])
+    moves = (order >= 0) & (log["basket"] >= 0)
+    moves[moves] = log["visitor"][moves] == guests[order[moves]]
+    log["visitor"][moves], log["visitor"][reports] = accounts[order[moves]], guests
+
+
 def _number_people(log: Log, visitors: Visitors) -> tuple[Log, np.ndarray]:
     """Also each person's place among the visitors: -1 for an order that has none."""
     visitor = _positions(visitors.ids, log["visitor"])
@@ -158,7 +182,7 @@ def _reporters(log: Log, unknown: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ordered = log["bought"] & (log["order"] >= 0)
     who, line = log["person"][ordered], log["order"][ordered].astype(np.int64) << 32
     line += log["item"][ordered]
-    shared = np.isin(line, line[unknown[who]])
+    shared = np.isin(line, line[unknown[who] | log["repeats"][ordered]])
     return who[shared], line[shared]
 
 

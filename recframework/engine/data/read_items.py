@@ -7,6 +7,7 @@ import numpy as np
 
 from recframework import db
 from recframework.core.keys import make_ref
+from recframework.core.table import check_of
 from recframework.core.words import fold
 from recframework.engine.data.snapshot import Shelf
 from recframework.models import Attribute, Facet, Item
@@ -24,7 +25,7 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
     found = {row[0]: row for page in pages for row in page}
     rows = [found.pop(pk, (pk, "", "", "", "", "", "", True, False, None)) for pk in first]
     rows += sorted(found.values(), key=lambda row: row[1:3])
-    ids, _, catalogs, object_ids, titles, texts, scopes, retired, available, created = (
+    ids, keys, catalogs, object_ids, titles, texts, scopes, retired, available, created = (
         zip(*rows, strict=True) if rows else [()] * 10
     )
     newest = max(filter(None, created), default=None)
@@ -58,6 +59,11 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
     )
     listed = ~np.array(retired, bool)
     offered = listed & np.array(available, bool)
+    pairs = zip(keys, object_ids, strict=True)
+    checks = np.array(
+        [0 if key in (pk, f"pk:{pk}") else check_of(key) for key, pk in pairs], np.uint32
+    )
+    families = np.zeros(size, int)
     return items, Shelf(
-        np.array(ids, int), np.array(scopes, str), listed, offered, np.zeros(size, int)
+        np.array(ids, int), np.array(scopes, str), listed, offered, families, checks
     )

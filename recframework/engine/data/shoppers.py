@@ -3,16 +3,18 @@
 They stay apart as people: an email address that was only typed must reveal nobody's history.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from django.contrib.auth import get_user_model
 from django.db.models import Count, Q, QuerySet
 from scipy.sparse.csgraph import connected_components
 
 from recframework import db
 from recframework.hosts import identity
+from recframework.hosts.handles import tables
+from recframework.hosts.identity import Person
 from recframework.models import Visitor
 from recframework.sdk import sparse
 
@@ -36,9 +38,10 @@ class Visitors:
         proxies = _proxies() if any(relayed for *_, relayed in rows) else set()
         handles = {pk: handle for pk, *_, handle, _ in rows if handle not in proxies}
         ids, digests, kinds = list(zip(*rows, (-1, 0, ""), strict=False))
-        if identity.GUEST in kinds:
-            users = {key: pk for pk, _, kind, key, *_ in rows if kind == identity.USER}
-            handles |= {users[key]: digest for key, digest in _as_guests(users)}
+        if identity.GUEST in kinds or identity.CUSTOMER in kinds:
+            known = dict(zip(digests, ids, strict=True))
+            addresses = ((who.digest, guest) for who, guest in _addresses(rows))
+            handles |= {known[who]: guest.digest for who, guest in addresses if who in known}
         shared = [handles.get(pk) or 0 for pk in ids]
         return cls(*map(np.array, (ids, digests, kinds, shared)))
 
@@ -69,10 +72,13 @@ def _proxies() -> set[int]:
     return {network for network, size in doubtful.items() if size > HOUSEHOLD}
 
 
-def _as_guests(keys: Iterable[str]) -> Iterator[tuple[str, int]]:
-    """The users who have these keys, each with the digest that they would have as a guest."""
-    model = get_user_model()
-    if (field := model.get_email_field_name()) in {f.name for f in model._meta.fields}:
-        for chunk in db.chunks(keys):
-            users = model._base_manager.filter(pk__in=chunk).values_list("pk", field)
-            yield from ((str(pk), identity.guest(email).digest) for pk, email in users if email)
+def _addresses(visitors: list[Any]) -> Iterator[tuple[Person, Person]]:
+    """These users and customers, each with who they would be as a guest."""
+    for table in tables():
+        by_kind = {table.kind: "pk"} | ({identity.USER: f"{table.user}__pk"} if table.user else {})
+        for kind, lookup in by_kind.items() if table.email else ():
+            for chunk in db.chunks(key for _, _, its_kind, key, *_ in visitors if its_kind == kind):
+                rows = table.rows().filter(**{f"{lookup}__in": chunk})
+                for key, email in rows.values_list(lookup, str(table.email)):
+                    if email:
+                        yield Person(kind, str(key)), identity.guest(email)

@@ -25,6 +25,7 @@ class Shelf:
     listed: np.ndarray  # not retired, so it has a page
     offered: np.ndarray  # also available, so it may be recommended
     families: np.ndarray  # near-duplicates share a number above 0
+    checks: np.ndarray  # of each key; 0 where that is only the primary key
 
 
 @dataclass(frozen=True)

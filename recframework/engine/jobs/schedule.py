@@ -14,7 +14,7 @@ from recframework.engine.jobs import dispatch, runs
 from recframework.failsoft import failsoft
 from recframework.hosts import registry
 from recframework.ingest.catalogs import scan_catalog
-from recframework.models import Census, Control, Item, Run
+from recframework.models import Control, Item, Run, TableSize
 
 RETRY = timedelta(hours=1)  # after a full build that failed or was cancelled
 
@@ -53,8 +53,8 @@ def _due() -> dict[str, Any] | None:
         return full
     if full and now - good["created_at"] >= timedelta(hours=control.build_every):
         return full
-    if full and control.reloaded_at and control.reloaded_at.isoformat() > good["plan__read_at"]:
-        return full
+    if control.reloaded_at and control.reloaded_at.isoformat() > good["plan__read_at"]:
+        return full  # a partial build would mix the old primary keys with the new
     if control.paused:  # full builds go on unpublished: they also sync and erase
         return None
     changed = Item.objects.counted().filter(changed_at__gte=good["plan__read_at"])
@@ -70,7 +70,7 @@ def _due() -> dict[str, Any] | None:
 
 def _notice_bulk_loads() -> None:
     """`bulk_create` sends no signal, but it changes the size of a catalogue."""
-    for label, size in Census.objects.values_list("catalog", "size"):
+    for label, size in TableSize.objects.values_list("name", "size"):
         with failsoft(f"looking for new {label} objects"):
             catalog = registry.catalogs.get(label)
             if catalog and catalog.objects().using(setting("SYNC_DATABASE")).count() > size:

@@ -35,6 +35,7 @@ def table_of(snapshot: Snapshot, scope: str) -> ScopeTable:
     return ScopeTable(
         numbers=after_blank(shelf.ids[own].astype(np.uint32)),
         refs=np.array(["", *(items.keys[item] for item in own.tolist())], object),
+        checks=after_blank(shelf.checks[own]),
         families=after_blank(shelf.families[own].astype(np.int32)),
         new=after_blank(snapshot.new[own]),
         features=after_blank(padded(strongest, numbered, 0)),

@@ -7,6 +7,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from recframework.engine.jobs import clocks, dispatch, helpers, runs, schedule, thrift
+from recframework.ingest import losses
 from recframework.management.base import TablesCommand
 from recframework.models import Run, Task
 
@@ -31,6 +32,11 @@ class Command(TablesCommand):
             action="store_true",
             help="For cron: do only what the schedule or staff have asked for, if anything.",
         )
+        parser.add_argument(
+            "--accept-loss",
+            action="store_true",
+            help="The rows whose loss stopped the last build are meant to be gone.",
+        )
         parser.add_argument("--helping", help=argparse.SUPPRESS)
 
     def run_from_argv(self, argv: list[str]) -> None:
@@ -40,6 +46,8 @@ class Command(TablesCommand):
     def handle(self, *, learn: bool, if_due: bool, verbosity: int, **options: Any) -> None:
         if learn and if_due:
             raise CommandError("--if-due follows the schedule, so it cannot be told to --learn.")
+        if options["accept_loss"]:
+            losses.accept()
         self.verbosity = verbosity - if_due if verbosity else 0  # cron mails whatever is printed
         if options["helping"]:
             with last_resort():

@@ -15,8 +15,8 @@ from recframework.files.importing import Importer
 from recframework.files.numbers import MARKS
 from recframework.files.options import Options
 from recframework.files.summary import describe_columns, describe_outcome, describe_problems
-from recframework.ingest.catalogs import CatalogShrank
 from recframework.ingest.loads import Superseded
+from recframework.ingest.losses import MassLoss
 from recframework.management.base import TablesCommand
 
 SECONDS_BETWEEN_PROGRESS = 3
@@ -104,6 +104,7 @@ class Command(TablesCommand):
             metavar="FIELD",
             help="Users are this site's accounts, by this field of theirs: pk, email, username.",
         )
+        add("--customers", metavar="FIELD", help="The same, for the model of recs.People.")
         add("--upper-keys", action="store_true", help="Put item keys in capitals.")
 
         add = parser.add_argument_group("how the file was saved").add_argument
@@ -131,7 +132,7 @@ class Command(TablesCommand):
                 self.say(describe_outcome(importer.report, options))
         except NoLines:
             return self.say(f"{file} is empty: there is nothing to load.")
-        except (Refused, Superseded, CatalogShrank, OSError) as error:
+        except (Refused, Superseded, MassLoss, OSError) as error:
             raise CommandError(f"{file} was not loaded. {error}") from None
         if failed:
             raise CommandError(

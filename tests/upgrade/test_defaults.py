@@ -1,14 +1,10 @@
 """A site on the first release runs `migrate`, and a tick does the rest."""
 
 import pytest
-from django.core.management import call_command
-from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
+from django.core.management import CommandError, call_command
 
 from recframework.models import Control, Part, Run, Strategy
 from tests.shops import build, crowd, happen, keys, stock
-
-FIRST = [("recframework", "0001_initial")]
 
 
 def parts():
@@ -27,7 +23,9 @@ def test_only_a_hybrid_that_staff_never_edited_gets_the_new_parts(edited):
     if edited:
         Part.objects.filter(hybrid__name="for-you", strategy__name="content").update(weight=2)
     old = parts()
-    MigrationExecutor(connection).migrate(FIRST)
+    call_command("migrate", "recframework", "0001", verbosity=0)
+    with pytest.raises(CommandError, match="migrate"):
+        build()
     call_command("migrate", verbosity=0)
     assert parts() == (old if edited else new)
     assert Strategy.objects.filter(name="viewed-together").count() == 1

@@ -1,0 +1,51 @@
+"""The marks that erased people and orders leave, which keep their past from being loaded again."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+
+from recframework import db
+from recframework.core.keys import digest
+from recframework.hosts import registry
+from recframework.ingest import bulk
+from recframework.models import Erasure, TableSize
+
+Order = tuple[str, str]  # a Source's label, and a basket; or the record of a row that has none
+
+
+def mark(people: Iterable[int], orders: Collection[Order]) -> None:
+    """An order has its own mark, since it outlives a deleted user as a guest's would."""
+    marks, now = sorted({*people, *(digest("order", *order) for order in orders)}), timezone.now()
+    for chunk in db.chunks(marks):
+        Erasure.objects.filter(digest__in=chunk).update(at=now)
+    Erasure.objects.bulk_create([Erasure(digest=d, at=now) for d in marks], ignore_conflicts=True)
+    labels = [TableSize(name=label) for label in {label for label, _ in orders}]
+    TableSize.objects.bulk_create(labels, ignore_conflicts=True)  # for `_labels`
+
+
+def find(digests: Collection[int]) -> dict[Any, Any]:
+    """When each of these was last erased."""
+    return {who: bulk.loaded(at) for who, (at,) in bulk.find(Erasure, "at", digests).items()}
+
+
+def of_orders(label: str, orders: Collection[Any]) -> dict[Any, Any]:
+    """When each of these orders of a Source was last erased."""
+    if not orders:
+        return {}
+    names = {digest("order", known, order): order for known in _labels(label) for order in orders}
+    return {names[key]: at for key, at in sorted(find(names).items(), key=lambda pair: pair[1])}
+
+
+def cover(at: datetime | None, marks: Iterable[datetime | None]) -> bool:
+    """Whether an event is part of what was erased at these times, and not a later one."""
+    return not (at and max(filter(None, marks)) < at <= timezone.now())
+
+
+def _labels(label: str) -> set[str]:
+    """Every label that a Source has had, whether its class or its model was renamed."""
+    model, name = label.split(":")
+    known = TableSize.objects.using(db.alias()).values_list("name", flat=True)
+    former = (other for other in known if other not in registry.sources)
+    return {label, *(f for f in former if f.startswith(f"{model}:") or f.endswith(f":{name}"))}

@@ -1,0 +1,66 @@
+"""An object has a new key: is it the same product, or has a reload reused its primary key?"""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from django.utils import timezone
+
+from recframework import db
+from recframework.core.keys import digest, make_ref
+from recframework.ingest import bulk
+from recframework.ingest.items import ITEMS_PER_TRANSACTION, ItemRecord
+from recframework.models import Item
+
+
+def following_objects(
+    records: Iterable[ItemRecord], edited: Collection[str] = ()
+) -> Iterator[ItemRecord]:
+    """The same records, once the Item of each product that has a new key has that key too, so that
+    history and rules stay with it. `edited` are the objects that the site saved over themselves."""
+    waiting: dict[str, ItemRecord] = {}  # by key, until we know where every key has gone
+    changed: list[tuple[Item, ItemRecord]] = []
+    live = Item.objects.using(db.alias()).filter(retired=False)
+    for chunk in db.chunks(records, ITEMS_PER_TRANSACTION):
+        holders = bulk.find(Item, "object_id, retired", {record.digest for record in chunk})
+        moved = {_ref(r): r for r in chunk if holders.get(r.digest) != (r.object_id, False)}
+        items = live.filter(ref_digest__in=moved).only("ref_digest", "key", "object_id", "title")
+        found = [(item, moved[item.ref_digest]) for item in items]
+        changed += found
+        waiting |= {r.key: r for _, r in found} | {
+            r.key: r for r in moved.values() if r.digest in holders
+        }
+        yield from (record for record in chunk if record.key not in waiting)
+    same = (pair for pair in changed if _is_same(*pair, waiting.get(pair[0].key), edited))
+    _rekey({record.digest: (item.pk, record.key) for item, record in same})
+    yield from waiting.values()
+
+
+def _ref(record: ItemRecord) -> int:
+    return digest(make_ref(record.catalog, record.object_id))
+
+
+def _is_same(
+    item: Item, record: ItemRecord, heir: ItemRecord | None, edited: Collection[str]
+) -> bool:
+    """`heir` is the object that has the Item's key now."""
+    had_no_key = item.key in (item.object_id, f"pk:{item.object_id}")
+    if heir and heir.title == item.title:
+        return False
+    return record.title == item.title or (not heir and (had_no_key or item.object_id in edited))
+
+
+def _rekey(wanted: dict[int, tuple[int, str]]) -> None:
+    """Give Items their new keys, by digest, except those that another Item is keeping."""
+    holders = {key: pk for key, (pk,) in bulk.find(Item, "id", wanted).items()}
+    while wanted:
+        leaving = {pk for pk, _ in wanted.values()}
+        free = {key: new for key, new in wanted.items() if holders.get(key, new[0]) in leaving}
+        if len(free) == len(wanted):
+            break
+        wanted = free
+    if not wanted:
+        return
+    with db.atomic():
+        for pk in leaving & set(holders.values()):  # two products may have swapped keys
+            Item.objects.filter(pk=pk).update(digest=digest("rekeying", pk))
+        for new, (pk, key) in wanted.items():
+            Item.objects.filter(pk=pk).update(digest=new, key=key, changed_at=timezone.now())
