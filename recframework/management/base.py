@@ -12,7 +12,9 @@ class TablesCommand(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
             return super().execute(*args, **options)
-        except DatabaseError as error:
+        except (DatabaseError, CommandError) as error:
             if db.has_tables():
                 raise
-            raise CommandError("recframework has no tables yet. Run migrate first.") from error
+            raise CommandError(
+                "recframework lacks tables or columns. Run migrate first."
+            ) from error

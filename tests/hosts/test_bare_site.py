@@ -70,7 +70,7 @@ def test_a_command_before_migrate_says_so(tmp_path):
     (tmp_path / "items.csv").write_text("item,title\npot,Teapot\n")
     for command in (["recs_build"], ["recs_import", "items", "items.csv"]):
         said = python(tmp_path, "-m", "django", *command, status=1)
-        assert said == "CommandError: recframework has no tables yet. Run migrate first.\n"
+        assert said == "CommandError: recframework lacks tables or columns. Run migrate first.\n"
 
 
 def test_no_relation_of_ours_points_at_the_site():

@@ -159,8 +159,8 @@ def test_one_browser_alone_does_not_make_viewed_together(built):
 
 
 def run_example(page, number=0, **names):
-    code = examples(page)[number].replace('"shop.P', '"host.P').replace('"shop.O', '"host.O')
-    exec(code.replace('"shop.R', '"host.R'), names := {"recs": recs} | names)
+    code = examples(page)[number].replace('register("shop.', 'register("host.')
+    exec(code, names := {"recs": recs} | names)
     return names
 
 
