@@ -53,3 +53,15 @@ test-recipes: $(RECIPES)/.ready
 
 schema: $(VENV)/.dev
 	$(BIN)/python -m django shell --settings tests.settings -v0 -c "from recframework.api import schema; schema.write()"
+
+# What shoppers read is marked with gettext_noop. Needs GNU gettext.
+LOCALE := recframework/locale
+
+.PHONY: messages
+
+messages:
+	find recframework plugins -name '*.py' | sort | xgettext --files-from=- --keyword --keyword=gettext_noop \
+		--from-code=UTF-8 --no-location --no-wrap --package-name=recframework --output=$(LOCALE)/django.pot
+	for po in $(LOCALE)/*/LC_MESSAGES/django.po; do \
+		msgmerge --quiet --update --backup=off --no-wrap $$po $(LOCALE)/django.pot; \
+		msgfmt --check-format --output-file=$${po%.po}.mo $$po; done

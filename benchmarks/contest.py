@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
 from benchmarks import peers
@@ -38,6 +39,7 @@ class Contest:
             self._enter(content, *PERSONAL, *BASKETS, "similar-items")
             self._enter(peers.popularity(self.events, width), *PERSONAL, *BASKETS)
             self._enter(self._audiences(words), "audience")
+            self._enter(self._reorders(), "buy-again")
             has_orders = "basket" in self.events
             if self.events["age"].any() and not has_orders:
                 self._enter(peers.sequential_rules(self.known, width), *PERSONAL)
@@ -62,7 +64,7 @@ class Contest:
         for start in range(0, len(questions), 500):
             block = given[start : start + 500]
             scores = np.array(model(block), np.float32)
-            if placement != "audience":
+            if placement not in ("audience", "buy-again"):
                 scores[block.nonzero()] = -np.inf
             for question, row in zip(questions[start:], scores, strict=False):
                 among = self.items.get_indexer(question.among) if question.among else None
@@ -74,6 +76,14 @@ class Contest:
     def _inputs(self, placement: str) -> Iterator[Matrix]:
         """What each question gives a model, in each of the ways that a history may fade."""
         questions = self.task.questions[placement]
+        if placement == "buy-again":
+            rows = pd.Index([question.about[0] for question in questions]).get_indexer(
+                self.known["who"]
+            )
+            own, shape = self.known[rows >= 0], (len(questions), len(self.items))
+            for days in (np.inf, 120, 60, 30):
+                yield Matrix((0.5 ** (own["age"] / days), (rows[rows >= 0], own["column"])), shape)
+            return
         if placement not in PERSONAL:
             yield self._matrix([dict.fromkeys(q.about, 1.0) for q in questions])
             return
@@ -86,6 +96,14 @@ class Contest:
         for half_life in HALF_LIVES if asked["age"].any() else HALF_LIVES[:1]:
             faded = {who: _by_days(own, half_life) for who, own in pasts.items()}
             yield self._matrix([faded[q.about[0]] for q in questions])
+
+    def _reorders(self) -> Models:
+        """Each person's own counts, times some power of what sells lately."""
+        lately = 0.5 ** (self.known["age"] / 14)
+        trend = np.bincount(self.known["column"], lately, len(self.items)) + 0.1
+        for power in (0, 0.15, 0.3, 0.6):
+            name = "counts times trend" if power else "own counts"
+            yield name, peers.linear(Matrix(sp.diags(trend**power)))
 
     def _audiences(self, words: Matrix) -> Models:
         """Here a model scores people."""

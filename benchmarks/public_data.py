@@ -81,7 +81,21 @@ def retail(path: Path) -> Task:
 
     personal = some(question for question in firsts if question.answers)
     asked = {"for-you": personal, "others-also-bought": given(1), "cart": given(5)}
-    return Task(products, sales[~later], asked | {"sort": some(shelves(products, personal, had))})
+    soon = sets_of(sales[later & (sales["timestamp"] < "2011-11-23")], "item", "user")
+    again = (Question([who], soon[who] & had[who]) for who in soon if len(had.get(who, ())) >= 20)
+    asked["sort"] = some(shelves(products, personal, had))
+    asked["buy-again"] = some(question for question in again if question.answers)
+    return Task(products, sales[~later], asked)
+
+
+def small_shop(path: Path) -> Task:
+    """The same last month, for a shop that has had only 400 of those orders, of modest size."""
+    task = retail(path)
+    sizes = task.history.groupby("basket")["item"].transform("size")
+    recent = task.history[(sizes <= 20) & (task.history["timestamp"] >= "2011-08-01")]
+    orders = np.random.default_rng(0).permutation(recent["basket"].unique())[:400]
+    asked = {name: task.questions[name] for name in ("others-also-bought", "cart")}
+    return Task(task.items, recent[recent["basket"].isin(orders)], asked)
 
 
 def shelves(
@@ -181,4 +195,7 @@ def movies(folder: Path) -> Task:
     return Task(films, ratings[shown], {"for-you": asked})
 
 
-TASKS = {task.__name__: task for task in (retail, launches, beauty, beauty_live, clicks, movies)}
+TASKS = {
+    task.__name__: task
+    for task in (retail, small_shop, launches, beauty, beauty_live, clicks, movies)
+}

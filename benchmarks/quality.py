@@ -70,7 +70,7 @@ def answer(placement: str, question: Question, strategy: str | None) -> list[str
         for item in question.fresh:
             recs.track(who, item, "purchase" if about else "view")
         results = recs.recommend("for-you", user=who, exclude=question.fresh, n=n)
-    elif placement == "for-you":
+    elif placement in ("for-you", "buy-again"):
         results = recs.recommend(name, user=about[0], n=n)
     else:
         results = recs.recommend(name, items=about, n=n)
@@ -83,7 +83,7 @@ def report(task: Task, alone: bool) -> dict[str, float]:
         for strategy in ALONE.get(placement, ()) if alone else [None]:
             figures = (figure(placement, answer(placement, q, strategy), q) for q in questions)
             found[placement] = fmean(figures)
-            print(f"{placement:20}{strategy or 'default':18}{found[placement]:.4f}", flush=True)
+            print(f"{placement:20}{strategy or 'default':20}{found[placement]:.4f}", flush=True)
     return found
 
 
@@ -93,7 +93,7 @@ def report_peers(task: Task, ours: dict[str, float]) -> None:
     for placement, figures in Contest(task).run().items():
         for peer, best in sorted(figures.items(), key=lambda pair: -pair[1]):
             ratio = f"ours is {ours[placement] / best:.2f}x" if best else ""
-            print(f"{placement:20}{peer:18}{best:.4f}  {ratio}")
+            print(f"{placement:20}{peer:20}{best:.4f}  {ratio}")
 
 
 def add_plugin(name: str) -> None:
@@ -107,7 +107,9 @@ def add_plugin(name: str) -> None:
 def add_single_placements(task: Task) -> None:
     from recframework.models import Placement, Strategy
 
-    for usual in Placement.objects.filter(name__in=task.questions).exclude(name="audience"):
+    for usual in Placement.objects.filter(name__in=task.questions.keys() & ALONE).exclude(
+        name="audience"
+    ):
         for strategy in Strategy.objects.filter(name__in=ALONE[usual.name]):
             Placement.objects.create(name=f"{usual}-{strategy}", goal=usual.goal, strategy=strategy)
 

@@ -24,9 +24,11 @@ STRATEGIES: dict[str, dict[str, Any]] = {
     "bought-together": {"heading": gettext_noop("Others also bought")},
     "viewed-together": {"heading": gettext_noop("Others also viewed")},
     "bought-with-similar": {"heading": gettext_noop("Bought with similar products")},
+    "goes-with": {"heading": gettext_noop("Goes well with this")},
     "bought-next": {},
     "two-steps-on": {},
     "buy-again": {"heading": gettext_noop("Buy again")},
+    "recently-viewed": {"heading": gettext_noop("Recently viewed")},
     "ease": {},
     "ease-orders": {"plugin": "ease", "params": {"within": "orders"}},
     "price": {},
@@ -57,6 +59,7 @@ STRATEGIES: dict[str, dict[str, Any]] = {
             "similar-orders": 0,
             "ease-orders": 0,
             "bought-with-similar": 0,
+            "goes-with": 0.5,
         },
         "refining": {"content": 0, "price": 0, "trending": 0, "same-season": 0},
     },
@@ -79,8 +82,8 @@ STRATEGIES: dict[str, dict[str, Any]] = {
     },
     "audience": {
         "goal": Goal.AUDIENCE,
-        "parts": {"content": 1, "decision-tree": 0.3},
-        "refining": {"activity": 0.1, "price": 0},
+        "parts": {"content": 1, "decision-tree": 0.01},
+        "refining": {"activity": 0.05, "price": 0},
     },
 }
 
@@ -89,6 +92,7 @@ PLACEMENTS: dict[str, dict[str, Any]] = {
         "goal": Goal.ALIKE,
         "heading": gettext_noop("Similar items"),
         "strategies": ["similar", "trending"],
+        "top_up": False,
     },
     "others-also-bought": {
         "goal": Goal.BOUGHT_TOGETHER,
@@ -98,7 +102,8 @@ PLACEMENTS: dict[str, dict[str, Any]] = {
     "cart": {
         "goal": Goal.BOUGHT_TOGETHER,
         "heading": gettext_noop("Goes well with your cart"),
-        "strategies": ["also-bought", "similar", "best-sellers"],
+        "strategies": ["also-bought", "best-sellers"],
+        "top_up": False,
     },
     "others-also-viewed": {
         "goal": Goal.VIEWED_TOGETHER,
@@ -119,6 +124,18 @@ PLACEMENTS: dict[str, dict[str, Any]] = {
         "strategies": ["trending", "best-sellers", "newest"],
     },
     "audience": {"goal": Goal.AUDIENCE, "strategies": ["audience"]},
+    "recently-viewed": {
+        "goal": Goal.RECENTLY_VIEWED,
+        "heading": gettext_noop("Recently viewed"),
+        "strategies": ["recently-viewed"],
+        "repeats": True,
+    },
+    "buy-again": {
+        "goal": Goal.BUY_AGAIN,
+        "heading": gettext_noop("Buy again"),
+        "strategies": ["buy-again"],
+        "repeats": True,
+    },
 }
 
 
@@ -167,11 +184,18 @@ def _create_strategy(name: str, parts: Any = (), refining: Any = (), **fields: A
     strategy = Strategy.objects.create(name=name, **fields)
     for position, (part, weight) in enumerate((dict(parts) | dict(refining)).items()):
         role = {"weight": weight, "refines": part in refining, "position": position}
-        strategy.parts.create(strategy=Strategy.objects.get(name=part), **role)
+        strategy.parts.create(strategy=_strategy(part), **role)
+
+
+def _strategy(name: str) -> Strategy:
+    """Made again if staff had deleted it before a later release came to need it."""
+    if not Strategy.objects.filter(name=name).exists():
+        _create_strategy(name, **STRATEGIES[name])
+    return Strategy.objects.get(name=name)
 
 
 def _create_placement(name: str, strategies: list[str], **fields: Any) -> None:
-    first, *fallbacks = (Strategy.objects.get(name=strategy) for strategy in strategies)
+    first, *fallbacks = map(_strategy, strategies)
     placement = Placement.objects.create(name=name, strategy=first, **fields)
     for position, strategy in enumerate(fallbacks):
         placement.fallbacks.create(strategy=strategy, position=position)

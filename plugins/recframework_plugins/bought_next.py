@@ -66,7 +66,7 @@ class TwoStepsOn(sdk.ItemToItem):
     """For sparse history: what is chosen around the products that go before or after this one."""
 
     name = "two-steps-on"
-    reason = sdk.gettext_noop("Often chosen with related products")
+    reason = sdk.gettext_noop("Related to what you chose")
     because = sdk.gettext_noop("From your interest in {item}")
     goals = {sdk.Goal.PERSONAL}
     behavioural = indirect = True

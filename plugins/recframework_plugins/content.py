@@ -1,19 +1,22 @@
 """Content-based recommendation."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
 from recframework import sdk
+from recframework_plugins import likeness
 
 NEAREST = 120
-AUDIENCE_PATIENCE = 3  # times the half-life: a launch is also a way to win someone back
 FOR_SHOPPER = sdk.gettext_noop("Like {item}"), sdk.gettext_noop("Like {item}: {words}")
 FOR_AUDIENCE = (
     sdk.gettext_noop("Showed interest in {item}"),
     sdk.gettext_noop("Showed interest in {item}: {words}"),
 )
+for wordless, in_words in (FOR_SHOPPER, FOR_AUDIENCE):
+    sdk.claim(in_words, otherwise=wordless)
 
 
 class Content(sdk.Recommender):
@@ -28,34 +31,46 @@ class Content(sdk.Recommender):
         half_life: float = sdk.Field(
             120, gt=0, description="Days after which an interest counts half as much"
         )
+        learn: bool = sdk.Field(
+            True, description="Weigh each word and attribute by how much people keep to it"
+        )
+
+    def fit(self, data: sdk.Dataset) -> sdk.State:
+        return likeness.learned(
+            data if self.params.learn else replace(data, events=data.events[:0])
+        )
 
     def score(self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Scores:
-        half_life, vectors = self.params.half_life, data.items.vectors
+        items = _weighed(data, state)
+        half_life, vectors = self.params.half_life, items.vectors
         if ask.goal == sdk.Goal.AUDIENCE:
             # People are compared here. Ten fitting purchases say more than one, so no cosine;
             # and last week's say more than last year's, even if they were that person's latest.
-            weights = ask.history.aged(AUDIENCE_PATIENCE * half_life).weights
-            return weights @ (vectors @ vectors[ask.candidates].T)
+            events = ask.history.events
+            faded = events.weight * ask.history.fade * sdk.fading(events.age, half_life)
+            weights = sdk.sparse(faded, events.person, events.item, ask.history.shape)
+            alike = vectors @ vectors[ask.candidates].T
+            return weights @ alike.multiply(abs(alike))  # one close match beats many vague ones
         profiles = sdk.unit_rows(ask.history.faded(half_life).weights @ vectors)
         top = NEAREST + ask.spare // 2
-        scores = data.items.similar(profiles, top, ask.candidates, dense=True)
+        scores = items.similar(profiles, top, ask.candidates, dense=True)
         if ask.goal != sdk.Goal.ALIKE:
             return scores
-        # A price alone makes nothing alike, unless numbers are all that is known of an item.
-        described = sdk.scaled(profiles, columns=~data.items.numeric)
+        # A price or a colour alone makes nothing alike, unless it is all that is known of an item.
+        described = sdk.scaled(profiles, columns=~state["incidental"])
         described.eliminate_zeros()
         described += sdk.scaled(profiles, rows=np.diff(described.indptr) == 0)
         if isinstance(scores, np.ndarray):
-            shared = data.items.similar(described, top, ask.candidates, dense=True) > 0
+            shared = items.similar(described, top, ask.candidates, dense=True) > 0
             return shared * scores
-        rows, items = scores.tocoo().row, ask.candidates[scores.indices]
-        scores.data *= data.items.dots(described, rows, items) > 0
+        rows, found = scores.tocoo().row, ask.candidates[scores.indices]
+        scores.data *= items.dots(described, rows, found) > 0
         return scores
 
     def explain(
         self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask, rows: np.ndarray, items: np.ndarray
     ) -> list[sdk.Reason]:
-        vectors = data.items.vectors
+        vectors = _weighed(data, state).vectors
         anchors = ask.strongest(rows, items, lambda a, b: vectors[a].multiply(vectors[b]).sum(1))
         shared = sdk.scaled(vectors[anchors].multiply(vectors[items]), columns=data.items.nameable)
         # "Teapots" and "teapot" may both be features, so a third stands by.
@@ -80,6 +95,17 @@ class Content(sdk.Recommender):
                 named = words(*features[start:end])
                 reasons.append(sdk.Reason(in_words if named else plain, anchor, named))
         return reasons
+
+
+def _weighed(data: sdk.Dataset, state: sdk.State) -> sdk.Items:
+    """The catalogue with its features as behaviour weighs them."""
+    items, factors = data.items, state["factors"]
+    if (factors == 1).all():
+        return items
+    return data.remember(
+        (Content, factors.tobytes()),
+        lambda: replace(items, vectors=sdk.unit_rows(sdk.scaled(items.vectors, columns=factors))),
+    )
 
 
 @sdk.hookimpl

@@ -14,6 +14,8 @@ HALF_LIFE_DAYS = 180  # decides which items a long history keeps as examples
 MIN_PASSED_OVER = 40
 YES_PER_NO = 3  # with more likes than this for each dislike, dislikes alone teach too little
 RIVALS_SHOWN = 5
+SALES_HALF_LIFE = 30  # days
+UNSOLD, UNLIKE = 0.02, 0.05  # what a product keeps with no sales, or with nothing in common
 
 FOR_SHOPPER = sdk.gettext_noop("Fits what you tend to choose ({words})")
 FOR_AUDIENCE = sdk.gettext_noop("Fits what they tend to choose ({words})")
@@ -103,13 +105,36 @@ class DecisionTree(sdk.Recommender):
         words: Literal["auto", "always", "never"] = sdk.Field(
             "auto", description="Ask about words; auto does when the items have no categories"
         )
+        order_leaves: bool = sdk.Field(
+            True,
+            description="In a leaf, put first what sells and is most like the person's choices",
+        )
 
     def fit(self, data: sdk.Dataset) -> sdk.State:
         # One order for everyone, so that chance favours nobody in an audience. An item added
         # later is not in it: nobody can have passed that over.
-        return {"sample": np.random.default_rng(0).permutation(len(data.items)).astype(np.int32)}
+        sample = np.random.default_rng(0).permutation(len(data.items)).astype(np.int32)
+        sales = data.people.aged(SALES_HALF_LIFE).liked.sum(axis=0)
+        return {"sample": sample, "sales": sales / sales.max(initial=1e-9)}
 
     def score(self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Scores:
+        scores = self._leaves(data, state, ask)
+        if not self.params.order_leaves or ask.goal == sdk.Goal.AUDIENCE:
+            return scores
+        # A leaf gives many products one chance, and ties would break by key.
+        profiles = sdk.unit_rows(ask.history.faded(days=HALF_LIFE_DAYS).liked @ data.items.vectors)
+        unsold = np.zeros(len(data.items) - len(state["sales"]))
+        appeal = np.sqrt(np.r_[state["sales"], unsold][ask.candidates] + UNSOLD)
+        if isinstance(scores, np.ndarray):
+            alike = (profiles @ data.items.vectors[ask.candidates].T).toarray()
+            return np.where(scores > 0, scores * appeal * (alike.clip(0) + UNLIKE), scores)
+        yes = np.flatnonzero(scores.data > 0)
+        rows, columns = scores.tocoo().row[yes], scores.indices[yes]
+        alike = data.items.dots(profiles, rows, ask.candidates[columns])
+        scores.data[yes] *= appeal[columns] * (alike.clip(0) + UNLIKE)
+        return scores
+
+    def _leaves(self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Scores:
         shape, wanted = (len(ask), len(ask.candidates)), ask.shortlist
         # A shorter history cannot make a branch.
         long = np.diff(ask.history.weights.indptr) >= self.params.min_leaf
@@ -133,7 +158,8 @@ class DecisionTree(sdk.Recommender):
         for row, taste in self._tastes(data, state, ask.history, np.unique(rows)):
             results = np.flatnonzero(rows == row)
             for _, here, path in taste.leaves(items[results]):
-                if words := tuple(a.phrase for a in path if a.attribute not in data.items.private):
+                public = (a.phrase for a in path if a.attribute not in data.items.private)
+                if words := tuple(filter(None, public)):
                     for result in results[here]:
                         reasons[result] = sdk.Reason(text, words=words)
         return reasons

@@ -101,7 +101,9 @@ def _words(items: sdk.Items) -> Block:
     """The labelled features that do not just repeat an attribute."""
     asked = items.categories.keys() | items.numbers.keys()
     words = {n: f for n, f in enumerate(items.features) if f.label and f.attribute not in asked}
-    answers = [Answer(f.attribute, f"“{f.label}”?", "yes", f.label) for f in words.values()]
+    answers = [
+        Answer(f.attribute, f"“{f.label}”?", "yes", f.label * f.quotable) for f in words.values()
+    ]
     if not words:
         return sp.csr_array((len(items), 0)), []
     return sdk.keep_top(items.vectors[:, list(words)], WORDS_PER_ITEM), answers

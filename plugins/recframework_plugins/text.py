@@ -30,8 +30,10 @@ class Text(sdk.Extractor):
 
     def fit(self, items: sdk.Items, previous: sdk.State) -> sdk.State:
         spread: Counter[str] = Counter()
+        in_titles: Counter[str] = Counter()
         for title, text in zip(items.titles, items.texts, strict=True):
-            spread.update({*self._terms(title), *self._terms(text)})
+            in_titles.update(own := set(self._terms(title)))
+            spread.update(own.union(self._terms(text)))
         terms = np.array(sorted(term for term, count in spread.items() if count > 1), str)
         counts = np.array([spread[term] for term in terms.tolist()], float)
         rarity = np.log((len(items) + (len(items) < SMALL_CATALOGUE)) / counts)
@@ -44,7 +46,10 @@ class Text(sdk.Extractor):
         return {
             "terms": terms[kept],
             "rarity": rarity[kept] * np.where(phrase, self.params.phrase_weight, 1),
-            "telling": ~phrase & ~common,
+            "labels": np.where(phrase, "", _spellings(items, terms[kept].tolist())),
+            # Descriptions share words by chance, and may hold notes not meant for shoppers.
+            "quotable": np.array([in_titles[term] > 1 for term in terms[kept].tolist()], bool)
+            & ~common,
         }
 
     def transform(self, items: sdk.Items, state: sdk.State) -> sdk.Matrix:
@@ -60,11 +65,8 @@ class Text(sdk.Extractor):
         return sdk.unit_rows(sdk.scaled(counts, columns=state["rarity"]))
 
     def features(self, state: sdk.State) -> list[sdk.Feature]:
-        pairs = zip(state["terms"].tolist(), state["telling"].tolist(), strict=True)
-        return [
-            sdk.Feature("", term if telling and _reads_well(term) else "")
-            for term, telling in pairs
-        ]
+        pairs = zip(state["labels"].tolist(), state["quotable"].tolist(), strict=True)
+        return [sdk.Feature("", label, quotable) for label, quotable in pairs]
 
     def _terms(self, text: str) -> Iterator[str]:
         words = [word for word in sdk.words(text) if len(word) <= 40]
@@ -73,8 +75,22 @@ class Text(sdk.Extractor):
             yield from map(" ".join, pairwise(words))
 
 
+def _spellings(items: sdk.Items, terms: list[str]) -> np.ndarray:
+    """Each word as most products spell it; empty for one that would mean nothing to a reader."""
+    uses: Counter[str] = Counter()
+    for title in items.titles:
+        # Capitals Throughout, or THROUGHOUT, are a style and say nothing about a word.
+        is_styled = not any(map(str.islower, sdk.meaningful_words(title, folded=False)))
+        words = set(sdk.words(title, folded=False))
+        plain = str.isupper if title.isupper() else str.istitle
+        uses.update(word.lower() if is_styled and plain(word) else word for word in words)
+    spelt = {sdk.fold(word): word for word in sorted(uses, key=lambda word: (uses[word], word))}
+    return np.array([spelt.get(term, term) * _reads_well(term) for term in terms], str)
+
+
 def _reads_well(word: str) -> bool:
-    return not word.isdigit() and (len(word) > 2 or not word.isascii())
+    is_long = len(word) > 2 or not word.isascii()
+    return is_long and not word.isdigit() and bool(sdk.meaningful_words(word))
 
 
 @sdk.hookimpl

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from recframework import sdk
+from recframework_plugins.complements import GoesWith
 
 
 class Params(sdk.Params):
@@ -72,8 +73,8 @@ class BoughtWithSimilar(sdk.ItemToItem):
     """For a product with few sales: what is bought with the products most like it."""
 
     name = "bought-with-similar"
-    reason = sdk.gettext_noop("Often bought with similar products")
-    because = sdk.gettext_noop("Often bought with products like {item}")
+    reason = sdk.gettext_noop("Bought with similar products")
+    because = sdk.gettext_noop("Bought with products like {item}")
     goals = {sdk.Goal.BOUGHT_TOGETHER}
     behavioural = indirect = True
 
@@ -90,4 +91,4 @@ class BoughtWithSimilar(sdk.ItemToItem):
 
 @sdk.hookimpl
 def recommenders() -> list[type[sdk.Recommender]]:
-    return [BoughtTogether, ViewedTogether, BoughtWithSimilar]
+    return [BoughtTogether, ViewedTogether, BoughtWithSimilar, GoesWith]

@@ -18,6 +18,7 @@ from recframework.admin.builds import RunsAdmin, how_runs_start
 from recframework.admin.launching import launch
 from recframework.admin.parts import Notice, Table, Tool, badge, figures, number, percent
 from recframework.admin.placements import misfit
+from recframework.core.goals import Goal
 from recframework.models import Placement, Run, Strategy
 
 METRICS = {
@@ -26,6 +27,7 @@ METRICS = {
     "recall": gettext_lazy("Recall"),
     "hit_rate": gettext_lazy("Hit rate"),
     "coverage": gettext_lazy("Coverage"),
+    "overlap": gettext_lazy("Overlap"),
     "own": gettext_lazy("Its own results"),
     "diversity": gettext_lazy("Diversity"),
     "novelty": gettext_lazy("Novelty"),
@@ -43,7 +45,9 @@ RATINGS = {"rmse": gettext_lazy("Error in stars"), "rmse_of_mean": gettext_lazy(
 
 
 class BacktestForm(forms.Form):
-    placement = forms.ModelChoiceField(Placement.objects.all(), label=gettext_lazy("Placement"))
+    placement = forms.ModelChoiceField(
+        Placement.objects.exclude(goal=Goal.RECENTLY_VIEWED), label=gettext_lazy("Placement")
+    )
     strategies = forms.ModelMultipleChoiceField(
         Strategy.objects.all(),
         required=False,
@@ -226,7 +230,7 @@ def _figures(rows: list[Any], group: str, title: str, labels: dict[str, Any]) ->
 
     def cell(name: str, own: dict[str, Any]) -> str:
         value = own.get(name, {}).get("value")
-        shares = ("precision", "recall", "hit_rate", "coverage", "own")
+        shares = ("precision", "recall", "hit_rate", "coverage", "overlap", "own")
         return percent(value, 1) if name in shares else number(value, 3)
 
     body = [[_label(row), *(cell(name, own) for name in names)] for row, own in found]

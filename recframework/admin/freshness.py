@@ -44,8 +44,9 @@ class Freshness:
         reasons = []
         for strategy in [placement.strategy, *(row.strategy for row in placement.fallbacks.all())]:
             target, names = self.target(strategy, placement), {"strategy": strategy.name}
-            if not target.goal.is_served or self.is_current(self.published, target):
-                continue  # an audience is worked out when it is asked for
+            is_stored = target.goal.is_served and target.goal.is_built
+            if not is_stored or self.is_current(self.published, target):
+                continue
             if self.entry(self.published, target):
                 reasons.append(_("“%(strategy)s” was edited after its lists were built.") % names)
             else:

@@ -145,7 +145,7 @@ class OverviewAdmin(Page):
         share = entry.get("answered", 0) / entry["asked"] if entry.get("asked") else None
         if state.outdated(placement) or state.features_changed(state.published):
             status = badge(_("Needs a build"), "warning")
-        elif share:
+        elif share or not Goal(placement.goal).is_built:
             status = badge(_("Working"), "success")
         else:
             status = badge(_("Too little data"), "info")

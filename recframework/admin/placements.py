@@ -34,6 +34,8 @@ def misfit(strategy: Strategy, placement: Placement) -> str:
         fits = target.goal == goal and goal in goals
     elif goal == Goal.AUDIENCE:
         fits = goals != {Goal.POPULAR}
+    elif goal.traits.own:
+        fits = target.goal == Goal.POPULAR or (target.goal == goal and goal in goals)
     else:  # lists about items also serve a person, through what they did lately
         fits = target.goal in (goal, Goal.POPULAR) or target.goal.about_items
     if fits or not goals:  # a missing plugin is reported elsewhere
@@ -76,7 +78,7 @@ class PlacementAdmin(Admin):
     actions = None
     list_display = ["name", "goal", "strategy", "then", "heading", "length"]
     fieldsets = [
-        (None, {"fields": ["name", "goal", "strategy", "heading", "length"]}),
+        (None, {"fields": ["name", "goal", "strategy", "heading", "length", "top_up"]}),
         (
             gettext_lazy("Variety"),
             {"fields": ["repeats", "diversity", "cap_attribute", "cap", "new_every"]},

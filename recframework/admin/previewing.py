@@ -26,7 +26,7 @@ from recframework.serving import config
 from recframework.serving.question import Question, Ranking
 from recframework.serving.ranking import SELECTION, rank
 from recframework.serving.results import Results
-from recframework.serving.store import DatabaseStore, read_person
+from recframework.serving.store import DatabaseStore, read_for
 
 DEEP = 2_000  # places searched for a product; deeper than any stored list
 STEPS = {
@@ -77,7 +77,7 @@ class Previewer:
         self.config = config.load(manifest)
         self.slot = self.config.slot(placement, strategy)
         self.placement, self.strategy, self.items = placement, strategy, items
-        person = read_person(visitor.digest) if visitor and self.slot.goal.is_personal else None
+        person = read_for(self.slot.goal, visitor.digest if visitor else None)
         if items:
             scope = items[-1].scope
         elif scope is None:

@@ -22,6 +22,7 @@ NAMING = ["target", "attribute", "value"]
 # The fields that each action reads. The form hides the others, and resets them.
 USES = {
     Action.PIN: ["target", "position"],
+    Action.SHOW: ["attribute", "value"],
     Action.BLOCK: NAMING,
     Action.BOOST: [*NAMING, "strength"],
     Action.BURY: [*NAMING, "strength"],
@@ -38,6 +39,7 @@ HELP = {
 }
 SUMMARIES = {
     Action.PIN: gettext_lazy("Pin %(what)s at position %(position)s"),
+    Action.SHOW: gettext_lazy("Show %(what)s first"),
     Action.BLOCK: gettext_lazy("Block %(what)s"),
     Action.BOOST: gettext_lazy("Boost %(what)s ×%(strength)s"),
     Action.BURY: gettext_lazy("Bury %(what)s ×%(strength)s"),
@@ -75,7 +77,8 @@ class RuleForm(forms.ModelForm):
         if not self.fields:  # for someone who may only look
             return
         fields: dict[str, Any] = self.fields
-        fields["attribute"] = attribute_field(fields["attribute"], self.instance.attribute)
+        for name in ("attribute", "page_attribute"):
+            fields[name] = attribute_field(fields[name], getattr(self.instance, name))
         fields["placement"].queryset = Placement.objects.exclude(goal=Goal.AUDIENCE)
         for name, text in HELP.items():
             fields[name].help_text = text
@@ -105,7 +108,7 @@ class RuleAdmin(Admin):
     search_fields = ["name", "value", "item__title", "target__title"]
     fieldsets = [
         (None, {"fields": ["name", "action", *DETAILS]}),
-        (gettext_lazy("Where"), {"fields": ["placement", "item"]}),
+        (gettext_lazy("Where"), {"fields": ["placement", "item", "page_attribute", "page_value"]}),
         (gettext_lazy("When"), {"fields": ["starts_at", "ends_at"]}),
     ]
 
@@ -115,7 +118,8 @@ class RuleAdmin(Admin):
 
     @admin.display(description=gettext_lazy("on the page of"))
     def page_of(self, rule: Rule) -> Any:
-        return rule.item or _("All")
+        kind = rule.page_value and f"{rule.page_attribute} = {rule.page_value}"
+        return rule.item or kind or _("All")
 
     def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
         if not (obj and may(request, "view_preview")):

@@ -60,6 +60,8 @@ class ListView(PersonalView):
         if keys := query.get("item"):
             shown = names.visible(query["catalog"], keys, self.http)
             question["items"] = [shown[key] for key in keys if key in shown]
+            if len(keys) == 1:  # a product's page, which is the same for everyone
+                question["item"] = next(iter(question.pop("items")), None)
         if keys := query.get("exclude"):
             question["exclude"] = [_named(query["catalog"], key) for key in keys]
         # Where the site tells the scope from the request, a caller cannot choose another.

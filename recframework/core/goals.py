@@ -39,6 +39,7 @@ class Traits(NamedTuple):
     unit: str = "people"  # what a backtest's questions are drawn from
     cuts: int = 3  # of history that learning may use, while it has too few questions
     trusting: bool = False  # whether it learns from browsers that have no address of their own
+    own: str = ""  # the kind of event, if a list holds only what the person did that with
 
 
 class Goal(StrEnum):
@@ -50,6 +51,8 @@ class Goal(StrEnum):
     PERSONAL = "personal"
     POPULAR = "popular"
     AUDIENCE = "audience"
+    BUY_AGAIN = "buy-again"
+    RECENTLY_VIEWED = "recently-viewed"
 
     @cached_property
     def traits(self) -> Traits:
@@ -69,7 +72,7 @@ class Goal(StrEnum):
     @property
     def is_personal(self) -> bool:
         """Whether a list depends on who asks for it."""
-        return Owner.PERSON in self.traits.rows
+        return Owner.PERSON in self.traits.rows or bool(self.traits.own)
 
     @property
     def is_constant(self) -> bool:
@@ -80,6 +83,11 @@ class Goal(StrEnum):
     def is_served(self) -> bool:
         """Whether pages show it, from stored rows. An audience is worked out when asked for."""
         return self != Goal.AUDIENCE
+
+    @property
+    def is_built(self) -> bool:
+        """Whether builds and backtests have anything to do for it."""
+        return bool(self.situations)
 
     @cached_property
     def situations(self) -> list[Situation]:
@@ -121,4 +129,6 @@ _TRAITS = {
     ),
     Goal.POPULAR: Traits({}, mixed=(Situation.ANYONE,), depth=1000),
     Goal.AUDIENCE: Traits({}, mixed=(Situation.LAUNCH,), unit="new products", cuts=5),
+    Goal.BUY_AGAIN: Traits({Owner.PERSON: Situation.KNOWN}, own="purchase"),
+    Goal.RECENTLY_VIEWED: Traits({}, own="view"),
 }

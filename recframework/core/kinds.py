@@ -11,11 +11,12 @@ WEIGHTS = {
     "purchase": 1.0,
     "rating": 1.0,
     "dislike": -1.0,
+    "return": -1.0,
 }
 # A person's latest verdict on an item replaces whatever else they did with it.
-VERDICTS = ("rating", "dislike")
+VERDICTS = ("rating", "dislike", "return")
 # What `for-you` leaves out: always, and unless the placement allows repeats.
-REFUSED = ("dislike",)
+REFUSED = ("dislike", "return")
 OWNED = ("purchase", "rating")
 # In a person's own list a dislike counts this much of its weight, which makes it one view against:
 # dismissing a card says "not this one", and must not undo their interest in its kind.

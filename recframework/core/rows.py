@@ -16,7 +16,8 @@ _HEADER = struct.Struct("<IH?xq")  # links, signals, whether it is wide, `upto`
 _REASON = {False: struct.Struct("<IHH"), True: struct.Struct("<III")}
 _SCORE: dict[bool, np.dtype] = {False: np.dtype("<f2"), True: np.dtype("<f4")}
 
-Wording = tuple[str, str, str]  # the strategy, the reason, and the reason that names nothing
+# The strategy; the reason; and the same without its words, and without its item too.
+Wording = tuple[str, str, str, str]
 
 
 class Why(NamedTuple):
@@ -24,6 +25,7 @@ class Why(NamedTuple):
 
     strategy: str
     text: str
+    wordless: str
     plain: str
     words: str
     anchor: int  # the item that it names, or 0
@@ -64,8 +66,8 @@ class Row:
     def why(self, link: int) -> Why:
         reason, (wordings, quoted) = _REASON[self._wide], self._texts
         anchor, wording, words = reason.unpack_from(self._data, self._reasons + link * reason.size)
-        strategy, text, plain = wordings[wording]
-        return Why(strategy, text, plain, quoted[words], anchor)
+        strategy, text, wordless, plain = wordings[wording]
+        return Why(strategy, text, wordless, plain, quoted[words], anchor)
 
     @cached_property
     def _texts(self) -> Any:

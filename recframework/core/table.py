@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
+import orjson
 
 
 def check_of(key: str) -> int:
@@ -23,10 +24,12 @@ class ScopeTable:
     refs: np.ndarray
     checks: np.ndarray  # of each key, to notice a primary key that has passed to another product
     families: np.ndarray  # near-duplicates share a number above 0
-    new: np.ndarray  # lately listed, and not yet sold
+    new: np.ndarray  # the positions of the newest that have not sold yet
+    just_listed: np.ndarray  # for each of those, whether it may be called new
     features: np.ndarray  # items by their strongest few features; 0 is none
     strengths: np.ndarray  # of those features
     telling: np.ndarray  # for each feature, whether it marks a kind of product
+    translated: np.ndarray  # the bytes of `glossary`
 
     def find(self, numbers: np.ndarray | Sequence[int]) -> np.ndarray:
         """The positions of these item numbers."""
@@ -41,6 +44,27 @@ class ScopeTable:
         ascending, positions = self._by_number
         at = bisect_left(ascending.data, number)  # NumPy takes ten times as long for one
         return self.refs[positions[at]] if at < len(ascending) and ascending[at] == number else ""
+
+    def profile(self, positions: Sequence[int], weights: Sequence[float] | float = 1) -> np.ndarray:
+        """The weighted sum of these items' features."""
+        profile, at = np.zeros(len(self.telling), np.float32), np.asarray(positions, np.intp)
+        weighted = self.strengths[at] * np.array(weights, np.float32).reshape(-1, 1)
+        np.add.at(profile, self.features[at], weighted)
+        return profile
+
+    def dots(self, profile: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """How much each of these items shares with a profile."""
+        features, strengths = (a.take(positions, 0) for a in (self.features, self.strengths))
+        return np.einsum("if,if->i", profile.take(features), strengths.astype(np.float32))
+
+    @cached_property
+    def new_refs(self) -> set[str]:
+        return set(self.refs[self.new].tolist())
+
+    @cached_property
+    def glossary(self) -> dict[str, dict[str, str]]:
+        """For each other language of the shop, its attributes' values by their folded originals."""
+        return orjson.loads(self.translated.tobytes())
 
     def encode(self) -> bytes:
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}

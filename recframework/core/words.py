@@ -1,6 +1,7 @@
 """Text into words, the same way for products, searches and the text extractor."""
 
 import unicodedata
+from functools import lru_cache
 
 import regex
 
@@ -10,6 +11,20 @@ _WORD = regex.compile(rf"([{_UNSPACED}ー]+)|([[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPA
 _ACCENTS = regex.compile(r"(?<=\p{Latin})\p{M}+")
 _PLURAL = regex.compile(r"(?<=ss|x|ch|sh)es?$|(?<!s)s$")
 _IES = regex.compile(r"ies?$")  # batteries and battery, but also cookies and cookie
+# Of English, German, French and Spanish, less those that name a thing in another, as "hat" does.
+FUNCTION_WORDS = frozenset(
+    """a about after all also am an and any are as at be been before between both but by do does
+    each for from has have her here his how i if in into is it its me more most my no not of on or
+    our over she so some such than that the their them then there these they this those through to
+    too until up upon us very was we were what when where which while who why will with within
+    without you your
+    als auch auf aus bei beim das dem den der des durch ein eine einem einen einer eines es für
+    gegen ich ihr ihre im ist mein meine mit nach nicht oder ohne sich sie sind um und vom von vor
+    wie zu zum zur über
+    à au aux avec ce ces cette d dans de du elle en est et l la le les ma mes mon ou par pour que
+    qui sa sans ses sous sur un une votre vous
+    al como con del el entre las lo los mi para por se sin sobre su sus una unas unos y""".split()  # noqa: SIM905
+)
 
 
 def fold(text: str) -> str:
@@ -17,10 +32,10 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def words(text: str) -> list[str]:
+def words(text: str, folded: bool = True) -> list[str]:
     """The words of a text in any language; scripts without spaces give pairs of characters."""
     found: list[str] = []
-    for unspaced, word in _WORD.findall(fold(text)):
+    for unspaced, word in _WORD.findall(fold(text) if folded else text):
         if word:
             found.append(word)
         else:
@@ -28,8 +43,22 @@ def words(text: str) -> list[str]:
     return found
 
 
+def meaningful_words(text: str, folded: bool = True) -> list[str]:
+    """Without words such as "for" and "the"."""
+    return [word for word in words(text, folded) if word.lower() not in FUNCTION_WORDS]
+
+
 def search_terms(text: str) -> list[str]:
-    """Words as people type them: "cafe" finds "café", and "teapots" finds "teapot". Keeping only
+    return list(map(term_of, meaningful_words(text)))
+
+
+@lru_cache(20_000)
+def term_of(word: str) -> str:
+    """A word as people type it: "cafe" finds "café", and "teapots" finds "teapot". Keeping only
     the first letters does for other languages what the plural endings do for English."""
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFD", text))
-    return [_PLURAL.sub("", _IES.sub("y", word))[:7] or word for word in words(plain)]
+    plain = fold(_ACCENTS.sub("", unicodedata.normalize("NFD", word)))
+    return _PLURAL.sub("", _IES.sub("y", plain))[:7] or plain
+
+
+def is_unspaced(word: str) -> bool:
+    return bool((found := _WORD.match(word)) and found[1])

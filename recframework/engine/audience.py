@@ -8,6 +8,7 @@ import numpy as np
 from recframework import db
 from recframework.core import kinds
 from recframework.core.goals import Goal
+from recframework.core.reasons import quoted
 from recframework.engine import benches
 from recframework.engine.plan import Target
 from recframework.engine.scoring import questions
@@ -75,19 +76,20 @@ def audience(item: Any, m: int = 100, *, strategy: Strategy | str | None = None)
     reasons = answer.explain(np.zeros(len(places), int), columns[0, places])
     scores = gather(answer.scores, columns)[0, places].tolist()
     titles = _titles([keys[anchor] for anchor in set(reasons.anchors) - {-1}], scope)
-    may_quote = current().private <= snapshot.data.items.private
+    config = current()
     members = []
     for at, place in enumerate(places):
-        (source, text, plain), anchor, words = (
+        (source, text, wordless, plain), anchor, words = (
             reasons.wordings[at],
             reasons.anchors[at],
-            reasons.words[at],
+            config.quotable(reasons.words[at], snapshot.data.items.private),
         )
         title = titles.get(keys[anchor]) if anchor >= 0 else ""
-        if title is None or (words and not may_quote):
-            text = plain
+        text = plain if title is None else text if words else wordless
         members.append(
-            Member(*people[visitors[place]], scores[at], word(text, title or "", words), source)
+            Member(
+                *people[visitors[place]], scores[at], word(text, title or "", quoted(words)), source
+            )
         )
     return members
 

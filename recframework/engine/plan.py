@@ -129,7 +129,7 @@ def targets_in_use() -> list[Target]:
         "fallbacks__strategy"
     )
     found = {target.name: target for placement in placements for target in targets_of(placement)}
-    return list(found.values())
+    return [target for target in found.values() if target.goal.is_built]
 
 
 def targets_of_run(run: Run) -> dict[str, Target]:

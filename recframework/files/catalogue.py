@@ -9,9 +9,10 @@ from recframework.core.keys import clean_text, digest
 from recframework.files.attributes import Column, Tally, usual
 from recframework.files.errors import Refused, quote
 from recframework.files.layout import DESCRIBING, FLAGS, Cells, Layout
+from recframework.files.on_show import is_on_show
 from recframework.files.tables import plain
 from recframework.ingest.items import ItemRecord, Value
-from recframework.models import Attribute, Item
+from recframework.models import Attribute, Facet, Item
 
 _NEXT_ADDRESS = re.compile(r"\s*[|,;]\s*(?=https?://)|\s*\|\s*|, ")
 
@@ -27,6 +28,7 @@ class Catalogue:
         types = {self._attribute(name): given for name, given in layout.options.types.items()}
         self.columns = [Column(layout, n, i, types.get(n)) for n, i in layout.attributes.items()]
         self.private = {self._attribute(name) for name in layout.options.private}
+        self.unchosen: set[str] = set()  # new attributes that nobody has said shoppers may see
         self.indexes = list({*self.flags, *layout.attributes.values()}.union(*self.texts.values()))
         self.keys_at = layout.fields.get("item", [])
         self.parents: dict[str, tuple[str, ...]] = {}
@@ -60,6 +62,8 @@ class Catalogue:
             column.settle(cells, kind)
             if private:
                 self.private.add(column.name)
+            elif private := self._is_unchosen(column):
+                self.unchosen.add(column.name)
             meaning = f"{'private ' * private}attribute {column.name!r}, {column.type}"
             self.layout.note(column.index, meaning + column.oddity(cells))
 
@@ -85,6 +89,16 @@ class Catalogue:
         if overwrite:
             record.retired = False
         return record
+
+    def _is_unchosen(self, column: Column) -> bool:
+        """An export holds costs and suppliers too. Text is never quoted, so it needs no mark."""
+        named = self.layout.options.attributes is not None
+        if named or column.type == "text" or is_on_show(column.name):
+            return False
+        known = (
+            model.objects.using(db.alias()).filter(name=column.name) for model in (Facet, Attribute)
+        )
+        return not any(rows.exists() for rows in known)
 
     def _check(self, cells: Cells) -> None:
         try:

@@ -36,7 +36,7 @@ class ExactCatalogue:
         self.header = layout.table.header
         self.date = layout.dates(layout.index("added"))
         self.records: dict[str, ItemRecord] = {}
-        self.private = set(options.private)
+        self.private, self.unchosen = set(options.private), set[str]()
         for index in set(range(len(self.header))) - layout.notes.keys():
             layout.note(index, "as exported")
 

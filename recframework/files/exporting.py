@@ -26,7 +26,7 @@ from recframework.serving import config as configuration
 from recframework.serving.question import Question
 from recframework.serving.ranking import rank
 from recframework.serving.results import Results
-from recframework.serving.store import DatabaseStore, read_person
+from recframework.serving.store import DatabaseStore, read_for
 
 
 class Export(NamedTuple):
@@ -137,7 +137,7 @@ def _questions(goal: Goal, scopes: list[str]) -> Iterator[tuple[str, Question]]:
         for page in db.pages(Visitor.objects.all(), "digest", size=db.IN_LIMIT):
             allowed = reachable([row[0] for row in page])
             for pk, who in page:
-                if pk in allowed and (person := read_person(who)):
+                if pk in allowed and (person := read_for(goal, who)):
                     scope = scopes[0] if person.scope is None else person.scope
                     question = Question(person=person, scope=scope)
                     yield person_name(*named(*allowed[pk])), question

@@ -83,7 +83,9 @@ class Importer:
             sync_catalogs()
         name = storable(self.path.name, MAX_KEY_LENGTH)
         with loading(name, lambda ahead: self.progress(f"Waiting for {ahead.name}")) as load:
-            for attribute in self.catalogue.private:  # before any value of it can be seen
+            for attribute in (
+                self.catalogue.private | self.catalogue.unchosen
+            ):  # before any value of it can be seen
                 Facet.objects.update_or_create(name=attribute, defaults={"private": True})
             self._write(load)
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from django.conf import settings
+from django.conf import global_settings, settings
 from django.db import router
 from django.db.models import Model, QuerySet
 from django.utils import timezone, translation
@@ -22,6 +22,7 @@ from recframework.ingest.rekeying import following_objects
 from recframework.models import Facet, Item
 
 PAGE = 400
+MOST_LANGUAGES = 12
 
 
 @dataclass
@@ -120,6 +121,10 @@ def _records(
         # The same words whoever's request saved the object.
         with translation.override(settings.LANGUAGE_CODE):
             records = [_record(catalog, obj, found, private) for obj in page]
+        for language in _other_languages():
+            with translation.override(language):
+                for obj, record in zip(page, records, strict=True):
+                    _translate(record, language, _record(catalog, obj, {}, set()))
         _keep_private(private)
         yield from records
         page = list(objects.filter(pk__gt=page[-1].pk)[:PAGE]) if len(page) == PAGE else []
@@ -148,6 +153,31 @@ def _record(catalog: Catalog, obj: Model, found: dict[str, str], private: set[st
         scope=catalog.scope_of(obj),
         created_at=catalog.one(obj, catalog.added),
     )
+
+
+def _other_languages() -> list[str]:
+    """Those that the site lists itself: Django's default is every language."""
+    listed = (
+        settings.LANGUAGES
+        if settings.USE_I18N and settings.LANGUAGES != global_settings.LANGUAGES
+        else ()
+    )
+    return [code for code, _ in listed if code != settings.LANGUAGE_CODE][:MOST_LANGUAGES]
+
+
+def _translate(record: ItemRecord, language: str, other: ItemRecord) -> None:
+    """Note how an item reads in another language, if it differs."""
+    if (other.title, other.description, other.attributes) != (
+        record.title,
+        record.description,
+        record.attributes,
+    ):
+        pairs = zip(record.attributes, other.attributes, strict=False)
+        same_shape = [v.name for v in record.attributes] == [v.name for v in other.attributes]
+        values = [[v.name, v.value, to.value] for v, to in pairs if same_shape and v.number is None]
+        text = "" if other.description == record.description else other.description
+        own = {"title": other.title, "text": text, "values": values}
+        record.translations = (record.translations or {}) | {language: own}
 
 
 def _values(name: str, raw: Any) -> Iterator[Value]:

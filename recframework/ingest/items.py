@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.utils import timezone
 
@@ -43,6 +43,7 @@ class ItemRecord:
     object_id: str = ""  # the key, unless given
     created_at: datetime | None = None  # now, unless given
     retired: bool = False
+    translations: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
         self.object_id = self.object_id or self.key
@@ -56,6 +57,7 @@ class ItemRecord:
     def content_hash(self) -> int:
         values = sorted({f"{v.name}\0{v.kind}\0{v.value}" for v in self.attributes})
         created = self.created_at and self.created_at.timestamp()
+        values += [str(self.translations)] if self.translations else []
         return digest(*(getattr(self, name) for name in _COPIED), created, *values)
 
 
@@ -91,7 +93,7 @@ def _store(due: dict[int, ItemRecord], stored: set[int], load: int | None, now: 
         key: {name: getattr(record, name) for name in _COPIED}
         | {"ref_digest": digest(make_ref(record.catalog, record.object_id))}
         | {"content_hash": record.content_hash, "retired": record.retired}
-        | {"changed_at": timezone.now()}
+        | {"changed_at": timezone.now(), "translations": record.translations}
         | ({"created_at": record.created_at} if record.created_at else {})
         for key, record in due.items()
     }

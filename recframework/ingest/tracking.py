@@ -128,12 +128,13 @@ class Known(NamedTuple):
     item_id: int | None
     visitor_id: int | None
     opted_out: bool
-    unwanted: bool  # recording is off, it is an erased person's past, or a page was reloaded
+    unwanted: bool  # recording is off, or it is an erased person's past
+    reloaded: int | None  # the same view or search, not long ago
 
     def is_wanted(self, ref: str | None) -> bool:
         """A product of the site's own that we do not know yet will be synced."""
         exists = self.item_id or not ref or split_ref(ref)[0] or synced_ids({ref})
-        return bool(exists) and not (self.opted_out or self.unwanted)
+        return bool(exists) and not (self.opted_out or self.unwanted or self.reloaded)
 
 
 class Report:
@@ -172,6 +173,9 @@ class Report:
         is_synced = event.kind in registry.synced_kinds()
         is_order = is_synced and event.basket and self.request is not None
         if known.unwanted or (known.opted_out and not is_order):
+            return False
+        if known.reloaded:  # it counts once, but is their latest again
+            Interaction.reports.filter(pk=known.reloaded).update(at=self.at)
             return False
         item_id = known.item_id
         if ref and not item_id and not (item_id := synced_ids({ref}).get(ref)):
@@ -229,5 +233,5 @@ _LOOKUP = f"""SELECT
         AND (kind <> '{identity.ANONYMOUS}' OR handle IS NOT NULL OR opted_out)),
     EXISTS (SELECT 1 FROM {_VISITOR} WHERE digest = %s AND opted_out),
     EXISTS (SELECT 1 FROM {_CONTROL} WHERE NOT tracking)
-    OR EXISTS (SELECT 1 FROM {_ERASURE} WHERE digest = %s AND at >= %s)
-    OR EXISTS (SELECT 1 FROM {_INTERACTION} WHERE digest IN (%s, %s) AND at > %s)"""
+    OR EXISTS (SELECT 1 FROM {_ERASURE} WHERE digest = %s AND at >= %s),
+    (SELECT MAX(id) FROM {_INTERACTION} WHERE digest IN (%s, %s) AND at > %s)"""

@@ -12,9 +12,10 @@ class TablesCommand(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
             return super().execute(*args, **options)
-        except (DatabaseError, CommandError) as error:
-            if db.has_tables():
-                raise
-            raise CommandError(
-                "recframework lacks tables or columns. Run migrate first."
-            ) from error
+        except DatabaseError:
+            self.require_tables()
+            raise
+
+    def require_tables(self) -> None:
+        if not db.has_tables():
+            raise CommandError("recframework lacks tables or columns. Run migrate first.")

@@ -57,6 +57,8 @@ class Item(models.Model):
     image = models.TextField(_("image"), blank=True)
     available = models.BooleanField(_("available"), default=True)
     retired = models.BooleanField(_("retired"), default=False)
+    # By language, where the site has several and the item differs; see `sdk.Items.translations`.
+    translations = models.JSONField(null=True, editable=False)
     content_hash = models.BigIntegerField(default=0, editable=False)
     created_at = models.DateTimeField(_("first seen"), default=timezone.now)
     # Set with every change to the item or its attributes: partial builds look for it.

@@ -29,6 +29,11 @@ class Placement(models.Model):
     length = models.PositiveSmallIntegerField(
         _("length"), default=8, validators=[MinValueValidator(1), MaxValueValidator(MAX_LENGTH)]
     )
+    top_up = models.BooleanField(
+        _("top up a short list"),
+        default=True,
+        help_text=_("Untick to use a fallback only when there is nothing else to show."),
+    )
     repeats = models.BooleanField(
         _("allow repeats"),
         default=False,
@@ -87,6 +92,7 @@ class Rule(models.Model):
 
     class Action(models.TextChoices):
         PIN = "pin", _("Pin at a position")
+        SHOW = "show", _("Show products with this value first")
         BLOCK = "block", _("Block")
         BOOST = "boost", _("Boost")
         BURY = "bury", _("Bury")
@@ -113,6 +119,15 @@ class Rule(models.Model):
         related_name="+",
         verbose_name=_("on the page of"),
         help_text=_("Leave empty for all products."),
+    )
+    page_attribute = models.CharField(
+        _("on the pages of products whose"), max_length=MAX_KEY_LENGTH, blank=True
+    )
+    page_value = models.CharField(
+        _("is"),
+        max_length=MAX_KEY_LENGTH,
+        blank=True,
+        help_text=_("Such as category and Cameras. In a cart, one such product is enough."),
     )
     target = models.ForeignKey(
         Item, models.CASCADE, null=True, blank=True, related_name="+", verbose_name=_("product")
@@ -149,6 +164,9 @@ class Rule(models.Model):
         elif self.action in (self.Action.BLOCK, self.Action.BOOST, self.Action.BURY):
             if bool(self.target_id) == bool(self.attribute and self.value):
                 errors["target"] = _("Choose either a product, or an attribute and its value.")
+        elif self.action == self.Action.SHOW:
+            if not (self.attribute and self.value):
+                errors["value"] = _("Choose an attribute and its value.")
         elif self.action and not self.attribute:
             errors["attribute"] = _("Choose the attribute to compare.")
         if self.action == self.Action.RANGE:
@@ -156,6 +174,8 @@ class Rule(models.Model):
                 errors["lowest"] = _("Give at least one end of the range.")
             elif self.highest is not None and (self.lowest or 0) > self.highest:
                 errors["highest"] = _("The range ends before it starts.")
+        if bool(self.page_attribute) != bool(self.page_value):
+            errors["page_value"] = _("Give both the attribute and its value, or neither.")
         if self.starts_at and self.ends_at and self.ends_at <= self.starts_at:
             errors["ends_at"] = _("The rule ends before it starts.")
         if errors:

@@ -14,6 +14,8 @@ GOALS = {
     Goal.PERSONAL.value: _("Personal"),
     Goal.POPULAR.value: _("Popular"),
     Goal.AUDIENCE.value: _("Audience"),
+    Goal.BUY_AGAIN.value: _("Buy again"),
+    Goal.RECENTLY_VIEWED.value: _("Recently viewed"),
 }
 
 

@@ -4,7 +4,9 @@ from pydantic import Field
 
 from recframework.core.blend import Blend, curves
 from recframework.core.goals import Goal
-from recframework.core.words import fold, words
+from recframework.core.reasons import gettext_noop
+from recframework.core.words import fold, meaningful_words, words
+from recframework.sdk.claims import claim
 from recframework.sdk.dataset import Ask, Dataset
 from recframework.sdk.history import Events, History
 from recframework.sdk.hooks import hookimpl
@@ -30,7 +32,6 @@ from recframework.sdk.plugin import (
     Reason,
     Recommender,
     State,
-    gettext_noop,
 )
 from recframework.sdk.products import dense_product, keep_top, product
 
@@ -56,6 +57,7 @@ __all__ = [
     "Recommender",
     "Scores",
     "State",
+    "claim",
     "curves",
     "dense_product",
     "fading",
@@ -63,6 +65,7 @@ __all__ = [
     "gettext_noop",
     "hookimpl",
     "keep_top",
+    "meaningful_words",
     "product",
     "scaled",
     "spans",

@@ -35,12 +35,14 @@ class Dataset:
         min_shoppers: How many different shoppers must share a pair before it is shown.
         shoppers: For each person, a number that is equal for those who count as one shopper,
             such as the browsers at one network address. None if each counts alone.
+        ordered: For each basket, whether it is a real order with a number. None if all are.
     """
 
     items: Items
     events: Events
     min_shoppers: int = 2
     shoppers: np.ndarray | None = field(default=None, kw_only=True)
+    ordered: np.ndarray | None = field(default=None, kw_only=True)
     _remembered: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property

@@ -1,8 +1,9 @@
 """The catalogue as arrays."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -21,11 +22,13 @@ ITEMS_BY_FEATURE = 300
 class Feature(NamedTuple):
     """One column of the item vectors: the attribute that it came from, and its words.
 
-    `attribute` is empty for title and description. An empty `label` is never put in a reason.
+    `attribute` is empty for title and description. An empty `label` is never put in a reason,
+    and nor is one that is not `quotable`, which only staff see.
     """
 
     attribute: str
     label: str
+    quotable: bool = True
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,10 @@ class Items:
         private: Names of the attributes that shoppers must not see.
         vectors: Items by features, from the enabled extractors; rows have length 1 or 0.
         features: What each column of `vectors` stands for.
+        listed: Days from each item's listing until now; NaN for those that were there when we
+            first read the catalogue.
+        translations: For each item, by language: its `title`, its `text`, and its `values` as
+            lists of an attribute's name, a value and its translation.
     """
 
     keys: list[str]
@@ -55,6 +62,8 @@ class Items:
     private: frozenset[str] = frozenset()
     vectors: Matrix = None
     features: list[Feature] = field(default_factory=list)
+    listed: np.ndarray | None = None
+    translations: list[dict[str, Any]] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -69,8 +78,9 @@ class Items:
         return np.where(gaps, missing, values)
 
     def one_hot(self, name: str) -> tuple[Matrix, list[str]]:
-        """One category attribute as items by values, and those values. `Blue` is `blue `."""
-        spelt = sorted({value for values in self.categories[name] for value in values})
+        """One category attribute as items by values, and those values as most items spell them."""
+        uses = Counter(value for values in self.categories[name] for value in values)
+        spelt = sorted(uses, key=lambda value: (-uses[value], value.isupper(), value))
         folded = {value: fold(value) for value in spelt}
         labels = {folded[value]: value.strip() for value in reversed(spelt)}
         column = {value: number for number, value in enumerate(sorted(labels))}
@@ -144,5 +154,7 @@ class Items:
     @cached_property
     def nameable(self) -> np.ndarray:
         """Which features a reason may name: those with a label, of no private attribute."""
-        allowed = [bool(f.label) and f.attribute not in self.private for f in self.features]
-        return np.array(allowed, bool)
+        allowed = [
+            f.label and f.quotable and f.attribute not in self.private for f in self.features
+        ]
+        return np.array(list(map(bool, allowed)), bool)

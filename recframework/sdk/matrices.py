@@ -65,6 +65,8 @@ def gather(scores: Scores, columns: np.ndarray) -> np.ndarray:
 
 def cells(matrix: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """`matrix[rows, columns]`. SciPy searches by halves only if asked for much of a sorted one."""
+    if not len(rows):
+        return np.zeros(0, matrix.dtype)
     used = np.bincount(rows) > 0
     part, rows = matrix[np.flatnonzero(used)], (np.cumsum(used) - 1)[rows]
     if np.prod(part.shape) < GATHER_DENSE * len(rows):

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from recframework.core.blend import Blend
 from recframework.core.goals import Goal
+from recframework.core.reasons import gettext_noop
 from recframework.sdk.dataset import Ask, Dataset
 from recframework.sdk.history import History
 from recframework.sdk.items import Feature, Items
@@ -19,11 +20,6 @@ VERSION = 1
 State: TypeAlias = dict[str, Any]
 
 
-def gettext_noop(text: str) -> str:
-    """Mark a reason for `makemessages`. It is translated when a shopper sees it."""
-    return text
-
-
 class Params(BaseModel):
     """Typed parameters, each with a default. They become the form in the admin."""
 
@@ -32,7 +28,8 @@ class Params(BaseModel):
 
 class Reason(NamedTuple):
     """Why a result is there. In `text`, `{item}` becomes the title of item number `item` and
-    `{words}` becomes `words`. If that item is hidden, the recommender's `reason` is shown."""
+    `{words}` becomes `words`. If that item is hidden, the recommender's `reason` is shown.
+    A wording that was declared with `claim` is shown only where it is true."""
 
     text: str
     item: int = -1
@@ -88,7 +85,9 @@ class Recommender(Plugin):
     """
 
     reason: ClassVar[str] = gettext_noop("Recommended for you")
-    goals: ClassVar[set[Goal]] = set(Goal) - {Goal.POPULAR}
+    goals: ClassVar[set[Goal]] = {
+        goal for goal in Goal if not (goal.is_constant or goal.traits.own)
+    }
     behavioural: ClassVar[bool] = False
     indirect: ClassVar[bool] = False
     learns_from: tuple[str, ...] = ()

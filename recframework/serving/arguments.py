@@ -5,12 +5,13 @@ from typing import Any
 
 from django.db.models import Model, QuerySet
 
+from recframework.core.goals import Goal
 from recframework.core.keys import digest, split_ref
 from recframework.hosts import identity, registry
 from recframework.models import Item, Visitor
 from recframework.serving.config import Config, Slot
 from recframework.serving.question import Person
-from recframework.serving.store import read_person
+from recframework.serving.store import read_for
 
 
 class UnknownPlacement(LookupError):
@@ -31,9 +32,9 @@ def slot_of(config: Config, placement: str) -> Slot:
     raise UnknownPlacement(f"No placement is named {placement!r}. Known: {', '.join(known)}.")
 
 
-def person_of(user: Any, request: Any) -> Person | None:
+def person_of(user: Any, request: Any, goal: Goal = Goal.PERSONAL) -> Person | None:
     """The history of whoever a list is for."""
-    if person := read_person(identity.person_digest(request if user is None else user)):
+    if person := read_for(goal, identity.person_digest(request if user is None else user)):
         for page in (request, user):
             if identity.is_request(page):
                 # `cache_page` decides before the session's `Vary` is added. This is its own flag.

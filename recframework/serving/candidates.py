@@ -5,15 +5,18 @@ from collections.abc import Callable
 import numpy as np
 from django.utils.translation import gettext_noop
 
+from recframework.core.goals import Goal
 from recframework.core.rows import Why
 from recframework.models import Placement
 from recframework.serving.lists import Lists
-from recframework.serving.question import Candidates, Pick
+from recframework.serving.question import Candidates, Person, Pick
 from recframework.serving.recall import Evidence, Recall
 from recframework.serving.scoring import Scored, score
 
 DEEPEST = 1200  # that are handed on: enough for the last page that can be asked for
 OWN_ROW = 0.1  # as a reason, against a fresh event's weight: what just happened says more
+DEEPEST_FILLER, SUBSTITUTE = 200, 0.25  # places; and the cosine from which two are alike
+VIEWED, VIEWED_REASON = Goal.RECENTLY_VIEWED.value, gettext_noop("You viewed this")
 SEARCH_REASON = gettext_noop("Matches your search for “{words}”")
 
 Origin = Callable[[int], tuple[Why | None, str]]  # a place's reason, and any search behind it
@@ -28,6 +31,23 @@ def found_by(lists: Lists, recall: Recall, placement: Placement) -> Candidates:
     if (key := ("best", recall.question.scope)) not in lists.kept:
         lists.kept[key] = _best(recall.evidence(lists), recall, placement)
     return lists.kept[key]
+
+
+def recently_viewed(person: Person) -> Candidates:
+    refs = list(dict.fromkeys(event.ref for event in person.events))
+    return Candidates(refs, lambda at: Pick(refs[at], 0.0, VIEWED, VIEWED_REASON, VIEWED_REASON))
+
+
+def without_substitutes(found: Candidates, recall: Recall) -> Candidates:
+    """For what only sells well: beside a camera in the cart, another camera is no help."""
+    table = recall.table
+    if not (table and table.features.size):
+        return found
+    positions = table.find_refs(found.refs[:DEEPEST_FILLER])
+    alike = np.zeros(len(positions), bool)
+    for asked in table.find_refs(recall.question.items).tolist():
+        alike |= table.dots(table.profile([asked]) * table.telling, positions) >= SUBSTITUTE
+    return found.at(np.flatnonzero(~alike).tolist())
 
 
 def in_order(lists: Lists, recall: Recall, refs: list[str]) -> tuple[np.ndarray, Candidates]:
@@ -53,13 +73,17 @@ def _best(evidence: Evidence, recall: Recall, placement: Placement) -> Candidate
     scored = score(evidence)
     columns = np.argsort(-scored.scores, kind="stable")[:DEEPEST]
     columns = columns[(scored.scores[columns] > 0) & (columns > 0)]
-    if (taste := evidence.taste) and evidence.lists.layout.hybrid:
+    if (taste := evidence.taste) and evidence.lists.goal.traits.own and evidence.person:
+        # What they have bought since the build is no longer due.
+        again = [event.number for event in taste.events if event.id > evidence.person.upto]
+        columns = columns[~np.isin(evidence.table.numbers[scored.positions[columns]], again)]
+    if taste and evidence.lists.layout.hybrid:
         # What will be left out goes last, so that it takes up none of the places owed.
         owned = () if placement.repeats else taste.person.owned
         gone = taste.person.refused.union(owned, recall.question.exclude)
         refs = evidence.table.refs[positions := scored.positions[columns]]
         out = np.fromiter(map(gone.__contains__, refs), bool, len(refs))
-        order = taste.reorder(positions[~out], evidence.learned, placement.new_every)
+        order = taste.reorder(positions[~out], evidence.learned)
         columns = np.concatenate([columns[~out][order], columns[out]])
     positions, shop = scored.positions[columns], evidence.shop
     origin = _origins(
@@ -95,19 +119,25 @@ def _candidates(
     evidence: Evidence, recall: Recall, positions: np.ndarray, scores: np.ndarray, origin: Origin
 ) -> Candidates:
     lists, table = evidence.lists, evidence.table
-    refs, may_quote = table.refs.take(positions).tolist(), recall.config.may_quote(lists)
+    refs, private = table.refs.take(positions).tolist(), lists.entry.get("private", ())
     fillers, named = lists.entry["fillers"], {0: ""}
 
     def pick(at: int) -> Pick:
-        (why, query), family = origin(at), table.families.item(positions.item(at))
-        strategy, text, plain, words, number = why or Why(lists.strategy, "", "", "", 0)
+        (why, search), position = origin(at), positions.item(at)
+        strategy, text, wordless, plain, words, number = why or Why(
+            lists.strategy, "", "", "", "", 0
+        )
         if number not in named:
             named[number] = table.ref(number)
-        if query:
-            text, words = SEARCH_REASON, query
-        elif (words and not may_quote) or (number and not named[number]):
+        if search:
+            text, words = SEARCH_REASON, evidence.matched(search, table.numbers.item(position))
+        elif number and not named[number]:
             text, words = plain, ""
-        reason = (strategy, text, plain, named[number], words)
-        return Pick(refs[at], scores.item(at), *reason, family, fillers.get(strategy))
+        else:
+            words = recall.config.quotable(words, private)
+        anchor = named[number] if "{item}" in text else ""
+        family, heading = table.families.item(position), fillers.get(strategy)
+        details = (family, heading, (), wordless, search, table.glossary)
+        return Pick(refs[at], scores.item(at), strategy, text, plain, anchor, words, *details)
 
     return Candidates(refs, pick)

@@ -1,6 +1,7 @@
 """Placements, rules and the published manifest, cached in each process by one version number."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,9 +10,10 @@ from recframework import db
 from recframework.conf import setting
 from recframework.core.goals import Goal
 from recframework.core.lists import CATALOGUE, FORMAT, entry_name
+from recframework.core.reasons import Secrets
 from recframework.core.table import ScopeTable
 from recframework.core.words import fold
-from recframework.models import Control, Facet, Item, Placement, Rule, Strategy
+from recframework.models import Attribute, Control, Facet, Item, Placement, Rule, Strategy
 from recframework.serving.lists import Lists, read_whole
 from recframework.serving.question import Store
 from recframework.serving.rules import RuleBook
@@ -108,9 +110,16 @@ class Config:
     def scopes(self) -> list[str]:
         return self.manifest.get("scopes", [""])
 
-    def may_quote(self, lists: Lists) -> bool:
-        """False if an attribute became private after these lists' reasons were written."""
-        return self.private.issubset(lists.entry.get("private", ()))
+    def quotable(self, words: str, known: Iterable[str]) -> str:
+        """These stored words, less those of attributes that were not `known` to be private yet."""
+        return words if not words or self.private.issubset(known) else self._secrets.left(words)
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        categories = Attribute.objects.filter(kind=Attribute.Kind.CATEGORY)
+        names = categories.values_list("name", flat=True).distinct()
+        own = categories.filter(name__in=[name for name in names if fold(name) in self.private])
+        return Secrets(self.private, own.values_list("value", flat=True).distinct())
 
     @cached_property
     def reads_attributes(self) -> bool:

@@ -16,6 +16,9 @@ class Store(Protocol):
 
     def attributes(self, refs: list[str], names: set[str]) -> Mapping[str, Values]: ...
 
+    def having(self, name: str, value: str) -> list[str]:
+        """The items whose attribute has this value, in any letter case."""
+
     def visible(self, refs: list[str]) -> Mapping[str, Any]: ...
 
 
@@ -62,6 +65,9 @@ class Pick:
     family: int = 0
     heading: str | None = None  # its own if it only fills a gap; None for the placement's
     rules: tuple[str, ...] = ()
+    wordless: str = ""  # the reason for when none of its words is left to quote
+    search: str = ""  # that it answers; its `words` are then those known to match
+    glossary: Mapping[str, Mapping[str, str]] | None = None
 
 
 class Candidates(NamedTuple):
@@ -73,6 +79,9 @@ class Candidates(NamedTuple):
     @classmethod
     def of(cls, picks: list[Pick]) -> "Candidates":
         return cls([pick.ref for pick in picks], picks.__getitem__)
+
+    def at(self, places: list[int]) -> "Candidates":
+        return Candidates([self.refs[at] for at in places], lambda at: self.pick(places[at]))
 
 
 @dataclass

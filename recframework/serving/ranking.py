@@ -5,33 +5,56 @@ page reads only as deep as it takes to fill it.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
+from typing import Any
 
 from django.utils.translation import gettext_noop
 
+from recframework.core.goals import Goal
 from recframework.models import Placement
 from recframework.serving import diversity
-from recframework.serving.candidates import found_by
+from recframework.serving.candidates import found_by, recently_viewed, without_substitutes
 from recframework.serving.config import Config, Slot
+from recframework.serving.newcomers import with_room
 from recframework.serving.question import Candidates, Pick, Question, Ranking, Store
 from recframework.serving.recall import Recall
-from recframework.serving.rules import Rules
+from recframework.serving.rules import PIN_REASON, PINNED, Rules
 
 LARGEST_REFILL = 400
-SELECTION = "selection"  # stands where a result would name its strategy
+SELECTION, SHOWN = "selection", "rule"  # they stand where a result would name its strategy
 SELECTION_REASON = gettext_noop("More from this selection")
 
 
 def rank(config: Config, slot: Slot, question: Question, store: Store, n: int) -> Ranking:
     """The first `n` results."""
-    placement, out = slot.placement, Ranking()
     recall = Recall(config, slot.sources, question, store)
-    rules = Rules(slot.rules, question, store, out)
-    picks = _allowed(_sources(slot, question, recall, rules), placement, rules, out)
+    if slot.placement.top_up or question.within is not None:
+        return _rank(slot, recall, n)
+    out = _rank(replace(slot, fallbacks=[]), recall, n)
+    for fallback in slot.fallbacks:
+        if all(pick.strategy == PINNED for pick in out.picks) and len(out.picks) < n:
+            out = _rank(replace(slot, primary=None, fallbacks=[fallback]), recall, n, out.left_out)
+    return out
+
+
+def _rank(slot: Slot, recall: Recall, n: int, left_out: dict[str, Any] | None = None) -> Ranking:
+    placement, store, out = slot.placement, recall.store, Ranking(left_out=left_out or {})
+    rules = Rules(slot.rules, recall.question, store, out)
+    picks = _allowed(_sources(slot, recall, rules), placement, rules, out)
     diverse = placement.diversity != Placement.Diversity.OFF
     bought = recall.taste.bought_families if recall.taste and diverse else set()
     if diverse:  # here too, so that the host is asked about just those that will be shown
         picks = diversity.spread(picks, placement.diversity, bought)
+    if placement.new_every and recall.table and len(recall.table.new):
+
+        def allowed(found: Candidates) -> Iterator[Pick]:
+            return _allowed(iter([(found, None)]), placement, rules, out)
+
+        pinned = list(islice(picks, len(rules.pins)))
+        picks = chain(
+            pinned, with_room(picks, placement.new_every, recall, slot.goal, allowed, pinned)
+        )
     spare = n if placement.cap_attribute else 2
     picks = _visible(picks, store, n + len(rules.pins) + spare, out)
 
@@ -77,20 +100,40 @@ def eligible(
             yield at
 
 
-def _sources(
-    slot: Slot, question: Question, recall: Recall, rules: Rules
-) -> Iterator[tuple[Candidates, str | None]]:
-    """The pins, the strategy's own candidates, then each fallback's; with any heading of theirs."""
+def _sources(slot: Slot, recall: Recall, rules: Rules) -> Iterator[tuple[Candidates, str | None]]:
+    """What staff chose, the strategy's candidates, then each fallback's; with their headings."""
+    question = recall.question
     if rules.pins:
         yield Candidates.of(rules.pinned()), None
+    if rules.shows:
+        yield _shown(slot, recall, rules), None
+    if slot.goal == Goal.RECENTLY_VIEWED and question.person:
+        yield recently_viewed(question.person), None
     if primary := slot.primary:
         heading = None if primary.goal == slot.goal else primary.heading
         yield found_by(primary, recall, slot.placement), heading
     for fallback in slot.fallbacks:
-        yield found_by(fallback, recall, slot.placement), fallback.heading
+        found = found_by(fallback, recall, slot.placement)
+        if slot.goal == Goal.BOUGHT_TOGETHER and fallback.goal.is_constant:
+            found = without_substitutes(found, recall)
+        yield found, fallback.heading
     if slot.fills and question.within is not None:
         refs, reason = list(question.within), SELECTION_REASON
         yield Candidates(refs, lambda at: Pick(refs[at], 0.0, SELECTION, reason, reason)), ""
+
+
+def _shown(slot: Slot, recall: Recall, rules: Rules) -> Candidates:
+    """The products that rules show first, in the order of the strategies that have them."""
+    chosen = rules.shown()
+    found = (
+        ref for lists in recall.sources for ref in found_by(lists, recall, slot.placement).refs
+    )
+    refs = list(dict.fromkeys([*(ref for ref in found if ref in chosen), *chosen]))
+
+    def pick(at: int) -> Pick:
+        return Pick(refs[at], 0.0, SHOWN, PIN_REASON, PIN_REASON, rules=(chosen[refs[at]].name,))
+
+    return Candidates(refs, pick)
 
 
 def _allowed(

@@ -8,6 +8,7 @@ import numpy as np
 
 from recframework.core.goals import Owner, Situation
 from recframework.core.lists import item_subject, person_subject, term_subject
+from recframework.core.reasons import BETWEEN
 from recframework.core.rows import Row
 from recframework.core.signals import FADES
 from recframework.core.table import ScopeTable
@@ -29,6 +30,7 @@ class Recalled:
     row: Row
     weights: list[float]  # under each fade
     query: str = ""
+    term: str = ""
 
 
 @dataclass(slots=True)
@@ -50,6 +52,11 @@ class Evidence:
         fresh = [each.row for each in (*self.items, *self.searches)]
         return [*fresh, self.person] if self.person else fresh
 
+    def matched(self, query: str, number: int) -> str:
+        """The terms of a search whose rows have this item."""
+        own = (each for each in self.searches if each.query == query)
+        return BETWEEN.join(each.term for each in own if number in each.row.items)
+
     @property
     def learned(self) -> bool:
         return self.lists.layout.blends[self.situation].learned
@@ -59,7 +66,7 @@ class Recall:
     """Reads the rows of a strategy and of its fallbacks in one go."""
 
     def __init__(self, config: Config, sources: list[Lists], question: Question, store: Store):
-        self.config, self.question, self.store = config, question, store
+        self.config, self.sources, self.question, self.store = config, sources, question, store
         self.table = config.table(store, question.scope)
         person, scope = question.person, question.scope
         self.taste = Taste(person, self.table, config.top_rating) if person and self.table else None
@@ -99,9 +106,10 @@ class Recall:
             row = Row(self.stored[key])
             found.person = row if row and not taste.has_turned_against(row) else None
         for event, weights in taste.since(found.person.upto if found.person else -1):
-            rows = (self._row(self._sets(found.lists, event), s) for s in self._subjects[event])
             own, query = (found.items, "") if event.number else (found.searches, event.query)
-            own += [Recalled(row, weights, query) for row in rows if row]
+            for subject, term in self._subjects[event].items():
+                if stored := self._row(self._sets(found.lists, event), subject):
+                    own.append(Recalled(stored, weights, query, term))
 
     def _taste_for(self, lists: Lists) -> Taste | None:
         """Lists about items serve a person too, through what they did lately."""
@@ -109,7 +117,7 @@ class Recall:
         return None if impersonal else self.taste
 
     def _public_keys(self, lists: Lists) -> Iterator[Key]:
-        if self._taste_for(lists):
+        if self._taste_for(lists) and not lists.goal.traits.own:
             for event, subjects in self._subjects.items():
                 yield from ((s, subject) for s in self._sets(lists, event) for subject in subjects)
         elif lists.goal.about_items:
@@ -131,8 +139,9 @@ class Recall:
         )
 
 
-def _subjects(event: Event, scope: str, table: ScopeTable | None) -> list[int]:
+def _subjects(event: Event, scope: str, table: ScopeTable | None) -> dict[int, str]:
+    """The rows that speak for an event, each with its search term."""
     if event.number and table:  # as the build knew it: a reload may have changed its ref since
-        return [item_subject(table.ref(event.number), scope)]
+        return {item_subject(table.ref(event.number), scope): ""}
     terms = islice(dict.fromkeys(search_terms(event.query)), SEARCH_TERMS)
-    return [term_subject(term, scope) for term in terms]
+    return {term_subject(term, scope): term for term in terms}

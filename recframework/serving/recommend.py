@@ -50,7 +50,13 @@ def recommend(
         slot = arguments.slot_of(config, placement)
         if config.widgets:
             refs, excluded = map(identity.through_stable_keys, (refs, excluded))
-            person = arguments.person_of(user, request) if slot.goal.is_personal else None
+            person = None
+            if slot.goal.is_personal:
+                person = arguments.person_of(user, request, slot.goal)
+            elif (user is not None or (items and request)) and (
+                own := arguments.person_of(user, request)
+            ):
+                excluded += own.refused  # a cart is one person's, unlike a product's page
             if scope is None:
                 scope = arguments.find_scope(config, asked, request, within, person)
             store = DatabaseStore(request, str(getattr(scope, "pk", scope)), config)

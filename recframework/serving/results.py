@@ -1,14 +1,16 @@
 """What `recs.recommend` returns. Reasons and cards are worded only when they are read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
-from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import get_language, gettext, gettext_noop
 
 from recframework.core.keys import split_ref
 from recframework.core.links import IMAGE_DATA, safe_link
+from recframework.core.reasons import BETWEEN, NO_CLAIM, quoted
+from recframework.core.words import fold, meaningful_words, search_terms, term_of
 from recframework.hosts import registry
 from recframework.hosts.catalog import Card
 from recframework.models import Item
@@ -23,6 +25,22 @@ def word(text: str, item: str, words: str) -> str:
     """A reason in the reader's language. Titles and searches are text, never a format."""
     translated = text and gettext(text)
     return _BLANKS.sub(lambda blank: item if blank[1] == "item" else words, translated)
+
+
+def _matched(search: str, terms: str, title: str) -> str:
+    """The search as it was typed if all of it matches, and else the words that do."""
+    matching, typed = {*terms.split(BETWEEN), *search_terms(title)}, meaningful_words(search)
+    found = [each for each in typed if term_of(each) in matching]
+    return search if found == typed else " ".join(found)
+
+
+def _translated(words: str, glossary: Mapping[str, Mapping[str, str]]) -> str:
+    """In a language that the catalogue has, only the words that it translates."""
+    language = get_language() or ""
+    if (known := glossary.get(language, glossary.get(language.partition("-")[0]))) is None:
+        return words
+    values = (fold(each.rpartition(": ")[2]) for each in words.split(BETWEEN))
+    return BETWEEN.join(known[value] for value in values if value in known)
 
 
 def card_of(ref: str, obj: Any) -> Card:
@@ -55,8 +73,11 @@ class Result:
         pick = self._pick
         if pick.anchor and self._named is None:
             return word(pick.plain, "", "")  # the item that it would name is hidden
+        if pick.search:
+            return word(pick.text, "", _matched(pick.search, pick.words, self.title))
         named = title_of(pick.anchor, self._named) if pick.anchor else ""
-        return word(pick.text, named, pick.words)
+        words = pick.words and _translated(pick.words, pick.glossary or {})
+        return word(pick.text if words else pick.wordless or pick.text, named, quoted(words))
 
     @cached_property
     def card(self) -> Card:
@@ -83,7 +104,8 @@ class Results(list[Result]):
         picks = ranking.picks[offset:]
         found = [pick.heading for pick in picks if pick.strategy != PINNED]
         if found and None not in found:
-            heading = found[0] or FILLER_HEADING
+            first = next(pick for pick in picks if pick.strategy != PINNED)
+            heading = (first.text != NO_CLAIM and first.heading) or FILLER_HEADING
         objects = ranking.objects
         results = (Result(pick, objects[pick.ref], objects.get(pick.anchor)) for pick in picks)
         return cls(placement, heading, results)

@@ -33,13 +33,18 @@ class RuleBook:
 
     def __init__(self, rules: Iterable[Rule] = (), also_read: str = "") -> None:
         self.names = {also_read} - {""}
-        self.by_page: dict[str | None, list[Rule]] = defaultdict(list)  # pins and comparisons
+        self.by_page: dict[str | None, list[Rule]] = defaultdict(
+            list
+        )  # pins, shows and comparisons
         self.by_subject: dict[object, list[Rule]] = defaultdict(list)
         self.known: dict[str, Known] = {}
+        self.shown: dict[Rule, list[str]] = {}
         for rule in rules:
             if rule.action != Action.PIN and rule.attribute:
                 self.names.add(rule.attribute)
-            if rule.action in (Action.PIN, *COMPARING):
+            if rule.page_attribute:
+                self.names.add(rule.page_attribute)
+            if rule.action in (Action.PIN, Action.SHOW, *COMPARING):
                 self.by_page[rule.item.ref if rule.item else None].append(rule)
             else:
                 named = rule.target.ref if rule.target else (fold(rule.attribute), fold(rule.value))
@@ -54,8 +59,13 @@ class RuleBook:
             known.update({ref: self._known(ref, found.get(ref, {})) for ref in unread})
         return [known[ref] for ref in refs]
 
+    def shown_by(self, rule: Rule, store: Store) -> list[str]:
+        if (refs := self.shown.get(rule)) is None:
+            refs = self.shown[rule] = store.having(rule.attribute, rule.value)
+        return refs
+
     def forget(self) -> None:
-        self.known = {}
+        self.known, self.shown = {}, {}
 
     def _known(self, ref: str, values: Values) -> Known:
         subjects = {ref, *((name, value) for name, own in values.items() for value, _ in own)}
@@ -72,7 +82,8 @@ class Rules:
         found = (rule for page in (None, *question.items) for rule in book.by_page.get(page, ()))
         in_force = sorted(filter(self._in_force, found), key=lambda rule: rule.pk)
         self.pins = [rule for rule in in_force if rule.action == Action.PIN]
-        self.comparisons = [r for r in in_force if r.action != Action.PIN and question.items]
+        self.comparisons = [r for r in in_force if r.action in COMPARING and question.items]
+        self.shows = [rule for rule in in_force if rule.action == Action.SHOW]
         self.positions: dict[str, int] = {}
         self.moved: dict[str, list[str]] = defaultdict(list)  # by which rules
 
@@ -84,6 +95,10 @@ class Rules:
                 self.positions.setdefault(ref, rule.position)
                 picks.append(Pick(ref, 0.0, PINNED, PIN_REASON, PIN_REASON, rules=(rule.name,)))
         return picks
+
+    def shown(self) -> dict[str, Rule]:
+        """The items that come before all others, each with the rule that says so."""
+        return {ref: r for r in self.shows[::-1] for ref in self.book.shown_by(r, self.store)}
 
     def apply(
         self, refs: list[str], places: Iterator[int], at_once: int = AT_ONCE
@@ -113,7 +128,12 @@ class Rules:
             not (rule.starts_at and self.now and self.now < rule.starts_at)
             and not (rule.ends_at and self.now and self.now >= rule.ends_at)
             and not (rule.item_id and rule.item and rule.item.ref not in self.question.items)
+            and not (rule.page_value and not self._is_on_page(rule))
         )
+
+    def _is_on_page(self, rule: Rule) -> bool:
+        own = (self.values(ref, rule.page_attribute) for ref in self.question.items)
+        return any(value == fold(rule.page_value) for values in own for value, _ in values)
 
     def _turn(self, ref: str, own: Known, page: list[Known], place: float) -> float | None:
         """Where a candidate goes, or None if a rule leaves it out. A pin heeds only blocks."""

@@ -54,7 +54,9 @@ def rank(
         config = current()
         slot = arguments.slot_of(config, placement)
         if config.widgets and places:
-            person = arguments.person_of(user, request) if slot.goal.is_personal else None
+            person = (
+                arguments.person_of(user, request, slot.goal) if slot.goal.is_personal else None
+            )
             if scope is None:
                 first = SimpleNamespace(ref=given.refs[0])
                 scope = arguments.find_scope(config, [first], request, None, person)

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from recframework import db
 from recframework.core import kinds
+from recframework.core.goals import Goal
 from recframework.core.keys import digest, make_ref, split_ref
 from recframework.core.table import check_of
 from recframework.core.words import fold
@@ -21,6 +22,7 @@ from recframework.serving.config import Config, current
 from recframework.serving.question import Event, Key, Person, Values
 
 EVENTS = 24  # of a person, the latest that are read
+OWN_EVENTS = 300  # the same, for a list of what they viewed or bought
 VISIT, DAY = timedelta(hours=1), timedelta(days=1)
 UNDATED = 365  # days before a person's first dated event, at which their others are put
 
@@ -38,7 +40,7 @@ _LATEST = f"""
         SELECT e.id, e.kind, e.item_id, e.value, e.query, e.at, e.visitor_id,
             CASE WHEN e.at <= %s THEN 1 ELSE 0 END AS dated
         FROM {Visitor._meta.db_table} v JOIN {Interaction._meta.db_table} e ON e.visitor_id = v.id
-        WHERE v.digest = %s AND NOT v.opted_out AND {_COUNTED}
+        WHERE v.digest = %s AND NOT v.opted_out AND %s IN ('', e.kind) AND {_COUNTED}
         ORDER BY dated DESC, e.at DESC, e.id DESC LIMIT %s
     ) e LEFT JOIN {Item._meta.db_table} i ON i.id = e.item_id
     ORDER BY e.dated DESC, e.at DESC, e.id DESC
@@ -46,7 +48,8 @@ _LATEST = f"""
 _SETTLED = f"""
     SELECT e.kind, i.catalog, i.object_id
     FROM {Interaction._meta.db_table} e JOIN {Item._meta.db_table} i ON i.id = e.item_id
-    WHERE e.visitor_id = %s AND e.kind IN (%s, %s, %s) AND {_COUNTED}
+    WHERE e.visitor_id = %s AND e.kind IN ({",".join(["%s"] * len(kinds.settled(False)))})
+        AND {_COUNTED}
 """
 
 
@@ -63,13 +66,21 @@ def read_rows(keys: Collection[Key]) -> dict[Key, bytes]:
     return {(list_set, subject): bytes(data) for list_set, subject, data in rows}
 
 
-def read_person(visitor_digest: int | None, most: int = EVENTS) -> Person | None:
-    """What a person did lately, and all that they own or refused. None if we know nothing."""
+def read_for(goal: Goal, visitor_digest: int | None) -> Person | None:
+    """As much of a person as a list for this goal needs."""
+    if own := goal.traits.own:
+        return read_person(visitor_digest, OWN_EVENTS, own)
+    return read_person(visitor_digest) if goal.is_personal else None
+
+
+def read_person(visitor_digest: int | None, most: int = EVENTS, only: str = "") -> Person | None:
+    """What a person did lately, or `only` that of one kind, and all that they own or refused.
+    None if we know nothing."""
     if visitor_digest is None:
         return None
     adapt = connections[router.db_for_read(Interaction)].ops.adapt_datetimefield_value
     now = timezone.now()
-    given = [adapt(now - VISIT), adapt(now + DAY), visitor_digest, most]
+    given = [adapt(now - VISIT), adapt(now + DAY), visitor_digest, only, most]
     if not (rows := db.select(Interaction, _LATEST, given)):
         return None
     events, latest = [], rows[0][7]
@@ -79,7 +90,7 @@ def read_person(visitor_digest: int | None, most: int = EVENTS) -> Person | None
         ref = make_ref(catalog, object_id) if number else ""
         events.append(Event(pk, kind, number or 0, ref, age, value, query, dated and lately))
     settled = [(event.kind, event.ref) for event in events]
-    if len(rows) == most:
+    if len(rows) == most or only:
         found = db.select(Interaction, _SETTLED, [rows[0][9], *kinds.settled(repeats=False)])
         settled = [(kind, make_ref(catalog, key)) for kind, catalog, key in found]
     return Person(
@@ -141,6 +152,13 @@ class DatabaseStore:
             for item, name, value, number in rows:
                 values[by_digest[item]].setdefault(fold(name), []).append((fold(value), number))
         return values
+
+    def having(self, name: str, value: str) -> list[str]:
+        values = Attribute.objects.filter(name__iexact=name, item__retired=False)
+        spelt = values.values_list("value", flat=True).distinct()
+        own = values.filter(value__in=[each for each in spelt if fold(each) == fold(value)])
+        rows = own.order_by("item__key").values_list("item__catalog", "item__object_id")
+        return [make_ref(*row) for row in rows]
 
     def visible(self, refs: list[str]) -> Mapping[str, Any]:
         """One query for each catalogue. The scope is checked again: it may have changed."""

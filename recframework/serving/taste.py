@@ -26,7 +26,6 @@ ON_TASTE_FOR_EACH_OTHER = 2
 # taste's features matter, so there any will do.
 LEAST_FIT = 0.4
 AGAINST = -0.08  # a fit below this: the item is like what the person turned down
-NEW_FIT = 0.15  # the least cosine between a new product and the history, for it to get room
 
 
 def likings(person: Person, top_rating: float) -> list[tuple[Event, float]]:
@@ -85,20 +84,17 @@ class Taste:
 
     def fit(self, positions: np.ndarray) -> np.ndarray:
         """How much these items share with the history; negative if with what counts against."""
-        return self._dots(self._profile, positions)
+        return self.table.dots(self.profile, positions)
 
-    def reorder(self, ranked: np.ndarray, learned: bool, new_every: int = 0) -> np.ndarray:
+    def reorder(self, ranked: np.ndarray, learned: bool) -> np.ndarray:
         """The order in which to show these positions, which come best first."""
         order = np.arange(len(ranked))
         if not (len(ranked) and self.events and self.table.features.size):
             return order
         if (focus := self._focus()) is not None:
-            order = _mostly(self._dots(focus, ranked), 0 if learned else LEAST_FIT)
+            order = _mostly(self.table.dots(focus, ranked), 0 if learned else LEAST_FIT)
         if min(self.weights) < 0:
             order = order[(self.fit(ranked[order]) < AGAINST).argsort(kind="stable")]
-        if new_every and (new := self.table.new.take(ranked[order]).nonzero()[0]).size:
-            new = new[self.fit(ranked[order[new]]) >= NEW_FIT * np.linalg.norm(self._profile)]
-            order = order[_with_room_for(new, len(order), new_every)]
         return order
 
     @cached_property
@@ -122,24 +118,13 @@ class Taste:
         kept = latest[(having >= FOCUS * sum(liked)) & self.table.telling.take(latest)]
         if not len(kept):
             return None
-        focus = np.zeros_like(self._profile)
-        focus[kept] = self._profile[kept]
+        focus = np.zeros_like(self.profile)
+        focus[kept] = self.profile[kept]
         return focus
 
     @cached_property
-    def _profile(self) -> np.ndarray:
-        table, weights = self.table, np.array(self.weights, np.float32)[:, None]
-        profile = np.zeros(len(table.telling), np.float32)
-        np.add.at(
-            profile, table.features[self.positions], table.strengths[self.positions] * weights
-        )
-        return profile
-
-    def _dots(self, vector: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        features, strengths = (
-            a.take(positions, 0) for a in (self.table.features, self.table.strengths)
-        )
-        return np.einsum("if,if->i", vector.take(features), strengths.astype(np.float32))
+    def profile(self) -> np.ndarray:
+        return self.table.profile(self.positions, self.weights)
 
 
 def _mostly(fit: np.ndarray, least: float) -> np.ndarray:
@@ -148,10 +133,3 @@ def _mostly(fit: np.ndarray, least: float) -> np.ndarray:
     before = fits.cumsum()
     waiting = np.maximum(before, ON_TASTE_FOR_EACH_OTHER * (~fits).cumsum()) + 0.5
     return np.where(fits, before, waiting).argsort(kind="stable")
-
-
-def _with_room_for(places: np.ndarray, size: int, every: int) -> np.ndarray:
-    """An order that lifts one of these places into each stretch of `every`."""
-    turns = np.arange(size, dtype=float)
-    turns[places] = np.minimum(places, (every - 1) * np.arange(1, len(places) + 1) - 0.5)
-    return turns.argsort(kind="stable")

@@ -12,6 +12,7 @@ from django.templatetags.static import static
 from django.urls import NoReverseMatch, reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext_noop
 
 import recframework as recs
 from recframework.core.keys import MAX_KEY_LENGTH, split_ref
@@ -24,6 +25,7 @@ TEMPLATE = "recframework/widget.html"
 QUESTION = ("item", "items", "user", "request", "within", "exclude", "n", "offset", "scope")
 LOOKS = ("reasons", "heading", "level", "template")
 NOTHING = SafeString()
+UNTITLED = gettext_noop("Recommendations")  # the template's label for a list with no heading
 
 
 def cards(placement: str, **question: Any) -> Cards:

@@ -9,6 +9,7 @@ import recframework as recs
 from recframework.models import Control, Placement, Rule, Run, Strategy, Visitor
 from tests.admin.conftest import errors, item, text
 from tests.host.models import Product
+from tests.shops import edit
 
 
 def pk(model, name):
@@ -24,9 +25,10 @@ def previewed(response, column=0):
 
 
 def test_a_placement_changes_on_the_next_request_but_keeps_its_name(boss, goods):
+    edit("cart", top_up=True)
     assert len(shown("cart", goods.teapot)) > 3
     path = f"placement/{pk(Placement, 'cart')}/change/"
-    no_filler = {f"fallbacks-{row}-DELETE": "on" for row in range(2)}
+    no_filler = {"fallbacks-0-DELETE": "on"}
     response = boss.save(path, name="renamed", goal="popular", heading="And", **no_filler)
     assert "A build is needed" not in text(response)
     assert shown("cart", goods.teapot) == ["Green Tea", "Blue Cup"]
@@ -118,7 +120,7 @@ def test_why_not_names_the_step(why_not, goods):
     cart = Placement.objects.filter(name="cart")
     assert "shown, in place 1" in why_not(goods.tea)
     assert "product on the page" in why_not(goods.teapot)
-    cart.update(length=1)
+    edit("cart", length=1, top_up=True)
     assert "comes in place 2, and the list has 1" in why_not(goods.cup)
     assert "Only a fallback has it" in why_not(goods.bike)
     Rule.objects.create(name="Less tea", action="bury", target=item(goods.tea))

@@ -60,7 +60,7 @@ def test_the_manuals_commands_restore_everything_by_name(goods, tmp_path, monkey
         (
             {
                 "strategies": [{"name": "similar", "plugin": "gone"}],
-                "placements": [{"name": "cart"}],
+                "placements": [{"name": "similar-items"}],
             },
             "No recommender named 'gone'",
         ),

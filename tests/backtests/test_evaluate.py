@@ -234,7 +234,7 @@ def test_too_little_history_gives_no_figure(people):
     if people:
         planted(people)
     said = manage("recs_evaluate")
-    assert said.count("too little history") == Placement.objects.count()
+    assert said.count("too little history") == Placement.objects.count() - 1  # recently-viewed
     assert "±" not in said
     assert not any(run.report["rows"] or run.report["winner"] for run in Run.objects.all())
 

@@ -153,7 +153,7 @@ def test_opting_out_covers_guest_orders_under_the_same_address(register):
     host.order(None, host.product("kettle"), email="ann@example.org")
     recs.opt_out(host.user("ann", email="ann@example.org"))
     build()
-    assert recs.recommend("trending").heading == "New arrivals"
+    assert [result.strategy for result in recs.recommend("trending")] == ["newest"]
 
 
 def test_a_scan_mends_a_page_that_only_our_side_changed(register, commit):

@@ -214,7 +214,7 @@ def test_guest_orders_count_and_cancelled_ones_stop(built):
         order(None, built.Kettle, built.Lock)
     build()
     best = recs.recommend("others-also-bought", item=built.Kettle)[0]
-    assert (best.title, best.reason) == ("Lock", "Often bought with Kettle")
+    assert (best.title, best.reason) == ("Lock", "Also bought with Kettle")
     Order.objects.filter(customer=None).update(status="cancelled")
     build()
     assert "Lock" not in titles(recs.recommend("others-also-bought", item=built.Kettle, n=3))

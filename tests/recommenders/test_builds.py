@@ -41,7 +41,7 @@ def test_migrate_readies_every_plugin_and_placement():
     assert set(plugins.recommenders()) == {strategy.plugin for strategy in Strategy.objects.all()}
     assert set(Placement.objects.values_list("name", flat=True)) == {
         *("similar-items", "others-also-bought", "cart", "others-also-viewed"),
-        *("for-you", "trending", "audience"),
+        *("for-you", "trending", "audience", "recently-viewed", "buy-again"),
     }
 
 

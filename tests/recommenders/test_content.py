@@ -91,9 +91,10 @@ class TestOnASite:
     def test_an_attribute_made_private_leaves_reasons_at_once(self):
         stock({key: {"title": "", "supplier": row["supplier"]} for key, row in GOODS.items()})
         only("similar-items")
+        Facet.objects.update(private=False)
         build()
         assert "acme" in recs.recommend("similar-items", item="blue-pot")[0].reason
-        Facet.objects.create(name="supplier", private=True)
+        Facet.objects.update_or_create(name="supplier", defaults={"private": True})
         assert "acme" not in recs.recommend("similar-items", item="blue-pot")[0].reason
 
     @pytest.mark.parametrize("placement", ["content", "for-you"])

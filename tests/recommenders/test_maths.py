@@ -160,7 +160,7 @@ def test_a_blend_applied_at_once_is_the_sum_of_its_votes(random, learned):
 def test_a_row_keeps_its_reasons_and_each_signal_at_its_own_scale(random, texts, wide):
     items, anchors = random.integers(0, 2**32, (2, len(texts)))
     scores = (random.normal(size=(3, len(texts))) * [[1e-12], [1], [1e12]]).astype("f")
-    wordings = [("strategy", text, text[:1]) for text in texts]
+    wordings = [("strategy", text, text[:2], text[:1]) for text in texts]
     row = rows.Row(
         rows.encode(items, scores[1], scores, wordings, texts[::-1], anchors, 2**63 - 1, wide)
     )

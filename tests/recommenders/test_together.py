@@ -60,7 +60,7 @@ def test_viewed_together_comes_from_visits():
         happen(did(who, "pot jug", "view"), did(who, "spade", "view", 3), did(who, "pot cup"))
     show("viewed-together", "viewed-together")
     [result] = recs.recommend("viewed-together", item="pot")
-    assert (result.key, result.reason) == ("jug", "Often viewed with Teapot")
+    assert (result.key, result.reason) == ("jug", "Also viewed with Teapot")
 
 
 def test_a_little_sold_product_borrows_from_look_alikes_and_says_so():
@@ -68,7 +68,7 @@ def test_a_little_sold_product_borrows_from_look_alikes_and_says_so():
     happen(crowd(3, "old cosy"), crowd(9, "hat"))
     show("bought-together", "bought-with-similar")
     [result] = recs.recommend("bought-with-similar", item="new")
-    assert (result.key, result.reason) == ("cosy", "Often bought with products like Red Teapot")
+    assert (result.key, result.reason) == ("cosy", "Bought with products like Red Teapot")
 
 
 def test_bought_next_knows_the_order():

@@ -51,7 +51,7 @@ def test_within_keeps_a_list_inside_and_still_fills_it():
 def test_hidden_products_make_way_and_are_not_named():
     among("cap").update(available=False)
     assert told() == "bdef"
-    assert recs.recommend("others-also-bought", item="p")[0].reason == "Often bought together"
+    assert recs.recommend("others-also-bought", item="p")[0].reason == "From our range"
 
 
 @pytest.mark.parametrize(

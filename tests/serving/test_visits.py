@@ -128,8 +128,10 @@ def test_the_first_few_views_after_an_export_of_orders_spoil_no_learning(days):
 
 def test_a_search_stays_out_of_lists_that_do_not_go_by_words():
     stock("pot tent")
-    happen(*(did(who, "pot", ago=ago) for who in ("ann", "bob") for ago in (1, 30)))
-    place("buy-again", "personal", repeats=True)
+    happen(
+        *(did(who, "pot", ago=ago) for who in ("ann", "bob") for ago in (20, 50)),
+        did("cat", "tent"),
+    )
     build()
     recs.track("ann", None, "search", query="tent")
     assert keys("buy-again", user="ann") == ["pot"]

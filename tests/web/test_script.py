@@ -36,7 +36,7 @@ def test_only_cards_really_seen_count_and_a_click_keeps_its_link(visit, page, go
         page.locator("[data-placement=trending]").scroll_into_view_if_needed()
         page.wait_for_timeout(100)  # passed over, not seen
         page.locator("article").last.scroll_into_view_if_needed()
-    assert counted() == {"others-also-bought": (2, 0), "similar-items": (6, 0)}
+    assert counted() == {"others-also-bought": (2, 0), "similar-items": (2, 0)}
 
     page.get_by_role("link", name="Green Tea").first.press("Enter")
     page.wait_for_url("**" + goods.tea.get_absolute_url())

@@ -38,10 +38,10 @@ def test_the_finished_widget_and_its_looks(goods):
 
 def test_own_cards_and_narrowing_a_list(goods):
     html = render(OWN, product=goods.teapot)
-    assert len(set(re.findall(r'data-recs="([^"]+)"', html))) == 6
+    assert len(set(re.findall(r'data-recs="([^"]+)"', html))) == 2
     assert "Red Teapot" in html
 
-    assert len(set(titles(render(TWO, product=goods.teapot)))) == 6
+    assert len(set(titles(render(TWO, product=goods.teapot)))) == 5
     paged = BOUGHT.replace("n=2", "n=1 offset=1 exclude=missing")
     assert titles(render(paged, product=goods.teapot)) == ["Blue Cup"]
     inside = render(
@@ -140,7 +140,7 @@ def test_python_async_and_jinja2_as_documented(goods, rf, settings):
     for code, names in zip(examples("widgets.md", "python"), (plain, asynchronous), strict=True):
         exec(code, names)
     shown = titles(plain["similar"](rf.get("/"), goods.teapot).text)
-    assert len(shown) == 4
+    assert len(shown) == 2
     assert titles(async_to_sync(asynchronous["similar"])(rf.get("/"), goods.teapot).text) == shown
 
     backend = "django.template.backends.jinja2.Jinja2"

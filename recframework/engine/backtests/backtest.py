@@ -24,9 +24,9 @@ When the run is done, `Run.report` holds:
         baseline    true for the two that are always there
         error       "" unless it failed
         figures     {group: {metric: {value, low, high}}}, for the groups with enough. Metrics:
-                    ndcg, recall, precision, hit_rate, coverage, own (the share of places that
-                    it filled itself) and, where defined, diversity and novelty. A predictor of
-                    stars also has the group "ratings": rmse, rmse_of_mean and predicted.
+                    ndcg, recall, precision, hit_rate, coverage, overlap, own (the share of places
+                    that it filled itself) and, where defined, diversity and novelty. A predictor
+                    of stars also has the group "ratings": rmse, rmse_of_mean and predicted.
     winner      {label, strategy, changes, baseline, clear}, or null if nothing was found at all;
                 `clear` says that it leads all others by more than chance. It is the first row,
                 except that the goal "alike" is won only by a strategy that has that goal
@@ -58,6 +58,8 @@ Tasks = Iterator[tuple[str, dict[str, Any]]]
 def read(run: Run) -> None:
     """Write down who takes part, and take the snapshot that all of them are tested on."""
     placement = Placement.objects.get(pk=run.options["placement"])
+    if not Goal(placement.goal).is_built:
+        raise ValueError(f"{placement} shows a person's own history, so there is nothing to test.")
     asked = dict.fromkeys(run.options.get("strategies") or [placement.strategy_id])
     strategies = [Strategy.objects.get(pk=pk) for pk in asked]
     rivals = contenders(placement, strategies, run.options.get("vary", []))

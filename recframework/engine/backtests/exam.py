@@ -100,6 +100,7 @@ class Exam:
                 continue
             found, draws = shown[rows], metrics.Bootstrap(self.units[rows])
             each = metrics.accuracy(found, wanted) | {"own": own[rows]}
+            each["overlap"] = metrics.overlap(found, wanted.shape[1])
             if self.goal.is_served:
                 each["diversity"] = metrics.diversity(found, data.items.vectors)
                 each["novelty"] = metrics.novelty(found, share)

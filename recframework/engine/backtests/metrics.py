@@ -31,6 +31,13 @@ def diversity(lists: np.ndarray, vectors: Matrix) -> np.ndarray:
     return 1 - pairs / np.where(size > 1, size * (size - 1), np.nan)
 
 
+def overlap(lists: np.ndarray, width: int) -> np.ndarray:
+    """For each list, the share of it that another question's list has too, on average."""
+    members, size = as_matrix(lists, 1, width), (lists >= 0).sum(axis=1)
+    others = members @ (members.sum(axis=0) - 1) / max(len(lists) - 1, 1)
+    return others / np.where(size, size, np.nan)
+
+
 def novelty(lists: np.ndarray, share: np.ndarray) -> np.ndarray:
     """For each list, its items' mean surprise in bits, given the share of people who have each."""
     size = (lists >= 0).sum(axis=1)

@@ -89,7 +89,8 @@ def read_snapshot(items: Items, shelf: Shelf) -> Snapshot:
     stars = np.r_[0, log["value"][rated & ~tracked[log["person"]]]]
     top_rating = max(setting("TOP_RATING"), float(np.quantile(stars, 0.9, method="lower")))
     log["weight"][rated] *= liking(log["value"][rated], top_rating)
-    log["basket"] = _baskets(log, log["kind"] == kinds.index("view"))
+    numbered, log["basket"] = log["basket"] >= 0, _baskets(log, log["kind"] == kinds.index("view"))
+    ordered = np.bincount(log["basket"], numbered) > 0
     last_events = np.zeros(len(visitor), np.int64)
     np.maximum.at(last_events, log["person"], log["id"])
 
@@ -99,7 +100,7 @@ def read_snapshot(items: Items, shelf: Shelf) -> Snapshot:
     # In one order whatever order they were stored in, so that the same data gives the same lists.
     events = events[np.lexsort((events.kind, events.item, -events.age, events.person))]
     return Snapshot(
-        Dataset(items, events, setting("MIN_SHOPPERS"), shoppers=shoppers),
+        Dataset(items, events, setting("MIN_SHOPPERS"), shoppers=shoppers, ordered=ordered),
         shelf,
         visitors=visitors.ids[visitor] * np.isin(kind, identity.NAMED),
         unverified=unverified,

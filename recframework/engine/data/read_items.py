@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+from django.utils import timezone
 
 from recframework import db
 from recframework.core.keys import make_ref
@@ -21,14 +22,27 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
     """Every item, numbered by key, so that ties break by key. Items with the ids in `first` keep
     those numbers, even if they have been deleted since."""
     columns = ("key", "catalog", "object_id", "title", "description", "scope", "retired")
-    pages = db.pages(Item.objects.counted(), *columns, "available", "created_at", size=10_000)
-    found = {row[0]: row for page in pages for row in page}
-    rows = [found.pop(pk, (pk, "", "", "", "", "", "", True, False, None)) for pk in first]
-    rows += sorted(found.values(), key=lambda row: row[1:3])
-    ids, keys, catalogs, object_ids, titles, texts, scopes, retired, available, created = (
-        zip(*rows, strict=True) if rows else [()] * 10
+    pages = db.pages(
+        Item.objects.counted(), *columns, "available", "created_at", "translations", size=10_000
     )
-    newest = max(filter(None, created), default=None)
+    found = {row[0]: row for page in pages for row in page}
+    rows = [found.pop(pk, (pk, "", "", "", "", "", "", True, False, None, None)) for pk in first]
+    rows += sorted(found.values(), key=lambda row: row[1:3])
+    (
+        ids,
+        keys,
+        catalogs,
+        object_ids,
+        titles,
+        texts,
+        scopes,
+        retired,
+        available,
+        created,
+        translations,
+    ) = zip(*rows, strict=True) if rows else [()] * 11
+    newest, oldest = (pick(filter(None, created), default=None) for pick in (max, min))
+    now = timezone.now()
     number, size = {pk: at for at, pk in enumerate(ids)}, len(ids)
     private, descriptions = private_attributes(), [text[:MAX_TEXT] for text in texts]
     categories: dict[str, list[list[str]]] = defaultdict(lambda: [[] for _ in range(size)])
@@ -52,6 +66,8 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
         categories=dict(sorted(categories.items())),
         numbers=dict(sorted(numbers.items())),
         added=np.array([(newest - day).days if day else 0 for day in created], np.float32),
+        listed=np.array([(now - d).days if d and d != oldest else np.nan for d in created], "f"),
+        translations=[own or {} for own in translations] if any(translations) else [],
         weights=weights,
         private=frozenset(
             private | {name for name in (*categories, *numbers) if fold(name) in private}

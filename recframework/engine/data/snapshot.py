@@ -12,7 +12,7 @@ from recframework.sdk import Dataset, Events, Feature, Items
 
 NAME = "snapshot"
 NEW_DAYS = 60
-_TEXTUAL = ("keys", "titles", "texts", "categories", "weights")
+_TEXTUAL = ("keys", "titles", "texts", "categories", "weights", "translations")
 _OWN = ("visitors", "unverified", "last_events", "top_rating")
 
 
@@ -75,9 +75,9 @@ class Snapshot:
         groups: dict[str, dict[str, Any]] = {
             "number": items.numbers,
             "event": self.data.events.arrays(),
-            "people": {"shoppers": self.data.shoppers},
+            "people": {"shoppers": self.data.shoppers, "ordered": self.data.ordered},
             "shelf": {f.name: getattr(self.shelf, f.name) for f in fields(Shelf)},
-            "item": {"added": items.added, "vectors": items.vectors},
+            "item": {"added": items.added, "vectors": items.vectors, "listed": items.listed},
             "own": {name: getattr(self, name) for name in _OWN},
         }
         state = {f"{g}.{name}": a for g, group in groups.items() for name, a in group.items()}

@@ -20,6 +20,8 @@ from recframework.serving.taste import RECENT_EVENTS
 LARGEST_ORDER = 50  # a larger one is a restock, not products that go together
 LARGEST_CART = 5
 COMPANIONS = 10  # right answers for "alike": what an item goes on to sell beside
+LAUNCH_DAYS = 120  # for which a new product's buyers are its right audience
+SETTLING_DAYS = 75  # in a shorter history, what has not sold yet is slow and not new
 CATEGORY_SIZES = range(10, 501)
 CATEGORIES_EACH = 3  # that one person is asked about
 MIXED_SHELVES, OTHER_CATEGORIES = 0.5, 2
@@ -95,8 +97,14 @@ class Maker:
     def first_buyers(self) -> Iterator[Case]:
         """For each product that had not sold before the cut, the known people who then chose it."""
         past = self.holdout.past
+        if self.to_learn and past.data.dated and past.data.events.age.max() < SETTLING_DAYS:
+            return
         new = np.flatnonzero(np.isnan(past.data.first_sold))
-        wanted = scaled(self.holdout.chosen(self.future).T.tocsr()[new], columns=self._known())
+        # A few weeks would only teach who happened to shop in them.
+        since = self.holdout.since
+        later = since[np.isin(since.item, self.future.item) & (since.age > -LAUNCH_DAYS)]
+        chosen = self.holdout.chosen(later if self.to_learn else self.future)
+        wanted = scaled(chosen.T.tocsr()[new], columns=self._known())
         for row, people in self._answered(wanted):
             yield self._about(Situation.LAUNCH, [int(new[row])], people, int(new[row]))
 
@@ -107,6 +115,8 @@ class Maker:
         history = questions.histories(past, people, self.scope)
         wanted = self.holdout.chosen(self.future)[people]
         wanted -= wanted.multiply(questions.settled(history, self.repeats))
+        if own := self.goal.traits.own:
+            wanted = wanted.multiply(history.where(history.events.of(own)).touched)
         for row, right in self._answered(wanted):
             number = int(people[row])
             yield self._of_person(Situation.KNOWN, number, history, row, self.future[:0], right)

@@ -67,6 +67,10 @@ class MemoryStore(Mapping[Key, bytes]):
     def rows(self, keys: Collection[Key], private: Collection[Key] = ()) -> Mapping[Key, bytes]:
         return self
 
+    def having(self, name: str, value: str) -> list[str]:
+        found = self.attributes(list(self.numbers), {name})
+        return [ref for ref, own in found.items() if (fold(value), None) in own.get(fold(name), ())]
+
     def attributes(self, refs: list[str], names: set[str]) -> Mapping[str, Values]:
         items, wanted = self.snapshot.data.items, set(map(fold, names))
         found: dict[str, Any] = {ref: {} for ref in refs if ref in self.numbers}

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from recframework.core.blend import Blend, shares
+from recframework.core.reasons import NO_CLAIM
 from recframework.engine.scoring.questions import Block
 from recframework.engine.scoring.scorers import Answer, Leaf, Reasons, Scorer
 from recframework.sdk import History
@@ -13,6 +15,7 @@ from recframework.sdk.matrices import gather
 from recframework.sdk.ranks import as_matrix, best, union
 
 PROPOSALS, AUDIENCE_PROPOSALS = 100, 400  # candidates that each signal puts forward, at least
+TRIES = 3  # parts that are asked for a result's reason
 AT_ONCE = 16  # questions that are blended together, which keeps the work in the cache
 
 # The ways in which a learning hybrid shows a person's history to each of its parts.
@@ -99,10 +102,19 @@ class Blended:
             reasons = Reasons.none(len(rows))
             if len(rows):
                 place = place_of(rows, columns)
-                credited = self._credit(share[:, rows, place], self._usual(share, valid)[:, rows])
-                for signal in np.unique(credited):
-                    own = np.flatnonzero(credited == signal)
-                    reasons[own] = pool.answers[signal].explain(rows[own], columns[own])
+                usual = self._usual(share, valid)[:, rows]
+                merit = self._merit(share[:, rows, place], usual, block.ask.people is None)
+                left = np.arange(len(rows))
+                for _ in range(TRIES):  # a signal whose claim is false gives way to the next
+                    credited = merit[:, left].argmax(axis=0)
+                    for signal in np.unique(credited):
+                        own = left[credited == signal]
+                        reasons[own] = pool.answers[signal].explain(rows[own], columns[own])
+                        merit[np.ix_(self._same_part[signal], own)] = -np.inf
+                    is_empty = [wording[1] == NO_CLAIM for wording in reasons.wordings[left]]
+                    left = left[is_empty & (merit[:, left].max(axis=0) > -np.inf)]
+                    if not len(left):
+                        break
             return reasons
 
         def signals(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -120,11 +132,19 @@ class Blended:
             usual[rows] = votes.sum(axis=2) / valid.sum(axis=1).clip(1)
         return usual
 
-    def _credit(self, share: np.ndarray, usual: np.ndarray) -> np.ndarray:
-        """For each result, the signal to name: of the part that added most, its strongest."""
-        votes = self.blend.votes(self.names, share) - usual
+    @cached_property
+    def _same_part(self) -> np.ndarray:
         parts = np.array([signal.part for signal in self.signals])
-        merit = np.float32(parts[:, None] == parts) @ votes + 1e-3 * votes
-        # Direct evidence is the better reason, and a part that only reorders found nothing.
-        last = np.array([2 * signal.refines + signal.scorer.indirect for signal in self.signals])
-        return np.where(share > 0, merit - 1e3 * last[:, None], -np.inf).argmax(axis=0)
+        return parts[:, None] == parts
+
+    def _merit(self, share: np.ndarray, usual: np.ndarray, of_items: bool) -> np.ndarray:
+        """Signals by results: highest for the strongest signal of the part that added most."""
+        votes = self.blend.votes(self.names, share) - usual
+        merit = np.float32(self._same_part) @ votes + 1e-3 * votes
+        # Direct evidence is the better reason. A part that only reorders found nothing, and nor
+        # does one that is the same for everyone find an item's links.
+        last = [
+            2 * (signal.refines or (of_items and signal.scorer.constant)) + signal.scorer.indirect
+            for signal in self.signals
+        ]
+        return np.where(share > 0, merit - 1e3 * np.array(last)[:, None], -np.inf)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import orjson
 
 from recframework.core import rows
 from recframework.core.lists import term_subject
@@ -11,12 +12,14 @@ from recframework.engine.data.search import term_index
 from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.scoring.questions import BLOCK
 from recframework.engine.scoring.rows import Made, in_pieces
-from recframework.sdk import gettext_noop, keep_top
+from recframework.sdk import Items, fold, gettext_noop, keep_top
+from recframework.sdk.evidence import is_new
 from recframework.sdk.matrices import gather, padded
 from recframework.sdk.ranks import best
 
 FEATURES = 16  # of each item in a table: enough for its kind, and small in a web process
 COMMON = 0.7  # of the items have a feature: then it marks no kind of product
+MOST_NEW = 500
 TERM_DEPTH = 30
 MATCH = gettext_noop("Matches your search")
 
@@ -29,6 +32,9 @@ def table_of(snapshot: Snapshot, scope: str) -> ScopeTable:
     strongest = keep_top(items.vectors[own][:, shared], FEATURES)
     numbered = (strongest.indices + 1).astype(np.min_scalar_type(len(shared)))
 
+    new = np.flatnonzero((snapshot.new & shelf.offered)[own])
+    new = new[np.argsort(items.added[own[new]], kind="stable")[:MOST_NEW]]
+
     def after_blank(values: np.ndarray) -> np.ndarray:
         return np.insert(values, 0, 0, axis=0)
 
@@ -37,11 +43,22 @@ def table_of(snapshot: Snapshot, scope: str) -> ScopeTable:
         refs=np.array(["", *(items.keys[item] for item in own.tolist())], object),
         checks=after_blank(shelf.checks[own]),
         families=after_blank(shelf.families[own].astype(np.int32)),
-        new=after_blank(snapshot.new[own]),
+        new=new + 1,
+        just_listed=is_new(snapshot.data, new, own[new]),
         features=after_blank(padded(strongest, numbered, 0)),
         strengths=after_blank(padded(strongest, strongest.data.astype(np.float16), 0)),
         telling=after_blank((~items.numeric & (having <= COMMON * len(own)))[shared]),
+        translated=np.frombuffer(orjson.dumps(_glossary(items)), np.uint8),
     )
+
+
+def _glossary(items: Items) -> dict[str, dict[str, str]]:
+    glossary: dict[str, dict[str, str]] = {}
+    for languages in items.translations:
+        for language, own in languages.items():
+            pairs = ((fold(value), to) for _, value, to in own["values"])
+            glossary.setdefault(language, {}).update(pairs)
+    return glossary
 
 
 def tables(snapshot: Snapshot) -> Iterator[Made]:
@@ -63,7 +80,7 @@ def term_rows(snapshot: Snapshot) -> Iterator[Made]:
                 terms[start:], columns, gather(scores, columns), strict=False
             ):
                 if size := int((row >= 0).sum()):
-                    wording = [("search", MATCH, MATCH)] * size
+                    wording = [("search", MATCH, MATCH, MATCH)] * size
                     data = rows.encode(
                         ids[row[:size]], fit[:size], fit[None, :size], wording, [""] * size
                     )

@@ -19,7 +19,6 @@ from recframework.sdk.ranks import best
 LINKS_IN_A_SET = 5_000_000  # a large shop gets shorter rows, but never below SHORTEST
 SHORTEST = 40
 PERSON_DEPTH = 200
-NEW_LINKS = 3  # new products that a row keeps beyond its depth
 PIECE_BYTES = 4_000_000  # within MariaDB's default packet size, even when escaped
 
 
@@ -86,10 +85,8 @@ def make_rows(
     people = numbers if owner == Owner.PERSON else None
     for block in questions.blocks(history, candidates, goal, left_out, people):
         answer = scorer.answer(block)
-        columns = best(answer.scores, len(block.rows), 4 * depth, block.excluded)
-        new = snapshot.new[candidates[columns]] & goal.about_people
-        kept = (np.arange(columns.shape[1]) < depth) | (new & (new.cumsum(axis=1) <= NEW_LINKS))
-        which, places = np.nonzero(kept & (columns >= 0))
+        columns = best(answer.scores, len(block.rows), depth, block.excluded)
+        which, places = np.nonzero(columns >= 0)
         alone, columns = gather(answer.scores, columns)[which, places], columns[which, places]
         reasons = answer.explain(which, columns) if explain else Reasons.none(len(which))
         assert answer.signals

@@ -12,14 +12,16 @@ from django.utils.translation import gettext_noop
 
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
+from recframework.core.reasons import BETWEEN, NO_CLAIM, Secrets
+from recframework.core.rows import Wording
 from recframework.engine.plan import StrategyError
 from recframework.engine.scoring.questions import Block
 from recframework.engine.scoring.two_shoppers import SharedPairs
-from recframework.sdk import Ask, Dataset, History, Recommender, Scores, State
+from recframework.sdk import Ask, Dataset, History, Items, Recommender, Scores, State
 from recframework.sdk.answers import checked, checked_reasons
+from recframework.sdk.claims import CLAIMS, truest
 
 DENSE_FROM = 0.2  # a sparse answer that is fuller than this is quicker to handle dense
-MAX_QUOTE = 150
 OWN_ITEM = gettext_noop("You showed interest in this")
 FROM_SEARCH = gettext_noop("Related to your recent searches")
 
@@ -35,7 +37,7 @@ class Reasons:
     @classmethod
     def none(cls, size: int) -> "Reasons":
         wordings = np.empty(size, object)
-        wordings.fill(("", "", ""))
+        wordings.fill(("", "", "", ""))
         return cls(wordings, np.full(size, -1), np.full(size, "", object))
 
     def __setitem__(self, which: np.ndarray, other: "Reasons") -> None:
@@ -144,20 +146,30 @@ class Leaf:
             texts, anchors, words = zip(
                 *checked_reasons(given, len(rows), len(self.data.items)), strict=True
             )
-        wording = {text: (self.name, text, self.plugin.reason) for text in set(texts)}
-        reasons.wordings = np.fromiter(map(wording.__getitem__, texts), object, len(rows))
-        reasons.anchors[:] = anchors
-        reasons.words = np.fromiter(map(cache(_quoted), words), object, len(rows))
+        said, reasons.anchors[:] = np.array(texts, object), anchors
+        secrets = self.data.remember(Secrets, lambda: _secrets(self.data.items))
+        allowed = cache(lambda words: secrets.left(BETWEEN.join(words)))
+        reasons.words = np.fromiter(map(allowed, words), object, len(rows))
         if ask.goal.is_personal and ask.people is not None:  # not one item's row
-            weaker = (
+            for which, text in (
                 (self._unshared(ask.goal, reasons.anchors, items), self.plugin.reason),
                 (reasons.anchors == items, OWN_ITEM),
                 (_only_searched(ask.history, rows, reasons.anchors), FROM_SEARCH),
-            )
-            for which, text in weaker:
-                plain = np.fromiter([(self.name, text, text)], object)
-                reasons[which] = Reasons(plain, np.array(-1), np.array("", object))
+            ):
+                said[which], reasons.anchors[which], reasons.words[which] = text, -1, ""
+        for text in set(said):
+            own = np.flatnonzero(said == text)
+            with blaming(self.name):
+                true = truest(text, self.data, reasons.anchors[own], items[own])
+            wording = {each: self._wording(each, weakened=each != text) for each in set(true)}
+            reasons.wordings[own] = np.fromiter(map(wording.__getitem__, true), object, len(own))
         return reasons
+
+    def _wording(self, text: str, weakened: bool) -> Wording:
+        plain = NO_CLAIM if weakened else self.plugin.reason
+        plain = plain if "{item}" in text or "{words}" in text else text
+        wordless = CLAIMS[text].otherwise if text in CLAIMS else plain
+        return self.name, text, wordless if "{words}" in text else text, plain
 
     def _unshared(self, goal: Goal, anchors: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Whether each named item has too few shoppers in common with its result, which then
@@ -168,10 +180,9 @@ class Leaf:
         return unshared
 
 
-def _quoted(words: tuple[str, ...]) -> str:
-    """They come from the shop's data, where a value can be a whole paragraph."""
-    text = ", ".join(words)
-    return text if len(text) <= MAX_QUOTE else f"{text[:MAX_QUOTE]}…"
+def _secrets(items: Items) -> Secrets:
+    private = (own for name, own in items.categories.items() if name in items.private)
+    return Secrets(items.private, {value for own in private for values in own for value in values})
 
 
 def _only_searched(history: History, rows: np.ndarray, anchors: np.ndarray) -> np.ndarray:

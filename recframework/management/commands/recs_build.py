@@ -72,6 +72,7 @@ class Command(TablesCommand):
 
     def check_outcome(self, run: Run) -> None:
         if run.status != Run.Status.DONE:
+            self.require_tables()
             raise CommandError(f"{run} stopped, and the old lists stay. {run.error}")
         if run.kind not in runs.PUBLISHING:
             return

@@ -18,6 +18,7 @@ COLUMNS = {
     "precision": "precision",
     "hit_rate": "hit rate",
     "coverage": "coverage",
+    "overlap": "overlap",
     "diversity": "diversity",
     "novelty": "novelty",
     "own": "own",
@@ -98,7 +99,8 @@ def trials(names: list[str], where: str | None) -> dict[Placement, list[Strategy
         return {placements[where]: [known[name] for name in names] or [placements[where].strategy]}
     # A name that is both is a placement among placements, and a strategy among strategies.
     if all(name in placements for name in names):
-        return {placements[name]: [placements[name].strategy] for name in names or placements}
+        names = names or [name for name, each in placements.items() if Goal(each.goal).is_built]
+        return {placements[name]: [placements[name].strategy] for name in names}
     strategies = [known[name] for name in names if name in known]
     if chosen := [placements[name] for name in names if name not in known]:
         return {placement: [placement.strategy, *strategies] for placement in chosen}

@@ -25,6 +25,7 @@ class Good:
     family: str  # products that are alternatives to each other
     goes_with: list[str] = field(default_factory=list)  # families
     peak: int | None = None  # the month in which it sells best
+    lasts: int | None = None  # days, if it gets used up
     launch: bool = False
 
 
@@ -68,7 +69,9 @@ def wares(random: Random) -> Iterator[Good]:
                             price=price,
                             image=picture(drawing, colour, model),
                         )
-                        yield Good(product, drawing, kind["goes_with"], kind.get("peak"))
+                        yield Good(
+                            product, drawing, kind["goes_with"], kind.get("peak"), kind.get("lasts")
+                        )
 
 
 def records(random: Random) -> Iterator[Good]:

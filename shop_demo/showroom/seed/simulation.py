@@ -21,6 +21,7 @@ SEED = 7
 LAST_DAY = datetime(2025, 10, 15)
 STAND_INS = 5  # accounts behind each ready-made shopper: regulars, with no second taste
 NOISE = 0.08  # the share of visits that are for anything at all
+LOYALTY = 0.6
 Taste = dict[Good, float]
 
 
@@ -56,6 +57,7 @@ class Simulation:
                 self.shop(
                     user, self.random.choices([*both, self.appeal], [0.8, 0.12, NOISE], k=visits)
                 )
+        self.restock()
         OrderLine.objects.bulk_create(self.lines)
         Review.objects.bulk_create(self.reviews)
         Wish.objects.bulk_create(self.wishes.values())
@@ -114,6 +116,17 @@ class Simulation:
                 self.reviews.append(
                     Review(author=user, product=product, stars=stars, written_at=written_at)
                 )
+
+    def restock(self) -> None:
+        """People come back for what they use up, each time with a good chance."""
+        lasts = {good.product: good.lasts for good in self.goods}
+        for line in list(self.lines):
+            at, product = line.order.placed_at, line.product
+            while (days := lasts[product]) and self.random.random() < LOYALTY:
+                if (at := at + timedelta(days=days * self.random.uniform(0.8, 1.2))) > self.now:
+                    break
+                order = Order.objects.create(customer=line.order.customer, placed_at=at)
+                self.lines.append(OrderLine(order=order, product=product, total=product.price))
 
     def pick(self, taste: Taste, at: datetime, owned: set[Good], match: Good | None = None) -> Good:
         """By taste and season; rarely what is owned or not yet on sale; often a matching one."""

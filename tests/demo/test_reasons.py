@@ -1,0 +1,9 @@
+import json
+
+
+def test_every_reason_of_every_placement_is_true(built_demo, tmp_path):
+    done = built_demo.copy(tmp_path).manage("shell", "-v0", "-c", "import tests.demo.audit")
+    found = json.loads(done.stdout)
+    assert found["false"] == []
+    wordings = ("Often bought with {item}", "Like {item}: {words}", "Buy it again", "Trending now")
+    assert all(found["counts"].get(wording, 0) > 5 for wording in wordings), found["counts"]
