@@ -60,8 +60,9 @@ STRATEGIES: dict[str, dict[str, Any]] = {
             "ease-orders": 0,
             "bought-with-similar": 0,
             "goes-with": 0.5,
+            "content": 0,
         },
-        "refining": {"content": 0, "price": 0, "trending": 0, "same-season": 0},
+        "refining": {"price": 0, "trending": 0, "same-season": 0},
     },
     "for-you": {
         "goal": Goal.PERSONAL,

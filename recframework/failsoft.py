@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from django.db import connections, transaction
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.utils import timezone
 
 from recframework import db
@@ -42,7 +42,7 @@ def failsoft(doing: str, but: tuple[type[Exception], ...] = ()) -> Iterator[None
         report(doing, error)
 
 
-def later(doing: str, work: Callable[[], object], using: str | None = None) -> None:
+def later(doing: str, work: Callable[[], object], using: str = DEFAULT_DB_ALIAS) -> None:
     """Write, fail-soft, once the site's transactions on `using` and on our database commit."""
     db.after_commit(lambda: db.after_commit(failsoft(doing)(work)), using)
 

@@ -32,7 +32,7 @@ class Content(sdk.Recommender):
             120, gt=0, description="Days after which an interest counts half as much"
         )
         learn: bool = sdk.Field(
-            True, description="Weigh each word and attribute by how much people keep to it"
+            True, description="For similar items, weigh each word and attribute by what people do"
         )
 
     def fit(self, data: sdk.Dataset) -> sdk.State:
@@ -41,7 +41,7 @@ class Content(sdk.Recommender):
         )
 
     def score(self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Scores:
-        items = _weighed(data, state)
+        items = _weighed(data, state, ask)
         half_life, vectors = self.params.half_life, items.vectors
         if ask.goal == sdk.Goal.AUDIENCE:
             # People are compared here. Ten fitting purchases say more than one, so no cosine;
@@ -70,7 +70,7 @@ class Content(sdk.Recommender):
     def explain(
         self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask, rows: np.ndarray, items: np.ndarray
     ) -> list[sdk.Reason]:
-        vectors = _weighed(data, state).vectors
+        vectors = _weighed(data, state, ask).vectors
         anchors = ask.strongest(rows, items, lambda a, b: vectors[a].multiply(vectors[b]).sum(1))
         shared = sdk.scaled(vectors[anchors].multiply(vectors[items]), columns=data.items.nameable)
         # "Teapots" and "teapot" may both be features, so a third stands by.
@@ -97,10 +97,10 @@ class Content(sdk.Recommender):
         return reasons
 
 
-def _weighed(data: sdk.Dataset, state: sdk.State) -> sdk.Items:
-    """The catalogue with its features as behaviour weighs them."""
+def _weighed(data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Items:
+    """The features as behaviour weighs them. Other goals blend behaviour in by itself."""
     items, factors = data.items, state["factors"]
-    if (factors == 1).all():
+    if ask.goal != sdk.Goal.ALIKE or (factors == 1).all():
         return items
     return data.remember(
         (Content, factors.tobytes()),

@@ -132,4 +132,4 @@ def _store(events: list[Event]) -> None:
         return
     with db.atomic():
         (writer := EventWriter()).write(events, Interaction.TRACKED)
-        duplicates.link(writer.seen())
+        duplicates.link(writer.stored)

@@ -45,15 +45,14 @@ def handles_of(who: Any) -> Handles:
     return Handles(list(dict.fromkeys(own)), [email for email in dict.fromkeys(emails) if email])
 
 
-def guests_at(email: str) -> list[Person]:
-    """Whoever ordered under an address with no login: as a guest, or as such a customer."""
-    found = [identity.guest(email)]
-    if (customers := registry.customers()) and customers.email:
-        rows = customers.rows().filter(**{f"{customers.email}__iexact": email.strip()})
-        if customers.user:
-            rows = rows.filter(**{f"{customers.user}__isnull": True})
-        found += [Person(CUSTOMER, str(pk)) for pk in rows.values_list("pk", flat=True)]
-    return found
+def customers_at(email: str) -> list[Person]:
+    """The customers who have an address and no login: they are guests under another name."""
+    if not ((customers := registry.customers()) and customers.email):
+        return []
+    rows = customers.rows().filter(**{f"{customers.email}__iexact": email.strip()})
+    if customers.user:
+        rows = rows.filter(**{f"{customers.user}__isnull": True})
+    return [Person(CUSTOMER, str(pk)) for pk in rows.values_list("pk", flat=True)]
 
 
 def named(key: str, obj: Model | None) -> Person:

@@ -1,6 +1,7 @@
 """A site's description of one table that records what people did."""
 
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from django.db.models import Model, QuerySet
@@ -36,6 +37,29 @@ class Source:
         """The foreign key from a row to its order."""
         first = lookups.field_of(self.model, str(self.basket).split("__")[0])
         return first if first and first.concrete and first.many_to_one else None
+
+    @cached_property
+    def table(self) -> str:
+        """Whose keys its records are: those of its orders, or else its own."""
+        return (
+            self.order_field.related_model if self.order_field else self.model
+        )._meta.label_lower
+
+    @cached_property
+    def owners(self) -> dict[str, type[Model]]:
+        """The models on the way to its options, such as an order, which may decide if it counts."""
+        found = {}
+        for lookup in filter(None, (self.basket, self.timestamp, self.guest, self.user)):
+            fields = lookups.fields_along(self.model, lookup)[: -1 if lookup is self.user else None]
+            for depth, field in enumerate(
+                takewhile(lambda f: f.many_to_one or f.one_to_one, fields), 1
+            ):
+                found["__".join(lookup.split("__")[:depth])] = field.related_model
+        return {
+            path: model
+            for path, model in found.items()
+            if not f"{path}__".startswith(f"{self.user}__")
+        }
 
     @cached_property
     def order_column(self) -> str | None:

@@ -16,6 +16,8 @@ from recframework.hosts.people import People
 from recframework.ingest import duplicates, erasures, events, losses, privacy, sources
 from recframework.models import Interaction, Visitor
 
+_MADE = "_recs_made"
+
 
 def user_logged_in(request: Any, user: Any, **kwargs: Any) -> None:
     with failsoft("joining a visitor's history to their account"):
@@ -28,18 +30,34 @@ def user_logged_in(request: Any, user: Any, **kwargs: Any) -> None:
             later("joining a visitor's history to their account", work)
 
 
+def saving(instance: Model, raw: bool, using: str, update_fields: Any, **kwargs: Any) -> None:
+    """Note when a row is made or its date is edited, before the site's own handlers run."""
+    table = handles.table_of(type(instance))
+    if not table or raw or update_fields is not None:
+        return
+    if instance._state.adding:
+        vars(instance)[_MADE] = timezone.now()
+    elif table.joined and (joined := vars(instance).get(table.joined)):
+        with failsoft(doing := f"noting a saved {table.model._meta.label}"):
+            if table.rows().filter(pk=instance.pk).exclude(**{table.joined: joined}).exists():
+                known = Visitor.objects.filter(digest=Person(table.kind, str(instance.pk)).digest)
+                later(doing, partial(known.update, since=timezone.now()), using)
+
+
 def saved(instance: Model, using: str, is_new: bool = False) -> None:
     """Note a user or a customer, who may have a used primary key or a new login."""
     if table := handles.table_of(type(instance)):
         person = Person(table.kind, str(instance.pk))
-        joined = vars(instance).get(table.joined) if table.joined else is_new and timezone.now()
+        joined = vars(instance).get(table.joined or (_MADE if is_new else ""))
 
         def note() -> None:
             visitor = Visitor.objects.using(db.alias()).filter(digest=person.digest)
             if _is_anothers(visitor.values_list("since", flat=True).first(), joined):
                 privacy.remove(visitor)
-            elif (account := identity.identify(instance)) and account != person:
-                join(person, account)
+            if registry.customers():
+                account, *others = handles.handles_of(instance).own
+                for handle in others:
+                    join(handle, account)
 
         later(f"noting a saved {table.model._meta.label}", note, using)
 
@@ -49,14 +67,16 @@ def deleting(instance: Any, using: str, **kwargs: Any) -> None:
     doing = "erasing a deleted user or customer (the next build tries again)"
     with failsoft(doing):
         own, emails = handles.handles_of(instance)
-        people = [*own, *map(identity.guest, emails)]
-        orders = {
-            order
-            for source in registry.sources.values()
-            if isinstance(instance, lookups.target(source.model, str(source.user)) or ())
-            for order in sources.orders_of(source, instance, using)
-        }
-        later(doing, partial(privacy.erase, people, orders), using)
+        # Deleting a duplicate must not cost the customer who stays their history.
+        unshared = (email for email in emails if set(own).issuperset(handles.customers_at(email)))
+        orders: set[erasures.Order] = set()
+        for source in registry.sources.values():
+            if isinstance(instance, lookups.target(source.model, str(source.user)) or ()):
+                rows = sources.all_rows(source).using(using)
+                orders.update(
+                    sources.orders_of(source, rows.filter(**{f"{source.user}__pk": instance.pk}))
+                )
+        later(doing, partial(privacy.erase, [*own, *map(identity.guest, unshared)], orders), using)
 
 
 def join(handle: Person, account: Person, allowed: bool = True) -> None:
@@ -107,7 +127,11 @@ def _compare(table: People) -> tuple[list[str], list[str], list[tuple[str, Any]]
                 replaced.append(key)
             elif table.user and login is not None:
                 joining.append((key, login))
-    losses.check(f"{table.model._meta.label_lower} (people)", had - len(known) - len(replaced), had)
+    losses.check(
+        losses.name_of(table.model._meta.label_lower, losses.PEOPLE),
+        had - len(known) - len(replaced),
+        had,
+    )
     return list(known), replaced, joining
 
 
@@ -126,7 +150,9 @@ def _move(old: Visitor, account: Person) -> list[int]:
     for report in reports:
         event = events.Event(account, *(getattr(report, n) for n in events.Event._fields[1:9]))
         report.pk, report.visitor_id = None, visitor_id
-        report.digest = report.digest if report.record else events.identity(event, who)
+        row = report.record.removeprefix("#") if report.record and report.record[0] == "#" else ""
+        if row or report.kind == "purchase" or not report.record:  # a scan renames the others
+            report.digest = events.identity(event._replace(row=row), who, report.origin)
     old.interactions.all().delete()
     Interaction.reports.bulk_create(reports, batch_size=db.IN_LIMIT, ignore_conflicts=True)
     old.clicks.filter(**({"at__gt": max(erased)} if erased else {})).update(visitor=visitor_id)

@@ -14,12 +14,13 @@ from django.db.models.functions import Coalesce
 
 from recframework import db
 from recframework.hosts import handles, identity, registry
-from recframework.hosts.identity import CUSTOMER, GUEST, IMPORTED, SESSION, USER, Person
+from recframework.hosts.identity import IMPORTED, SESSION, USER, Person
 from recframework.ingest import bulk
 from recframework.models import Interaction
 from recframework.models.history import Reports
 
 APART = timedelta(hours=1)  # how far apart two reports of one event may be
+PAYMENT = timedelta(days=7)  # and how far, for a guest's order with the same number
 AT_ONCE = db.IN_LIMIT // 4
 
 
@@ -86,7 +87,9 @@ def _neighbourhoods(known: list[Report]) -> Iterator[Q]:
         yield Q(basket__in=baskets)
     if people := {report.visitor for report in known} - {None}:
         yield Q(visitor__in=people, at=None)
-        if times := [report.when for report in known if report.when]:
+        if times := [
+            report.when for report in known if report.when and 1 < report.when.year < 9999
+        ]:
             yield Q(visitor__in=people, at__range=(min(times) - APART, max(times) + APART))
 
 
@@ -100,7 +103,8 @@ def _link(reports: list[Report], rows: list[Report]) -> None:
         in_basket = alike.get((report.deed, "basket", report.basket), []) if report.basket else []
         own = alike.get((report.deed, "person", report.visitor), []) if report.visitor else []
         found = [row for row in own if row in in_basket]
-        found = found or [row for row in in_basket if _same_buyer(report, row)]
+        others = sorted(in_basket, key=lambda row: (row.visitor_kind == USER, _apart(report, row)))
+        found = found or [row for row in others if _same_buyer(report, row)]
         found = found or [row for row in own if _same_time(report, row)]
         if same := next((row for row in found if row.value in (None, report.value)), None):
             Interaction.reports.filter(pk=report.pk).update(same_as=same.digest)
@@ -110,22 +114,27 @@ def _same_buyer(report: Report, row: Report) -> bool:
     """Whether an order is the one that was meant, and not another's with the same number."""
     if report.origin == Interaction.IMPORTED:
         return report.visitor == row.visitor
-    if report.same_as or report.visitor is None or row.visitor is None:
-        return True
-    if report.visitor_kind not in identity.NAMED:
-        return True
-    if row.visitor_kind != GUEST:
+    is_named, has_account = report.visitor_kind in identity.NAMED, row.visitor_kind == USER
+    if has_account:  # such as one that the checkout has just made
+        return not is_named and _apart(report, row) <= APART
+    if _apart(report, row) > PAYMENT:
         return False
     # Someone who is logged in may still check out as a guest.
     source = registry.sources.get(row.origin)
-    if report.origin == Interaction.BROWSER or not (source and source.user):
+    if not (is_named and row.visitor and source and source.user):
         return True
-    buyer = Person(str(report.visitor_kind), report.visitor_key)
-    emails = handles.handles_of(buyer).emails if buyer.kind in (USER, CUSTOMER) else []
-    return any(identity.guest(email).key == row.visitor_key for email in emails)
+    return report.origin == Interaction.BROWSER or bool(_addresses(report) & _addresses(row))
+
+
+def _addresses(report: Report) -> set[Person]:
+    person = Person(str(report.visitor_kind), report.visitor_key)
+    return {person, *map(identity.guest, handles.handles_of(person).emails)}
+
+
+def _apart(report: Report, row: Report) -> timedelta:
+    """No time at all where either is unknown."""
+    return abs(report.at - row.when) if report.at and row.when else timedelta()
 
 
 def _same_time(report: Report, row: Report) -> bool:
-    if report.at and row.when:
-        return abs(report.at - row.when) <= APART
-    return not (report.at or row.at)
+    return _apart(report, row) <= APART if report.at and row.when else not (report.at or row.at)

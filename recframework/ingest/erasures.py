@@ -12,7 +12,7 @@ from recframework.hosts import registry
 from recframework.ingest import bulk
 from recframework.models import Erasure, TableSize
 
-Order = tuple[str, str]  # a Source's label, and a basket; or the record of a row that has none
+Order = tuple[str, str]  # a Source's label and a basket, or its table and a record
 
 
 def mark(people: Iterable[int], orders: Collection[Order]) -> None:
@@ -21,7 +21,7 @@ def mark(people: Iterable[int], orders: Collection[Order]) -> None:
     for chunk in db.chunks(marks):
         Erasure.objects.filter(digest__in=chunk).update(at=now)
     Erasure.objects.bulk_create([Erasure(digest=d, at=now) for d in marks], ignore_conflicts=True)
-    labels = [TableSize(name=label) for label in {label for label, _ in orders}]
+    labels = [TableSize(name=label) for label in {label for label, _ in orders} if ":" in label]
     TableSize.objects.bulk_create(labels, ignore_conflicts=True)  # for `_labels`
 
 
@@ -30,12 +30,23 @@ def find(digests: Collection[int]) -> dict[Any, Any]:
     return {who: bulk.loaded(at) for who, (at,) in bulk.find(Erasure, "at", digests).items()}
 
 
-def of_orders(label: str, orders: Collection[Any]) -> dict[Any, Any]:
-    """When each of these orders of a Source was last erased."""
-    if not orders:
+def of_orders(label: str, orders: Collection[tuple[str, Any]]) -> dict[Any, Any]:
+    """When each of these baskets of a Source, with its record, was last erased."""
+    if not (orders and (source := registry.sources.get(label))):
         return {}
-    names = {digest("order", known, order): order for known in _labels(label) for order in orders}
-    return {names[key]: at for key, at in sorted(find(names).items(), key=lambda pair: pair[1])}
+    known = _labels(label)
+    names = {
+        order: [
+            digest("order", source.table, order[1]),
+            *(digest("order", k, order[0]) for k in known),
+        ]
+        for order in orders
+    }
+    found = find({name for own in names.values() for name in own})
+    times = (
+        (order, [found[name] for name in own if name in found]) for order, own in names.items()
+    )
+    return {order: max(own) for order, own in times if own}
 
 
 def cover(at: datetime | None, marks: Iterable[datetime | None]) -> bool:

@@ -32,11 +32,11 @@ class Event(NamedTuple):
     amount: float | None = None
     query: str = ""
     basket: str = ""
-    # From a Source: its order or else its row; the row, unless an order's rows add up; and the
-    # customer that it names, if `person` is their login.
+    # From a Source: its order or else its row; the row, unless an order's rows add up; and
+    # another handle of its person, whose erasure and opt-out count too.
     record: str | None = None
     row: str = ""
-    customer: Person | None = None
+    also: Person | None = None
 
 
 def identity(event: Event, who: int | None, origin: str = Interaction.TRACKED) -> int:
@@ -78,15 +78,13 @@ class EventWriter:
         self.defer = defer
         self.dry_run = dry_run
         self.counts = Counts()
+        self.stored: list[int] = []  # the digests of the last page's new and changed rows
         self._seen: list[Any] = []  # sorted arrays; a set would take ten times the memory
 
     def write(self, events: Iterable[Event], origin: str = Interaction.IMPORTED) -> Counts:
         for chunk in db.chunks(events, EVENTS_PER_TRANSACTION):
             self.write_page(chunk, origin)
         return self.counts
-
-    def seen(self) -> list[int]:
-        return [key for run in self._seen for key in run.tolist()]
 
     def has_seen(self, digests: Any) -> Any:
         import numpy as np  # here and below: a process that only serves does without
@@ -108,17 +106,17 @@ class EventWriter:
 
     def write_page(self, events: list[Event], origin: str) -> list[int] | None:
         """Write a few events. Returns their digests, unless the page may yet give others."""
-        people = {p: p.digest for p in {p for e in events for p in (e.person, e.customer)} if p}
+        people = {p: p.digest for p in {p for e in events for p in (e.person, e.also)} if p}
         choices = bulk.find(Visitor, "opted_out", people.values())
         refusing = {who for who, (opted_out,) in choices.items() if opted_out}
         erased = erasures.find(people.values())
-        orders = erasures.of_orders(origin, {e.basket or e.record for e in events if e.record})
+        orders = erasures.of_orders(origin, {(e.basket, e.record) for e in events if e.record})
         given: dict[int, Event] = {}
         for event in events:
             if (at := bulk.moment(event.at)) is not event.at:
                 event = event._replace(at=at)
-            who, also = people.get(event.person), people.get(event.customer)  # type: ignore[arg-type]
-            marks = (erased.get(who), erased.get(also), orders.get(event.basket or event.record))
+            who, also = people.get(event.person), people.get(event.also)  # type: ignore[arg-type]
+            marks = (erased.get(who), erased.get(also), orders.get((event.basket, event.record)))
             if who in refusing or also in refusing or (any(marks) and erasures.cover(at, marks)):
                 self.counts.erased += 1
             else:
@@ -147,6 +145,7 @@ class EventWriter:
         self.counts.unchanged -= len(due)
         if self.defer and changed:
             self.defer([due.pop(key) for key in list(due) if key in stored])
+        self.stored = list(due)
         if self.dry_run or not due:
             return
         try:

@@ -12,7 +12,7 @@ from recframework.core.keys import digest, make_ref
 from recframework.hosts import registry
 from recframework.ingest import bulk
 from recframework.ingest.bulk import Counts
-from recframework.models import Attribute, Control, Item
+from recframework.models import Attribute, Control, FormerKey, Item
 
 ITEMS_PER_TRANSACTION = 300
 _COPIED = ("object_id", "scope", "title", "description", "url", "image", "available")
@@ -125,10 +125,12 @@ def ids_by_key(keys: Iterable[str]) -> dict[str, int]:
     """The Items that keys from outside name: by a Catalog's stable key, or else imported."""
     keys = set(keys)
     ids: dict[str, int] = {}
-    for label in ["", *(c.label for c in registry.catalogs.values() if c.key)]:
+    labels = [catalog.label for catalog in registry.catalogs.values() if catalog.key]
+    for label in ["", *labels]:
         wanted = {digest(label, key): key for key in keys}
         ids |= {wanted[d]: pk for d, (pk,) in bulk.find(Item, "id", wanted).items()}
-    return ids
+    wanted = {digest(label, key): key for label in labels for key in keys - ids.keys()}
+    return ids | {wanted[d]: pk for d, (pk,) in bulk.find(FormerKey, "item_id", wanted).items()}
 
 
 def ids_by_ref(refs: Iterable[str]) -> dict[str, int]:

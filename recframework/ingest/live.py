@@ -8,7 +8,7 @@ from django.apps import apps
 from django.contrib.auth import signals
 from django.db import connections
 from django.db.models import Model
-from django.db.models.signals import m2m_changed, post_delete, post_save, pre_delete
+from django.db.models.signals import m2m_changed, post_delete, post_save, pre_delete, pre_save
 
 from recframework.core.keys import split_ref
 from recframework.failsoft import failsoft
@@ -36,9 +36,11 @@ def connect() -> None:
     signals.user_logged_in.connect(accounts.user_logged_in)
     for model in apps.get_models(include_auto_created=True):
         if handles.table_of(model):
+            pre_save.connect(accounts.saving, sender=model)
             pre_delete.connect(accounts.deleting, sender=model)
         if _sources_of(model):
             post_delete.connect(deleted, sender=model)
+            m2m_changed.connect(relinked, sender=model)
 
 
 def saved(
@@ -52,9 +54,12 @@ def saved(
         _pending(using, source).add(instance, created=created)
     for source in registry.sources.values():
         # An order's lines may come in bulk, or count only once it is paid.
-        if (order := source.order_field) and isinstance(instance, order.related_model):
-            _pending(using, source).orders.add(getattr(instance, order.target_field.attname))
-    if not raw and (created or registry.customers(sender)):
+        for path, model in source.owners.items():
+            if isinstance(instance, model):
+                _pending(using, source).add_owner(path, instance)
+    if not raw and (
+        created or (registry.people and not kwargs["update_fields"]) or registry.customers(sender)
+    ):
         accounts.saved(instance, using, is_new=created)
     _sync_on_commit(using)
 
@@ -63,6 +68,19 @@ def deleted(sender: type[Model], instance: Model, using: str, **kwargs: Any) -> 
     for source in _sources_of(sender):
         _pending(using, source).add(instance, deleted=True)
     _sync_on_commit(using)
+
+
+def relinked(sender: type[Model], instance: Model, action: str, using: str, **kwargs: Any) -> None:
+    """The rows of a many-to-many relation, such as a wish list, send no signals of their own."""
+    if action in ("post_add", "pre_remove", "pre_clear"):
+        with failsoft(f"syncing a saved {sender._meta.label}"):
+            sides = (f for f in sender._meta.fields if isinstance(instance, f.related_model or ()))
+            for side in sides:
+                for row in sender._base_manager.using(using).filter(**{side.name: instance}):
+                    for source in _sources_of(sender):
+                        _pending(using, source).add(row, deleted=True)
+    if action.startswith("post_"):
+        _sync_on_commit(using)
 
 
 def linked(

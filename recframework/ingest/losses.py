@@ -8,10 +8,12 @@ from django.utils.translation import gettext as _
 
 from recframework import db
 from recframework.hosts import registry
-from recframework.models import TableSize
+from recframework.hosts.source import Source
+from recframework.models import Interaction, TableSize
 
 PATIENCE = timedelta(hours=1)  # a loss that we can undo is taken as meant after this long
 FEW, FEW_PRODUCTS = 10, 3  # so few may vanish from the smallest table without suspicion
+PEOPLE = "people"
 FINAL_SHARE = 0.1  # of a table, where what we would delete cannot be had again
 
 
@@ -19,10 +21,15 @@ class MassLoss(Exception):
     """So much of one of the site's tables is missing that we leave everything as it is."""
 
 
-def check(name: str, found: int, had: int | None = None) -> None:
-    """Note a table's size, or raise. It is compared with the last scan's, unless `had` is given."""
+def name_of(table: str, holding: str) -> str:
+    """Of a table of people, or of one kind of event. A Source's label may stand for its table."""
+    return f"{table.partition(':')[0]} ({holding})"
+
+
+def check(name: str, found: int, known: int | None = None) -> None:
+    """Note a table's size, or raise. It is compared with what is `known`, or else the last scan."""
     table, now = TableSize.objects.get_or_create(name=name)[0], timezone.now()
-    table.size = table.size if had is None else had
+    table.size = table.size if known is None else known + table.retracted
     meant = table.meant and not _is_mass(name, table.found - found, table.found)
     waited = not _is_final(name) and table.small_since and now - table.small_since >= PATIENCE
     if _is_mass(name, table.size - found, table.size, table.retracted) and not (meant or waited):
@@ -35,12 +42,13 @@ def check(name: str, found: int, had: int | None = None) -> None:
     TableSize(pk=table.pk, name=name, size=found).save()
 
 
-def may_retract(name: str, events: int, records: int) -> bool:
+def may_retract(source: Source, events: int, records: int) -> bool:
     """Whether what one transaction removed from a Source counts at once, or waits for a scan."""
-    tables = TableSize.objects.using(db.alias()).filter(name=name)
-    if records > FEW and (table := tables.first()) and _is_mass(name, events, table.size):
+    name, stored = name_of(source.label, source.kind), Interaction.reports.using(db.alias())
+    if records > FEW and _is_mass(name, events, stored.filter(origin=source.label).count()):
         return False
-    tables.update(retracted=F("retracted") + events)
+    # An order counts as one here: a large one that is cancelled is no sign of a reload.
+    TableSize.objects.filter(name=name).update(retracted=F("retracted") + min(events, records))
     return True
 
 
@@ -72,5 +80,4 @@ def _is_mass(name: str, lost: int, size: int, explained: int = 0) -> bool:
 
 def _is_final(name: str) -> bool:
     """People are erased, and the clicks that led to a purchase are pruned with it."""
-    source = registry.sources.get(name)
-    return source.kind == "purchase" if source else name not in registry.catalogs
+    return name.endswith((f"({PEOPLE})", "(purchase)"))

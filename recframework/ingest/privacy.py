@@ -1,15 +1,16 @@
 """A person's rights: to be forgotten, to be left alone, and to see what we hold."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 from typing import Any
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from recframework import db
-from recframework.hosts import handles, identity, registry
+from recframework.hosts import handles, identity, lookups, registry
 from recframework.hosts.identity import ANONYMOUS, SESSION, Person
-from recframework.ingest import erasures
+from recframework.ingest import erasures, sources
 from recframework.ingest.erasures import Order
 from recframework.ingest.events import visitor_ids
 from recframework.models import Click, Interaction, Recommendation, Visitor
@@ -21,7 +22,11 @@ def forget(who: Any = None, *, email: str | None = None) -> None:
 
     What they did until now is never loaded again. An opt-out stays. A failure raises.
     """
-    erase(_people(who, email), keep_refusals=True)
+    people, orders = _people(who, email), set[Order]()
+    for address in filter(None, [email, *handles.handles_of(who).emails]):
+        people += handles.customers_at(address)
+        orders.update(_guest_orders(address))
+    db.after_commit(partial(erase, people, orders, keep_refusals=True))
 
 
 def erase(
@@ -65,6 +70,7 @@ def erase_orders(orders: Collection[Order]) -> None:
     """Delete them, with every report of them and the guests who have nothing else."""
     erasures.mark((), orders)
     for reports in _reports_of(orders):
+        erasures.mark((), _orders_of(reports.synced()))
         found = list(reports.values_list("pk", "visitor"))
         for chunk in db.chunks(found):
             _reports().filter(pk__in=[pk for pk, _ in chunk]).delete()
@@ -93,16 +99,17 @@ def remove_empty(visitors: QuerySet[Visitor]) -> None:
 def opt_out(who: Any) -> None:
     """Stop profiling a person: nothing is recorded, and nothing they did is used."""
     identity.identify(who, enrol=True)
-    _refuse(_people(who))
+    db.after_commit(partial(_refuse, _people(who)))
 
 
 def opt_in(who: Any) -> None:
-    _visitors(_people(who)).update(opted_out=False)
+    db.after_commit(partial(_visitors(_people(who)).update, opted_out=False))
 
 
 def export_person(who: Any = None, *, email: str | None = None) -> dict[str, Any]:
     """All that we have recorded of a person, ready for `json.dumps`."""
-    visitors = _visitors(_people(who, email, typed=False))
+    people = _people(who, email, typed=False)
+    visitors = _visitors(people + (handles.customers_at(email) if email else []))
     reports = _reports().filter(visitor__in=visitors)
     events = reports.personal().exclude(same_as__in=reports.synced().values("digest"))
     rows = Interaction.reports.filter(digest=OuterRef("same_as"))
@@ -125,7 +132,17 @@ def _people(who: Any, email: str | None = None, typed: bool = True) -> list[Pers
             "Name a person: a saved user or customer, a request, an imported key or an email."
         )
     addresses = [*(emails if typed else ()), *([email] if email else ())]
-    return [*own, *(guest for address in addresses for guest in handles.guests_at(address))]
+    return [*own, *map(identity.guest, addresses)]
+
+
+def _guest_orders(email: str) -> Iterator[Order]:
+    """From the site's tables, since one that is not paid yet has not been synced."""
+    for source in registry.sources.values():
+        if source.guest and lookups.fields_along(source.model, source.guest):
+            rows = sources.all_rows(source).filter(**{f"{source.guest}__iexact": email.strip()})
+            yield from sources.orders_of(
+                source, rows.filter(**{f"{source.user}__isnull": True}) if source.user else rows
+            )
 
 
 def _visitors(people: list[Person]) -> QuerySet[Visitor]:
@@ -152,17 +169,24 @@ def _reports() -> Reports:
 
 
 def _orders_of(rows: Reports) -> set[Order]:
-    found = rows.values_list("origin", "basket", "record")
-    return {(origin, basket or record) for origin, basket, record in found if basket or record}
+    orders = set()
+    for origin, basket, record in rows.values_list("origin", "basket", "record"):
+        if basket:
+            orders.add((origin, basket))
+        if record and (source := registry.sources.get(origin)):
+            orders.add((source.table, record))
+    return orders
 
 
 def _reports_of(orders: Collection[Order]) -> Iterator[Reports]:
-    """The events of these orders and the reports that are linked to them, a few at a time."""
-    for chunk in db.chunks(orders, db.IN_LIMIT // 3):
+    """The events of these orders, and the reports of them, a few at a time."""
+    numbered = [order for order in orders if ":" in order[0]]
+    for chunk in db.chunks(numbered, db.IN_LIMIT // 3):
         near = _reports().filter(basket__in={basket for _, basket in chunk})
-        rows = near.synced().values_list("digest", "origin", "basket")
-        events = [row[0] for row in rows if row[1:] in orders]
-        for digests in db.chunks(events, db.IN_LIMIT // 3):
+        rows = list(near.synced().values_list("digest", "origin", "basket"))
+        unsynced = {basket for _, basket in chunk} - {basket for *_, basket in rows}
+        yield near.filter(basket__in=unsynced, origin=Interaction.BROWSER)
+        for digests in db.chunks((row[0] for row in rows if row[1:] in orders), db.IN_LIMIT // 3):
             yield near.filter(Q(digest__in=digests) | Q(same_as__in=digests))
 
 

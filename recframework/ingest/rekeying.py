@@ -1,14 +1,16 @@
 """An object has a new key: is it the same product, or has a reload reused its primary key?"""
 
 from collections.abc import Collection, Iterable, Iterator
+from difflib import SequenceMatcher
 
+from django.db.models import F
 from django.utils import timezone
 
 from recframework import db
 from recframework.core.keys import digest, make_ref
 from recframework.ingest import bulk
 from recframework.ingest.items import ITEMS_PER_TRANSACTION, ItemRecord
-from recframework.models import Item
+from recframework.models import FormerKey, Item
 
 
 def following_objects(
@@ -45,7 +47,14 @@ def _is_same(
     had_no_key = item.key in (item.object_id, f"pk:{item.object_id}")
     if heir and heir.title == item.title:
         return False
-    return record.title == item.title or (not heir and (had_no_key or item.object_id in edited))
+    if record.title == item.title or (had_no_key and not heir):
+        return True
+    # A reload that goes through `save()` looks like an edit too.
+    is_edit = not heir and item.object_id in edited
+    return (
+        is_edit
+        and SequenceMatcher(None, item.title.casefold(), record.title.casefold()).ratio() > 0.6
+    )
 
 
 def _rekey(wanted: dict[int, tuple[int, str]]) -> None:
@@ -60,6 +69,11 @@ def _rekey(wanted: dict[int, tuple[int, str]]) -> None:
     if not wanted:
         return
     with db.atomic():
+        for chunk in db.chunks(leaving):
+            real = Item.objects.filter(pk__in=chunk).exclude(key=F("object_id"))
+            former = [FormerKey(digest=d, item_id=pk) for pk, d in real.values_list("pk", "digest")]
+            FormerKey.objects.filter(digest__in=[each.digest for each in former]).delete()
+            FormerKey.objects.bulk_create(former, ignore_conflicts=True)
         for pk in leaving & set(holders.values()):  # two products may have swapped keys
             Item.objects.filter(pk=pk).update(digest=digest("rekeying", pk))
         for new, (pk, key) in wanted.items():

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from recframework import db
@@ -18,14 +18,11 @@ def delete_expired() -> None:
         db.delete_in_pieces(Interaction.reports.filter(kind=kind, at__lt=cutoff))
 
 
-def expired(source: Source) -> Q:
-    """The rows that must not be loaded, which would bring back what was deleted. Empty for none."""
-    cutoff = source.timestamp and _cutoffs().get(source.kind)
-    return Q(**{f"{source.timestamp}__lt": cutoff}) if cutoff else Q()
-
-
 def unexpired(source: Source) -> QuerySet[Any]:
-    return source.queryset().exclude(expired(source))
+    """The rows that may be loaded, so that what was deleted is not brought back."""
+    if source.timestamp and (cutoff := _cutoffs().get(source.kind)):
+        return source.queryset().exclude(**{f"{source.timestamp}__lt": cutoff})
+    return source.queryset()
 
 
 def _cutoffs() -> dict[str, datetime]:

@@ -1,5 +1,6 @@
 """Syncs the few rows of a Source that one transaction saved or deleted."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +23,8 @@ class SavedRows:
     orders: set[Any] = field(default_factory=set)  # to sync whole
     rows: set[Any] = field(default_factory=set)  # that are in no order
     lines: dict[Any, Any] = field(default_factory=dict)  # with its order, unless a line is new
+    owners: dict[str, set[Any]] = field(default_factory=lambda: defaultdict(set))
+    unlinked: list[int] = field(default_factory=list)
 
     def add(self, row: Model, created: bool = False, deleted: bool = False) -> None:
         column = self.source.order_column
@@ -35,17 +38,28 @@ class SavedRows:
         else:
             self.lines.setdefault(row.pk, None if created else order)
 
+    def add_owner(self, path: str, owner: Model) -> None:
+        if (order := self.source.order_field) and path == order.name:
+            self.orders.add(getattr(owner, order.target_field.attname))
+        else:
+            self.owners[path].add(owner.pk)
+
     def sync(self, using: str) -> None:
         if not sources.is_recording():
             return
+        for path, pks in self.owners.items():
+            for chunk in db.chunks(pks):
+                rows = sources.all_rows(self.source).using(using)
+                for row in rows.filter(**{f"{path}__pk__in": chunk}):
+                    self.add(row, deleted=True)
         table, writer = unexpired(self.source).using(using), EventWriter()
-        for pks in db.chunks(self.lines, AT_ONCE):
-            self._sync_lines(table, pks)
+        for lines in db.chunks(self.lines, AT_ONCE):
+            self._sync_lines(table, lines)
         for lookup, keys in ((self.source.order_column, self.orders), ("pk", self.rows)):
             for chunk in db.chunks(keys):
                 self._write(writer, table.filter(**{f"{lookup}__in": chunk}))
         self._retract(writer)
-        duplicates.link(writer.seen())
+        duplicates.link(self.unlinked)
 
     def _sync_lines(self, table: QuerySet[Any], pks: list[Any]) -> None:
         """Only with the lines of the same product: with its whole order would be quadratic."""
@@ -64,10 +78,13 @@ class SavedRows:
             alike |= Q(**{f"{lookup}__in": keys})
         rows, writer = table.filter(alike, **{f"{columns['order']}__in": orders}), EventWriter()
         self._write(writer, rows)
-        duplicates.link(writer.seen())
         # An edited line may have had another product, which then has one line fewer.
         if (edited := {self.lines[pk] for pk in pks} - {None}) and (
-            writer.counts.added or (writer.counts.changed and rows.count() > len(writer.seen()))
+            writer.counts.added
+            or (
+                writer.counts.changed
+                and rows.count() > writer.counts.changed + writer.counts.unchanged
+            )
         ):
             self.orders |= edited
 
@@ -75,15 +92,17 @@ class SavedRows:
         for page, item_ids in sources.read_pages(self.source, rows):
             events = sources.events_of(self.source, page, item_ids, rows.db)
             writer.write_page(events, self.source.label)
+            self.unlinked += writer.stored
 
     def _retract(self, writer: EventWriter) -> None:
         records = [*map(sources.record, self.orders), *(sources.record(None, r) for r in self.rows)]
         stored = Interaction.reports.using(db.alias()).exclude(visitor__opted_out=True)
         own = stored.filter(origin=self.source.label).values_list("pk", "digest", "record")
-        seen = set(writer.seen())
-        found = (row for chunk in db.chunks(records) for row in own.filter(record__in=chunk))
-        gone = {pk: record for pk, digest, record in found if digest not in seen}
-        if gone and losses.may_retract(self.source.label, len(gone), len(set(gone.values()))):
+        found = [row for chunk in db.chunks(records) for row in own.filter(record__in=chunk)]
+        seen = writer.has_seen([digest for _, digest, _ in found]) if found else ()
+        gone = {pk: record for (pk, _, record), kept in zip(found, seen, strict=True) if not kept}
+        lost = len(gone) - writer.counts.added
+        if lost <= 0 or losses.may_retract(self.source, lost, len(set(gone.values()))):
             for chunk in db.chunks(gone):
                 Interaction.reports.filter(pk__in=chunk).delete()
 

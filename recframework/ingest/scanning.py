@@ -6,33 +6,35 @@ from itertools import chain
 
 import numpy as np
 import orjson
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from recframework import db
 from recframework.conf import setting
 from recframework.core.keys import digest
 from recframework.hosts import identity
 from recframework.hosts.source import Source
-from recframework.ingest import losses
 from recframework.ingest.events import EventWriter
-from recframework.ingest.retention import expired
+from recframework.ingest.retention import unexpired
 from recframework.ingest.sources import events_of, read_pages
 from recframework.models import Interaction, ScannedPage, Visitor
 
 
+def retractable() -> QuerySet[Interaction]:
+    """The events that came from Sources. Those of people who have opted out stand still."""
+    refusing = Visitor.objects.using(db.alias()).filter(opted_out=True)
+    return Interaction.reports.using(db.alias()).synced().exclude(visitor__in=refusing)
+
+
 @dataclass(frozen=True)
 class Stored:
-    """The interactions that came from Sources, in order of digest. Those of people who have
-    opted out stand still."""
+    """The interactions that came from Sources, in order of digest."""
 
     ids: np.ndarray
     digests: np.ndarray
 
     @classmethod
     def read(cls) -> "Stored":
-        refusing = Visitor.objects.using(db.alias()).filter(opted_out=True)
-        synced = Interaction.reports.using(db.alias()).synced().exclude(visitor__in=refusing)
-        numbers = chain.from_iterable(chain.from_iterable(db.pages(synced, "digest")))
+        numbers = chain.from_iterable(chain.from_iterable(db.pages(retractable(), "digest")))
         rows = np.fromiter(numbers, np.int64).reshape(-1, 2)
         return cls(*rows[np.argsort(rows[:, 1])].T.copy())
 
@@ -45,14 +47,12 @@ class Stored:
 
 
 def scan(source: Source, writer: EventWriter, stored: Stored) -> Iterator[int]:
-    """Write what is new or changed. Yields the fingerprint of each page. May raise `MassLoss`."""
+    """Write what is new or changed. Yields the fingerprint of each page."""
     pages, events = ScannedPage.objects.using(db.alias()), Interaction.reports.using(db.alias())
     # All else that decides which events a row becomes; the guest stands for the hash key.
     reading = (source.label, source.kind, identity.guest(""))
-    table, old = source.queryset().using(setting("SYNC_DATABASE")), expired(source)
-    size = table.filter(old).count() if old else 0
-    for rows, item_ids in read_pages(source, table.exclude(old), scanned=True):
-        size += len(item_ids)
+    table = unexpired(source).using(setting("SYNC_DATABASE"))
+    for rows, item_ids in read_pages(source, table, scanned=True):
         yield (fingerprint := digest(reading, orjson.dumps([rows, item_ids], default=str).decode()))
         if last := pages.filter(pk=fingerprint).first():
             digests = np.sort(np.frombuffer(last.digests, "<i8"))  # which are quicker to look up
@@ -65,7 +65,6 @@ def scan(source: Source, writer: EventWriter, stored: Stored) -> Iterator[int]:
             newest = events.aggregate(newest=Max("pk"))["newest"] or 0
             page = ScannedPage(fingerprint, np.array(written, "<i8").tobytes(), newest)
             pages.bulk_create([page], ignore_conflicts=True)
-    losses.check(source.label, size)
 
 
 def forget_other_pages(kept: list[int]) -> None:

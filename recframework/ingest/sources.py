@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from django.db import connections
-from django.db.models import ExpressionWrapper, F, Model, Q, QuerySet, TextField
+from django.db.models import ExpressionWrapper, F, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 from django.utils.dateparse import parse_date, parse_datetime
 
@@ -45,6 +45,8 @@ def columns_of(source: Source) -> dict[str, str]:
         columns["user"] += "__pk"
         if customers := registry.customers(model):
             columns["customer"] = columns.pop("user")
+            if customers.email:
+                columns["address"] = f"{source.user}__{customers.email}"
             if customers.user:
                 columns["user"] = f"{source.user}__{customers.user}__pk"
     if source.order_column:
@@ -52,13 +54,18 @@ def columns_of(source: Source) -> dict[str, str]:
     return columns
 
 
-def orders_of(source: Source, person: Model, using: str) -> set[tuple[str, str]]:
-    """A user's or a customer's orders, as erasures name them, whether or not they count."""
-    annotated = source.basket and not lookups.fields_along(source.model, source.basket)
-    rows = source.queryset() if annotated else source.model._base_manager.all()
-    rows = rows.using(using).filter(**{f"{source.user}__pk": person.pk})
-    found = rows.values_list("pk", source.basket or "pk")
-    return {(source.label, record(source.basket and basket, pk)) for pk, basket in found}
+def all_rows(source: Source) -> QuerySet[Any]:
+    """Whether or not they count, unless only the Source's own QuerySet has their basket."""
+    is_annotated = source.basket and not lookups.fields_along(source.model, source.basket)
+    return source.queryset() if is_annotated else source.model._base_manager.all()
+
+
+def orders_of(source: Source, rows: QuerySet[Any]) -> Iterator[tuple[str, str]]:
+    """These rows' orders, in both ways that erasures name them."""
+    for pk, *order in rows.values_list("pk", *filter(None, (source.order_column, source.basket))):
+        yield source.table, record(order[0] if order else None, pk)
+        if order and (basket := storable(order[-1], MAX_KEY_LENGTH)):
+            yield source.label, basket
 
 
 def read_pages(
@@ -82,7 +89,7 @@ def events_of(source: Source, page: Page, item_ids: list[int | None], using: str
         page["pk"],
         _converted(page, lambda order: order not in (None, "") and record(order), "order"),
         item_ids,
-        _converted(page, _people, "user", "customer", "guest"),
+        _converted(page, _people, "user", "customer", "address", "guest"),
         _converted(page, partial(_time, zone=connections[using].timezone), "timestamp"),
         _converted(page, _number, "value"),
         _converted(page, _number, "amount"),
@@ -91,13 +98,13 @@ def events_of(source: Source, page: Page, item_ids: list[int | None], using: str
         strict=True,
     )
     kind, events = source.kind, dict[tuple[Any, ...], Event]()
-    for pk, order, item_id, (person, customer), at, value, amount, query, basket in rows:
+    for pk, order, item_id, (person, also), at, value, amount, query, basket in rows:
         if (person or basket) and (item_id or query) and (kind != "rating" or value is not None):
             # Two sizes of one shirt in an order are one purchase, worth both lines.
             row = "" if order and basket and kind == "purchase" else str(pk)
             if earlier := events.get(key := (order, row, person, item_id, query, basket)):
                 at, amount = earlier.at, (earlier.amount or 0) + (amount or 0)
-            details = (query, basket, order or record(None, pk), row, customer)
+            details = (query, basket, order or record(None, pk), row, also)
             events[key] = Event(person, item_id, kind, at, value, amount or None, *details)
     return list(events.values())
 
@@ -147,12 +154,17 @@ def _refs(source: Source, page: Page) -> list[str]:
     return list(_converted(page, ref, "item", "parent"))
 
 
-def _people(user: Any, customer: Any, guest: Any) -> tuple[Person | None, Person | None]:
-    """Whose a row is, and the customer who is also them."""
-    if user is None and customer is None:
-        return (identity.guest(email) if (email := storable(guest).strip()) else None), None
-    also = None if None in (user, customer) else identity.customer(customer, None)
-    return identity.customer(customer, user), also
+def _people(user: Any, customer: Any, address: Any, guest: Any) -> tuple[Person | None, ...]:
+    """Whose a row is; and the customer behind a login, or the address of a customer with none."""
+    if user is not None:
+        return identity.customer(customer, user), customer and identity.customer(customer, None)
+    if customer is not None:
+        return identity.customer(customer, None), _guest(address)
+    return _guest(guest), None
+
+
+def _guest(email: Any) -> Person | None:
+    return identity.guest(email) if (email := storable(email).strip()) else None
 
 
 def _time(text: str | None, zone: tzinfo | None) -> date | None:

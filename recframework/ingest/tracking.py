@@ -5,7 +5,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from asgiref.sync import sync_to_async
-from django.db import IntegrityError, connections
+from django.db import DEFAULT_DB_ALIAS, IntegrityError, connections
 from django.db.models import Model
 from django.utils import timezone
 
@@ -57,7 +57,7 @@ def track(
             person = followed(request, kind)
         if (person or (event.basket and request is None)) and (ref or event.query):
             report = Report(event._replace(person=person), ref, item, request, live=at is None)
-            if not db.is_guest():
+            if not (db.is_guest() or db.is_guest(DEFAULT_DB_ALIAS)):
                 return report.store()
             later(DOING, report.store)
             return report.look_up().is_wanted(ref)

@@ -9,7 +9,7 @@ def carry_over(apps, schema_editor):
     reports = apps.get_model("recframework", "Interaction").reports.using(alias)
     sizes = apps.get_model("recframework", "TableSize").objects.using(alias)
     synced = reports.exclude(origin__in=OWN_ORIGINS)
-    # The guard needs a size to compare with, and erased orders are known by their Source's label.
+    # Erased orders are known by their Source's label.
     for label, size in synced.values_list("origin").annotate(Count("pk")).order_by():
         sizes.get_or_create(name=label, defaults={"size": size})
     browsers = apps.get_model("recframework", "Visitor").objects.using(alias).filter(kind="anonymous")

@@ -38,6 +38,7 @@ def update_unedited(apps, schema_editor):
         for part in parts.filter(refines=True):
             parts.filter(pk=part.pk).update(position=part.position + 1)
         hybrid.parts.create(strategy=goes_with, weight=0.5, position=4)
+        parts.filter(strategy__name="content").update(refines=False)
     placements = apps.get_model("recframework", "Placement").objects.using(alias)
     for placement in placements.filter(name__in=PLACEMENTS):
         fallbacks = placement.fallbacks.order_by("position", "pk")

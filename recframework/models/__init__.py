@@ -1,7 +1,7 @@
 from recframework.models.builds import Blob, Learning, ListSet, Recommendation, Run, Task
 from recframework.models.control import Control, Problem, Retention, TableSize
 from recframework.models.history import Erasure, Interaction, ScannedPage, Visitor
-from recframework.models.items import Amendment, Attribute, Facet, Import, Item
+from recframework.models.items import Amendment, Attribute, Facet, FormerKey, Import, Item
 from recframework.models.pages import Audience, Evaluation, Overview, Preview
 from recframework.models.placements import Fallback, Placement, Rule
 from recframework.models.sales import Click, DailyCount, Receipt
@@ -20,6 +20,7 @@ __all__ = [
     "Extractor",
     "Facet",
     "Fallback",
+    "FormerKey",
     "Import",
     "Interaction",
     "Item",

@@ -67,6 +67,9 @@ class Reports(Loadable):
         """Those whose row has left its Source."""
         return self.filter(~Exists(self._rows()), same_as__isnull=False)
 
+    def standing(self) -> Self:
+        return self.filter(Q(same_as=None) | Exists(self._rows()))
+
     def personal(self) -> Self:
         """Each event once for each person who has it, as a guest's order is also the browser's."""
         anothers = Exists(self._rows().exclude(visitor=OuterRef("visitor")))

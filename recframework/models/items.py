@@ -81,6 +81,16 @@ class Item(models.Model):
         return make_ref(self.catalog, self.object_id)
 
 
+class FormerKey(models.Model):
+    """A key that was corrected, by which old order lines and files still name the item."""
+
+    digest = models.BigIntegerField(unique=True)  # as the Item's was
+    item = models.ForeignKey(Item, models.CASCADE, related_name="+")
+
+    def __str__(self) -> str:
+        return str(self.digest)
+
+
 class Attribute(models.Model):
     """One value of an item. An item may have several categories under one name."""
 

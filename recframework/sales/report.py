@@ -108,7 +108,7 @@ def _credited(first: date, last: date) -> list[Sale]:
     confirmed = Interaction.reports.filter(digest=OuterRef("same_as")).values("amount")
     pairs = (
         _purchases()
-        .personal()
+        .standing()
         .exclude(_unconfirmed())
         .filter(
             at__range=(start, end),

@@ -60,7 +60,8 @@ for text in ("Often chosen with {item}", "Often chosen together"):
 for text in ("Often chosen after {item}", "Often chosen next"):
     claim(text, evidence.in_sequence(after=True), CHOSEN_BY)
 claim("Often chosen before {item}", evidence.in_sequence(after=False), CHOSEN_BY)
-claim("Bought with products like {item}", evidence.bought_with_a_look_alike)
+for text in ("Bought with products like {item}", "Bought with similar products"):
+    claim(text, evidence.bought_with_a_look_alike)
 claim("A best seller", evidence.among_the_most_chosen(0.1, "purchase", "rating"), POPULAR)
 claim("Trending now", evidence.among_the_most_chosen(0.2, days=LATELY_DAYS), POPULAR)
 claim("Highly rated", evidence.is_highly_rated, POPULAR)

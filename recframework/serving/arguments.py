@@ -35,10 +35,7 @@ def slot_of(config: Config, placement: str) -> Slot:
 def person_of(user: Any, request: Any, goal: Goal = Goal.PERSONAL) -> Person | None:
     """The history of whoever a list is for."""
     if person := read_for(goal, identity.person_digest(request if user is None else user)):
-        for page in (request, user):
-            if identity.is_request(page):
-                # `cache_page` decides before the session's `Vary` is added. This is its own flag.
-                getattr(page, "_request", page)._cache_update_cache = False
+        identity.keep_out_of_caches(request, user)
     elif isinstance(user, identity.Key) and user != "" and not _may_have_imported_people():
         raise UnknownPerson(
             f"user={user!r} is taken as an imported person's key, and this site has no imported "

@@ -23,7 +23,8 @@ class Interest(NamedTuple):
 
 def interests(who: Any, n: int = 8) -> list[Interest]:
     """A person's strongest attribute values. Recent events count more; dislikes count against."""
-    digest = identity.person_digest(who)
+    if digest := identity.person_digest(who):
+        identity.keep_out_of_caches(who)
     with failsoft("reading a person's interests"):
         config = current()
         liking = _liking(digest, config.top_rating)

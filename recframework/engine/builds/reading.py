@@ -12,7 +12,7 @@ from recframework.engine.data.features import feature_report, take_snapshot
 from recframework.engine.jobs.runs import check_open
 from recframework.engine.plan import Target, extractors_in_use, targets_in_use
 from recframework.engine.scoring.workbench import Workbench
-from recframework.ingest import privacy, retention
+from recframework.ingest import privacy
 from recframework.ingest.sync import sync_all
 from recframework.models import (
     Placement,
@@ -28,7 +28,6 @@ def read(run: Run) -> None:
     synced = {}
     if run.kind == Run.Kind.FULL:
         synced = sync_all()
-        retention.delete_expired()
         sales.prune()
         privacy.remove_empty(Visitor.objects.all())
     check_open(run)
