@@ -34,6 +34,7 @@ STRATEGIES: dict[str, dict[str, Any]] = {
     "price": {},
     "same-season": {},
     "activity": {},
+    "broad-interest": {},
     "best-sellers": {"heading": gettext_noop("Best sellers")},
     "trending": {"heading": gettext_noop("Trending")},
     "top-rated": {"heading": gettext_noop("Top rated")},
@@ -83,7 +84,7 @@ STRATEGIES: dict[str, dict[str, Any]] = {
     },
     "audience": {
         "goal": Goal.AUDIENCE,
-        "parts": {"content": 1, "decision-tree": 0.01},
+        "parts": {"content": 1, "decision-tree": 0.01, "broad-interest": 0},
         "refining": {"activity": 0.05, "price": 0},
     },
 }

@@ -97,9 +97,30 @@ class Content(sdk.Recommender):
         return reasons
 
 
+class BroadInterest(Content):
+    """For audiences: how much of a person's history, old or new, has anything in common with it."""
+
+    name = "broad-interest"
+    goals = {sdk.Goal.AUDIENCE}
+
+    class Params(sdk.Params):
+        half_life: float = sdk.Field(
+            360, gt=0, description="Days after which an interest counts half as much"
+        )
+
+    def fit(self, data: sdk.Dataset) -> sdk.State:
+        return {}
+
+    def score(self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Scores:
+        vectors = data.items.vectors
+        return ask.history.aged(self.params.half_life).weights @ (
+            vectors @ vectors[ask.candidates].T
+        )
+
+
 def _weighed(data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Items:
     """The features as behaviour weighs them. Other goals blend behaviour in by itself."""
-    items, factors = data.items, state["factors"]
+    items, factors = data.items, state.get("factors", np.ones(0))
     if ask.goal != sdk.Goal.ALIKE or (factors == 1).all():
         return items
     return data.remember(
@@ -110,4 +131,4 @@ def _weighed(data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Items:
 
 @sdk.hookimpl
 def recommenders() -> list[type[sdk.Recommender]]:
-    return [Content]
+    return [Content, BroadInterest]

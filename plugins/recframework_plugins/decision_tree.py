@@ -119,15 +119,20 @@ class DecisionTree(sdk.Recommender):
 
     def score(self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Scores:
         scores = self._leaves(data, state, ask)
-        # A leaf gives many products one chance. In a hybrid, the other parts tell them apart.
-        is_alone = ask.shortlist is None and ask.goal != sdk.Goal.AUDIENCE
-        if not (self.params.order_leaves and is_alone):
+        if not self.params.order_leaves or ask.goal == sdk.Goal.AUDIENCE:
             return scores
+        # A leaf gives many products one chance, and ties would break by key.
         profiles = sdk.unit_rows(ask.history.faded(days=HALF_LIFE_DAYS).liked @ data.items.vectors)
-        alike = sdk.dense_product(profiles, data.items.vectors[ask.candidates].T).clip(0)
         unsold = np.zeros(len(data.items) - len(state["sales"]))
         appeal = np.sqrt(np.r_[state["sales"], unsold][ask.candidates] + UNSOLD)
-        return np.where(scores > 0, scores * appeal * (alike + UNLIKE), scores)
+        if isinstance(scores, np.ndarray):
+            alike = sdk.dense_product(profiles, data.items.vectors[ask.candidates].T).clip(0)
+            return np.where(scores > 0, scores * appeal * (alike + UNLIKE), scores)
+        yes = np.flatnonzero(scores.data > 0)
+        rows, columns = scores.tocoo().row[yes], scores.indices[yes]
+        alike = data.items.dots(profiles, rows, ask.candidates[columns]).clip(0)
+        scores.data[yes] *= appeal[columns] * (alike + UNLIKE)
+        return scores
 
     def _leaves(self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Scores:
         shape, wanted = (len(ask), len(ask.candidates)), ask.shortlist

@@ -45,6 +45,9 @@ class Trending(Popular):
         newcomers: bool = sdk.Field(
             False, description="Count when each person first chose it, not when they last did"
         )
+        doubt: float = sdk.Field(
+            10, ge=0, description="A product that this many people ever chose counts by half"
+        )
 
     def fit(self, data: sdk.Dataset) -> sdk.State:
         events = data.people.events
@@ -52,7 +55,9 @@ class Trending(Popular):
         # One product among hundreds in an order was hardly chosen.
         sizes = np.bincount(events.basket)[liked.events.basket] if data.dated else 1
         counted = liked.aged(self.params.half_life).weighed(sizes**-0.3)
-        return {"scores": counted.liked.sum(axis=0)}
+        lately, shoppers = counted.liked.sum(axis=0), np.diff(liked.liked.tocsc().indptr)
+        # A handful of people in one week are as likely chance as a trend.
+        return {"scores": lately * shoppers / (shoppers + self.params.doubt).clip(1)}
 
     def explain(
         self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask, rows: np.ndarray, items: np.ndarray

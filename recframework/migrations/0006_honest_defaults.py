@@ -1,4 +1,5 @@
 from django.db import migrations
+from django.db.models import F
 
 # As version 1 made them.
 ALSO_BOUGHT = [
@@ -28,17 +29,18 @@ def update_unedited(apps, schema_editor):
         parts = hybrid and hybrid.parts.order_by("position", "pk").values_list("strategy__name", "weight", "refines")
         return hybrid if hybrid and not hybrid.params and list(parts) == released else None
 
+    def add(hybrid, name, weight, position, **fields):
+        strategy, _ = strategies.get_or_create(name=name, defaults={"plugin": name, **fields})
+        hybrid.parts.filter(position__gte=position).update(position=F("position") + 1)
+        hybrid.parts.create(strategy=strategy, weight=weight, position=position)
+
     if hybrid := unedited("audience", AUDIENCE):
         for name, weight in (("decision-tree", 0.01), ("activity", 0.05)):
             hybrid.parts.filter(strategy__name=name).update(weight=weight)
+        add(hybrid, "broad-interest", 0, position=2)
     if hybrid := unedited("also-bought", ALSO_BOUGHT):
-        parts = hybrid.parts.all()
-        new = {"plugin": "goes-with", "heading": "Goes well with this"}
-        goes_with, _ = strategies.get_or_create(name="goes-with", defaults=new)
-        for part in parts.filter(refines=True):
-            parts.filter(pk=part.pk).update(position=part.position + 1)
-        hybrid.parts.create(strategy=goes_with, weight=0.5, position=4)
-        parts.filter(strategy__name="content").update(refines=False)
+        add(hybrid, "goes-with", 0.5, position=4, heading="Goes well with this")
+        hybrid.parts.filter(strategy__name="content").update(refines=False)
     placements = apps.get_model("recframework", "Placement").objects.using(alias)
     for placement in placements.filter(name__in=PLACEMENTS):
         fallbacks = placement.fallbacks.order_by("position", "pk")

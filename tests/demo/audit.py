@@ -85,10 +85,12 @@ CHECKS = {
     ),
     "Chosen by shoppers who also chose {item}": lambda p, item, **_: both(item, p) >= 2,
     "Bought with products like {item}": lambda p, **_: any(bought(q, p) >= 2 for q in products),
-    # These three stand in where the product that a reason would name is sold out.
+    # These stand in where the product that a reason would name is sold out.
     "Bought with similar products": lambda p, **_: any(bought(q, p) >= 2 for q in products),
     "Often bought together": lambda p, **_: any(bought(q, p) >= 3 for q in products),
     "Often viewed together": lambda p, **_: any(viewed(q, p) >= 3 for q in products),
+    "Often chosen together": lambda p, **_: any(both(q, p) >= 3 for q in products if q != p),
+    "Often chosen next": lambda p, **_: any(both(q, p) >= 3 for q in products if q != p),
     "Goes with {item}": lambda p, item, **_: item != p,
     "Like {item}: {words}": lambda p, item, words, **_: quotes(words, p, item),
     "Like {item}": lambda p, item, **_: item != p,

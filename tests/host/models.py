@@ -62,6 +62,7 @@ class Customer(Named):
     )
     email = models.EmailField(blank=True)
     newsletter = models.BooleanField(default=True)
+    wishes = models.ManyToManyField(Product)
 
 
 class Order(models.Model):

@@ -1,6 +1,6 @@
 """One event is one event, whoever reports it, and nothing that someone did is lost."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.contrib.auth import login
@@ -13,8 +13,8 @@ import recframework as recs
 from recframework.ingest import sources
 from recframework.ingest.sync import sync_all
 from recframework.models import Control, Interaction, Retention, Visitor
-from tests.host.models import OrderLine, Review, TillLine
-from tests.host.shop import Products, Purchases, Till, order, product, user
+from tests.host.models import Customer, OrderLine, Review, TillLine
+from tests.host.shop import Customers, Products, Purchases, Till, customer, order, product, user
 from tests.hosts.helpers import Reviews, click, did, history, revenue, titles, visit
 from tests.shops import build, manage, only
 
@@ -220,3 +220,53 @@ def test_an_imported_copy_of_the_orders_table_counts_once(register, tmp_path):
     manage("recs_import", "interactions", str(file), "--accounts", "username")
     sync_all()
     assert did(ann) == ["Pot", "Pot"]
+
+
+@pytest.mark.parametrize("whose", ["an account's", "a guest's of long ago"])
+def test_a_browser_cannot_claim_anothers_order_with_the_same_number(pot, commit, whose):
+    bob = user("bob") if "account" in whose else None
+    order(bob, pot, pk=1001, email="bob@example.com", placed_at=ago(days=1 if bob else 200))
+    sync_all()
+    recs.track(request := visit(), pot, "purchase", basket=1001)
+    recs.forget(request)
+    sync_all()
+    assert did(bob, email="bob@example.com") == ["Pot"]
+
+
+def test_a_purchase_in_an_undated_source_is_credited_through_its_tracked_report(register):
+    register("host.Product", Products)
+    register("host.OrderLine", Purchases, timestamp=None)
+    pot, request = product("Pot"), visit(user("ann"))
+    sync_all()
+    click(request, pot)
+    recs.track(request, pot, "purchase", basket=order(request.user, pot))
+    sync_all()
+    assert revenue() == 10
+
+
+def test_an_order_that_is_cancelled_counts_at_commit_with_no_basket_too(register, commit):
+    register("host.Product", Products)
+    register("host.OrderLine", Purchases, basket=None)
+    placed = order(user("ann"), product("Pot"))
+    sync_all()
+    placed.status = "cancelled"
+    with commit():
+        placed.save()
+    assert history() == []
+
+
+def test_a_many_to_many_source_follows_its_relation_at_commit(register, commit):
+    register("host.Product", Products)
+    register(Customer.wishes.through, recs.Source, kind="wishlist", item="product", user="customer")
+    register("host.Customer", Customers)
+    ann, pot = customer("Ann"), product("Pot")
+    for change, wishes in ((ann.wishes.add, ["Pot"]), (ann.wishes.remove, [])):
+        with commit():
+            change(pot)
+        assert did(ann, "wishlist") == wishes
+
+
+def test_a_far_date_breaks_no_build(pot):
+    recs.track(user("ann"), pot, "purchase", at=datetime(1, 1, 1, 0, 30, tzinfo=UTC))
+    sync_all()
+    assert history() == ["Pot"]

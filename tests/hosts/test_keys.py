@@ -7,7 +7,7 @@ from recframework.hosts import registry
 from recframework.ingest.sync import sync_all
 from recframework.models import Item, Rule
 from tests.host.models import Product
-from tests.host.shop import Products, product
+from tests.host.shop import Products, Purchases, order, product, user
 from tests.hosts.helpers import history, titles
 from tests.shops import build, only
 
@@ -44,11 +44,11 @@ def built(register):
     build()
 
 
-@pytest.mark.parametrize("order", [[1, 2, 3, 4, 0], [2, 1, 0, 3, 4], [0, 4, 2, 3, 1]])
-def test_a_reload_that_shuffles_primary_keys_shows_right_products_or_none(built, order):
+@pytest.mark.parametrize("places", [[1, 2, 3, 4, 0], [2, 1, 0, 3, 4], [0, 4, 2, 3, 1]])
+def test_a_reload_that_shuffles_primary_keys_shows_right_products_or_none(built, places):
     right = {name: paired(name) for name in NAMES}
     assert right["Teapot"] == [("Teacup", "Often bought with Teapot")]
-    stock([NAMES[at] for at in order])
+    stock([NAMES[at] for at in places])
     for step in (lambda: recs.track("ann", named("Drill"), "rating", value=1), sync_all, build):
         assert all(set(paired(name)) <= set(right[name]) for name in NAMES)
         step()
@@ -90,3 +90,24 @@ def test_a_key_can_be_added_later_even_one_that_looks_like_a_primary_key(registe
     sync_all()
     assert history("item__title", "item__key") == [(n, str(k)) for k, n in enumerate(NAMES, 2)]
     assert Item.objects.count() == len(NAMES)
+
+
+def test_order_lines_may_keep_a_key_that_was_corrected(register, commit):
+    register("host.Product", Products, key="sku")
+    register("host.OrderLine", Purchases, item="sku")
+    order(user("ann"), pot := product("Pot", sku="TYPO"))
+    sync_all()
+    pot.sku = "P1"
+    with commit():
+        pot.save()
+    sync_all()
+    assert history("item__key") == ["P1"]
+
+
+def test_a_reload_through_save_is_no_correction(built, commit):
+    for pk, name in enumerate(["Axe", *NAMES], 1):
+        with commit():
+            Product.objects.update_or_create(pk=pk, defaults={"name": name, "sku": name[:4]})
+    build()
+    assert paired("Axe") == []
+    assert paired("Teapot") == [("Teacup", "Often bought with Teapot")]

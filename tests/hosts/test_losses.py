@@ -12,7 +12,7 @@ import recframework as recs
 from recframework.ingest.losses import MassLoss
 from recframework.ingest.sync import sync_all
 from recframework.models import Click, Erasure, TableSize
-from tests.host.models import Order, OrderLine
+from tests.host.models import Order, OrderLine, Product
 from tests.host.shop import order, product, user
 from tests.hosts.helpers import click, did, history, revenue, visit
 from tests.shops import build, only
@@ -90,3 +90,18 @@ def test_staff_can_say_that_a_loss_is_meant_and_a_further_one_is_not(buyers, adm
     assert len(history()) == 16
     assert recs.export_person(buyers[0])["identities"] == []
     assert b"is meant" not in admin_client.get("/admin/recframework/overview/").content
+
+
+def test_lines_that_lost_their_product_in_a_reload_stop_a_build_too(buyers):
+    OrderLine.objects.update(product=None)
+    with pytest.raises(MassLoss, match="0 rows where it had 40"):
+        sync_all()
+
+
+def test_deleting_a_regular_customer_is_no_loss(buyers):
+    for _ in range(15):
+        order(buyers[0], Product.objects.get())
+    sync_all()
+    buyers[0].delete()
+    sync_all()
+    assert len(history()) == 39

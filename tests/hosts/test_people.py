@@ -149,3 +149,18 @@ def test_a_key_is_a_mistake_on_a_site_with_no_imported_people(pot):
 def test_checks(register, model, options, error):
     register(model, Customers, **options)
     assert [found.id[-4:] for found in run_checks(tags=["recframework"])] == [error] * bool(error)
+
+
+def test_a_refusal_at_an_address_covers_a_customer_made_at_checkout(pot):
+    recs.opt_out(user("ann", email="ann@example.com"))
+    order(None, pot, client=customer("Ann", email="Ann@example.com"))
+    sync_all()
+    assert history() == []
+
+
+def test_deleting_a_duplicate_customer_spares_the_other(pot):
+    kept, duplicate = (customer(name, email="ann@example.com") for name in ("Ann", "Anne"))
+    order(None, pot, client=kept)
+    duplicate.delete()
+    sync_all()
+    assert did(kept) == ["Pot"]

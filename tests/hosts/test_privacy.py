@@ -229,3 +229,28 @@ def test_two_cookie_sessions_with_the_same_contents_are_two_people(shop):
     assert (did(first, "search"), did(second, "search")) == (["private"], ["tea"])
     login(second, bob := user("bob"))
     assert did(bob, "search") == ["tea"]
+
+
+def test_an_erasure_outlives_a_change_of_basket(shop, register):
+    order(ann := user("ann"), product("Pot"), email="billing@example.com")
+    sync_all()
+    ann.delete()
+    registry.sources.clear()
+    register("host.OrderLine", Purchases, basket="order__status")
+    sync_all()
+    assert history() == []
+
+
+def test_forgetting_an_address_reaches_an_order_that_is_not_paid_yet(shop):
+    placed = order(None, pot := product("Pot"), email="ann@example.com", status="cancelled")
+    recs.track(visit(), pot, "purchase", basket=placed)
+    recs.forget(email="ann@example.com")
+    assert not Visitor.objects.exists()
+
+
+def test_an_edited_date_of_joining_makes_nobody_a_newcomer(shop):
+    recs.opt_out(ann := user("ann"))
+    ann.date_joined = timezone.now()
+    ann.save()
+    sync_all()
+    assert Visitor.objects.get().opted_out

@@ -32,6 +32,8 @@ def test_our_writes_wait_for_the_commit(pot, commits):
         assert recs.track(request, product("Cup"), "view")
         login(request, ann)
         bob.delete()
+        recs.opt_in(ann)
+        recs.forget(email="nobody@example.com")
         ours = {query["sql"].split()[0] for query in queries if "recframework_" in query["sql"]}
         transaction.set_rollback(not commits)
     assert ours == {"SELECT"}

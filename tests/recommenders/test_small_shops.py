@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 import recframework as recs
-from recframework.models import Facet, Item, Rule
+from recframework.models import Facet, Item, Rule, Strategy
 from tests.shops import build, crowd, did, edit, happen, keys, only, stock
 
 pytestmark = pytest.mark.django_db
@@ -123,3 +123,18 @@ def test_what_was_returned_or_dismissed_is_not_offered_again(kind):
     for _ in range(2):
         assert not any("cup" in keys(name, user="ann", **more) for name, more in asked.items())
         build()
+
+
+def test_a_handful_of_buyers_is_no_trend():
+    only("trending")
+    stock("steady burst")
+    happen(crowd(3, "burst"), *(crowd(1, "steady", ago=ago) for ago in range(10, 90, 2)))
+    build()
+    assert keys("trending") == ["steady", "burst"]
+    strategy = Strategy.objects.filter(name="trending")
+    strategy.update(params={"half_life": 6, "doubt": 0})
+    build()
+    assert keys("trending") == ["burst", "steady"]
+    strategy.update(params={"half_life": 6})
+    build()
+    assert keys("trending") == ["steady", "burst"]

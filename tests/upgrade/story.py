@@ -32,6 +32,7 @@ from tests.host.models import Order, OrderLine, Product, Review  # noqa: E402
 assert Path(recs.__file__).is_relative_to(HOME), recs.__file__
 KEPT = Path("kept.json")
 CONFIGURATION = "configuration.json"
+UNEDITED = ("audience", "also-bought", "cart")  # defaults that the upgrade improves
 
 
 @recs.register("host.Product")
@@ -145,6 +146,12 @@ def require_whole():
     kept, now = json.loads(KEPT.read_text()), holdings()
     for name, person in kept.pop("people").items():
         assert now["people"][name] == person, (name, person, now["people"][name])
+    before, after = kept.pop("configuration"), now["configuration"]
+    for section in before.keys() - {"format"}:
+        entries = {entry["name"]: entry for entry in after[section]}
+        for entry in (entry for entry in before[section] if entry["name"] not in UNEDITED):
+            assert entry.items() <= entries[entry["name"]].items(), (entry, entries[entry["name"]])
+    assert not Placement.objects.filter(name="others-also-viewed").exists()
     for name, held in kept.items():
         assert now[name] == held, (name, held, now[name])
 

@@ -41,7 +41,7 @@ def test_own_cards_and_narrowing_a_list(goods):
     assert len(set(re.findall(r'data-recs="([^"]+)"', html))) == 2
     assert "Red Teapot" in html
 
-    assert len(set(titles(render(TWO, product=goods.teapot)))) == 5
+    assert len(set(titles(render(TWO, product=goods.teapot)))) == 4
     paged = BOUGHT.replace("n=2", "n=1 offset=1 exclude=missing")
     assert titles(render(paged, product=goods.teapot)) == ["Blue Cup"]
     inside = render(
