@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -82,8 +82,12 @@ class Content(sdk.Recommender):
         @cache
         def words(*columns: int) -> tuple[str, ...]:
             labels = [data.items.features[column].label for column in columns]
-            distinct = {label.lower().removesuffix("s"): label for label in labels}
-            return tuple(distinct.values())[:2]
+            stems = [{word.removesuffix("s") for word in sdk.words(label)} for label in labels]
+            is_new = (
+                not any(own <= said or said <= own for said in stems[:at])
+                for at, own in enumerate(stems)
+            )
+            return tuple(compress(labels, is_new))[:2]
 
         reasons = []
         for anchor, (start, end) in zip(

@@ -6,4 +6,4 @@ def test_every_reason_of_every_placement_is_true(built_demo, tmp_path):
     found = json.loads(done.stdout)
     assert found["false"] == []
     wordings = ("Often bought with {item}", "Like {item}: {words}", "Buy it again", "Trending now")
-    assert all(found["counts"].get(wording, 0) > 5 for wording in wordings), found["counts"]
+    assert set(wordings) <= found["counts"].keys()

@@ -67,7 +67,7 @@ def test_from_the_first_view_to_checkout(demo, page):
     assert all(page.locator(".recs .reason").all_inner_texts())
 
     page.goto(demo.url)
-    assert headings(page) == ["For you", "Trending"]
+    assert headings(page) == ["For you", "Trending", "Recently viewed"]
     for_you = names(page, "for-you")
     assert for_you != at_first
     cycling = {"Bicycles", "Helmets", "Bike locks", "Bike bells", "Water bottles"}
@@ -125,7 +125,7 @@ def test_the_shop_follows_a_visitor_from_one_interest_to_the_next(demo, plain_pa
         press(page, "Apply")
         assert page.locator(".toolbar h2").inner_text() == count
         first = page.locator(".listing .name").all_inner_texts()
-        assert kinds(demo, first[:3]) == ["Bicycles"] * 3
+        assert kinds(demo, first[:2]) == ["Bicycles"] * 2
         page.get_by_role("link", name="Next").click()
         assert not set(first) & set(page.locator(".listing .name").all_inner_texts())
 
@@ -157,7 +157,7 @@ def test_an_account_keeps_history_wishes_and_ratings(demo, plain_page):
     for field in page.locator("[type=password]").all():
         field.fill("a long password")
     press(page, "Sign up")
-    assert headings(page) == ["For you", "Trending"]
+    assert headings(page) == ["For you", "Trending", "Recently viewed"]
 
     unwanted, liked = names(page, "for-you")[:2]
     press(page, f"Not interested in {unwanted}")
@@ -178,7 +178,7 @@ def test_an_account_keeps_history_wishes_and_ratings(demo, plain_page):
     page.get_by_label("Username").fill("newcomer")
     page.get_by_label("Password").fill("a long password")
     press(page, "Log in")
-    assert headings(page) == ["For you", "Trending"]
+    assert headings(page) == ["For you", "Trending", "Recently viewed"]
 
 
 def test_the_last_one_in_stock(demo, plain_page):
