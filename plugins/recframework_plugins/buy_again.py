@@ -11,6 +11,7 @@ from recframework_plugins.recently_viewed import RecentlyViewed
 
 CUTS, EARLIER_CUT = 8, 0.85  # of history to learn from, and what each earlier one counts for
 MOST_EVENTS, FEWEST_REBUYS = 400_000, 500
+LEAST_RATE = 0.04  # of a product's buyers came back for it
 TOO_SOON, TOO_SOON_DAYS = 0.3, 3  # a share of the usual gap, and at least so long
 
 
@@ -67,7 +68,7 @@ class BuyAgain(sdk.Recommender):
             chance = (
                 owned.times * (rate + 0.05) * due * sdk.fading(owned.since, self.params.half_life)
             )
-        chance *= (rate > 0) | (owned.times > 1)  # nobody buys a second sofa
+        chance *= (rate >= LEAST_RATE) | (owned.times > 1)  # hardly anybody buys a second sofa
         chance *= ~(state["waits"] & data.dated & _is_early(owned, habits))
         scores = sdk.sparse(chance, owned.row, owned.item, ask.history.shape)
         return scores.multiply(ask.history.weights > 0).tocsr()[:, ask.candidates]

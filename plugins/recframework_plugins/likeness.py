@@ -12,6 +12,7 @@ LEAST, MOST = 0.4, 1.4
 # What lamps and tents have in common, in English, German, French and Spanish.
 FINISHES = {"colour", "color", "size", "farbe", "größe", "couleur", "taille", "talla", "tamaño"}
 COLOURS = """black white grey gray red pink yellow green blue navy purple brown beige cream ivory
+    teal turquoise violet maroon burgundy charcoal khaki
     schwarz weiss grau rot rosa gelb grün blau lila braun noir blanc gris rouge jaune vert bleu
     marron negro blanco rojo amarillo verde azul small medium large"""
 

@@ -69,7 +69,7 @@ class Text(sdk.Extractor):
         return [sdk.Feature("", label, quotable) for label, quotable in pairs]
 
     def _terms(self, text: str) -> Iterator[str]:
-        words = [word for word in sdk.words(text) if len(word) <= 40]
+        words = [word for word in sdk.meaningful_words(text) if len(word) <= 40]
         yield from words
         if self.params.phrase_weight:
             yield from map(" ".join, pairwise(words))

@@ -31,7 +31,7 @@ from recframework.serving.store import DatabaseStore, read_for
 DEEP = 2_000  # places searched for a product; deeper than any stored list
 STEPS = {
     "asked": gettext_lazy("It is the product on the page, or is in the cart."),
-    "refused": gettext_lazy("This person said that they are not interested in it."),
+    "refused": gettext_lazy("This person dismissed or returned it."),
     "owned": gettext_lazy("This person has bought or rated it, and repeats are not allowed here."),
     "rule": gettext_lazy("The rule “%(rule)s” leaves it out."),
     "hidden": gettext_lazy(

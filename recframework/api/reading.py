@@ -57,10 +57,14 @@ class ListView(PersonalView):
     def get(self, request: Request, placement: str) -> HttpResponse:
         query = inputs.ListQuery.read(request.query_params)
         question: dict[str, Any] = {}
+        if placement == "cart":
+            question["items"] = []
         if keys := query.get("item"):
             shown = names.visible(query["catalog"], keys, self.http)
             question["items"] = [shown[key] for key in keys if key in shown]
-            if len(keys) == 1:  # a product's page, which is the same for everyone
+            if (
+                len(keys) == 1 and placement != "cart"
+            ):  # a product's page, which is the same for everyone
                 question["item"] = next(iter(question.pop("items")), None)
         if keys := query.get("exclude"):
             question["exclude"] = [_named(query["catalog"], key) for key in keys]

@@ -7,7 +7,7 @@ from recframework.core.words import fold, search_terms
 
 MAX_QUOTE = 150
 BETWEEN = "\x1f"  # the words of one reason, as they are stored
-SHORT_VALUE = 3  # words; a longer value is a sentence, whose words give nothing away
+SHORT_VALUE = 6  # words; a longer value is a sentence, whose words give nothing away
 
 
 def gettext_noop(text: str) -> str:
@@ -25,7 +25,7 @@ class Secrets:
         self._names = tuple(f"{fold(name)}{after}" for name in names for after in (":", " ≤", " >"))
         self._values = set(map(fold, values))
         terms = map(search_terms, self._values)
-        self._terms = {term for own in terms if len(own) <= SHORT_VALUE for term in own}
+        self._terms = {term for own in terms if len(set(own)) <= SHORT_VALUE for term in own}
         self.left = lru_cache(10_000)(self._left)
 
     def _left(self, words: str) -> str:

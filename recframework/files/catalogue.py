@@ -91,9 +91,9 @@ class Catalogue:
         return record
 
     def _is_unchosen(self, column: Column) -> bool:
-        """An export holds costs and suppliers too. Text is never quoted, so it needs no mark."""
+        """An export holds costs and suppliers too."""
         named = self.layout.options.attributes is not None
-        if named or column.type == "text" or is_on_show(column.name):
+        if named or is_on_show(column.name):
             return False
         known = (
             model.objects.using(db.alias()).filter(name=column.name) for model in (Facet, Attribute)

@@ -110,7 +110,7 @@ def lists(placements: Sequence[str] = (), n: int | None = None) -> Export:
     known = {name: s for name, s in config.placements.items() if s.goal.is_served}
     if unknown := [name for name in placements if name not in known]:
         raise Refused(f"No placement is named {unknown[0]!r}. Known: {', '.join(known)}.")
-    if not config.manifest:
+    if not config.manifest and any(known[name].goal.is_built for name in placements or known):
         raise Refused("No lists are published yet. Run recs_build.")
     live = db.pages(Item.objects.counted().filter(retired=False), "catalog", "object_id", "key")
     names = {make_ref(c, pk): item_name(c, key) for page in live for _, c, pk, key in page}

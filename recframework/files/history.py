@@ -58,9 +58,12 @@ class History:
         self.exact = layout.table.exact
 
     def read(self, cells: Cells) -> Line | None:
-        """The row's event, or None for a return or a cancellation."""
+        """The row's event, or None for a sale that was undone."""
         quantity, amount = self.quantity(cells), self.amount(cells)
-        if (quantity is not None and quantity <= 0) or (amount and amount < 0 and not self.exact):
+        is_negative = (quantity is not None and quantity <= 0) or (
+            (amount or 0) < 0 and not self.exact
+        )
+        if is_negative and (self.kind(cells) or self.kinds[self.default]) != "return":
             return None
         item, query = self.item(cells), self.query(cells)
         user, session, basket = self.user(cells), self.session(cells), self.basket(cells)

@@ -31,6 +31,8 @@ class Control(models.Model):
     )
     # When a product last came back under another primary key, which stored lists do not know.
     reloaded_at = models.DateTimeField(null=True, editable=False)
+    # What the first build found had been there for who knows how long, so it is not called new.
+    first_read_at = models.DateTimeField(null=True, editable=False)
     # The defaults that were created once, so that one which staff deleted stays deleted.
     seeded = models.JSONField(default=list, editable=False)
     # Derived once from SECRET_KEY, so that hashes outlive its rotation. HASH_KEY replaces it.

@@ -5,6 +5,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from recframework.core.goals import Goal
 from recframework.core.keys import MAX_KEY_LENGTH
 from recframework.models.items import Item
 from recframework.models.strategies import GOALS, Strategy
@@ -67,6 +68,10 @@ class Placement(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def clean(self) -> None:
+        if self.goal == Goal.BUY_AGAIN and not self.repeats:
+            raise ValidationError({"repeats": _("A list of things to buy again needs repeats.")})
 
 
 class Fallback(models.Model):

@@ -62,7 +62,7 @@ for text in ("Often chosen after {item}", "Often chosen next"):
 claim("Often chosen before {item}", evidence.in_sequence(after=False), CHOSEN_BY)
 for text in ("Bought with products like {item}", "Bought with similar products"):
     claim(text, evidence.bought_with_a_look_alike)
-claim("A best seller", evidence.among_the_most_chosen(0.1, "purchase", "rating"), POPULAR)
+claim("A best seller", evidence.among_the_most_chosen(0.1, "purchase"), POPULAR)
 claim("Trending now", evidence.among_the_most_chosen(0.2, days=LATELY_DAYS), POPULAR)
 claim("Highly rated", evidence.is_highly_rated, POPULAR)
 claim("New in the shop", evidence.is_new)

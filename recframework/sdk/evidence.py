@@ -65,13 +65,13 @@ def is_new(data: Dataset, named: np.ndarray, items: np.ndarray) -> np.ndarray:
 
 def among_the_most_chosen(share: float, *kinds: str, days: float = np.inf) -> Evidence:
     """Two shoppers or more chose it in these last days, and at most this share of the catalogue,
-    or ten products, did better."""
+    or ten products, did as well."""
 
     def leading(data: Dataset) -> np.ndarray:
         events = data.events[(data.events.weight >= 0) & (data.events.age <= days)]
         events = events[events.of(*kinds) if kinds else ~events.of("search")]
         shoppers = _by_shopper(data, events, 1).sign().sum(axis=1)
-        better = len(shoppers) - np.sort(shoppers).searchsorted(shoppers, "right")
+        better = len(shoppers) - np.sort(shoppers).searchsorted(shoppers)
         return (shoppers >= 2) & (better <= max(share * len(shoppers), 10))
 
     return lambda data, named, items: data.remember(leading, lambda: leading(data))[items]

@@ -1,6 +1,7 @@
 """Scores become candidates in order, each with the reason from the row that did most for it."""
 
 from collections.abc import Callable
+from itertools import takewhile
 
 import numpy as np
 from django.utils.translation import gettext_noop
@@ -15,7 +16,8 @@ from recframework.serving.scoring import Scored, score
 
 DEEPEST = 1200  # that are handed on: enough for the last page that can be asked for
 OWN_ROW = 0.1  # as a reason, against a fresh event's weight: what just happened says more
-DEEPEST_FILLER, SUBSTITUTE = 200, 0.25  # places; and the cosine from which two are alike
+DEEPEST_FILLER, CART_ITEMS = 200, 10  # that are compared, to find substitutes
+SUBSTITUTE, FILLER_SUBSTITUTE = 0.2, 0.08  # the cosines from which two count as alike
 VIEWED, VIEWED_REASON = Goal.RECENTLY_VIEWED.value, gettext_noop("You viewed this")
 SEARCH_REASON = gettext_noop("Matches your search for “{words}”")
 
@@ -45,8 +47,8 @@ def without_substitutes(found: Candidates, recall: Recall) -> Candidates:
         return found
     positions = table.find_refs(found.refs[:DEEPEST_FILLER])
     alike = np.zeros(len(positions), bool)
-    for asked in table.find_refs(recall.question.items).tolist():
-        alike |= table.dots(table.profile([asked]) * table.telling, positions) >= SUBSTITUTE
+    for asked in table.find_refs(recall.question.items[-CART_ITEMS:]).tolist():
+        alike |= table.dots(table.profile([asked]) * table.telling, positions) >= FILLER_SUBSTITUTE
     return found.at(np.flatnonzero(~alike).tolist())
 
 
@@ -75,8 +77,14 @@ def _best(evidence: Evidence, recall: Recall, placement: Placement) -> Candidate
     columns = columns[(scored.scores[columns] > 0) & (columns > 0)]
     if (taste := evidence.taste) and evidence.lists.goal.traits.own and evidence.person:
         # What they have bought since the build is no longer due.
-        again = [event.number for event in taste.events if event.id > evidence.person.upto]
+        upto = evidence.person.upto
+        again = [event.number for event in takewhile(lambda e: e.id > upto, taste.events)]
         columns = columns[~np.isin(evidence.table.numbers[scored.positions[columns]], again)]
+    if (
+        evidence.lists.goal == Goal.BOUGHT_TOGETHER
+        and len(evidence.items) == len(recall.question.items) > 1
+    ):
+        columns = columns[~_already_had(evidence, recall, scored.positions[columns])]
     if taste and evidence.lists.layout.hybrid:
         # What will be left out goes last, so that it takes up none of the places owed.
         owned = () if placement.repeats else taste.person.owned
@@ -93,6 +101,16 @@ def _best(evidence: Evidence, recall: Recall, placement: Placement) -> Candidate
         lambda at: (shop.reasons.get(positions[at]) if shop else None, ""),
     )
     return _candidates(evidence, recall, positions, scored.scores[columns], origin)
+
+
+def _already_had(evidence: Evidence, recall: Recall, positions: np.ndarray) -> np.ndarray:
+    """A tripod leads to cameras, but not in a cart that has one, unless that camera does too."""
+    table, had = evidence.table, np.zeros(len(positions), bool)
+    asked = zip(table.find_refs(recall.question.items).tolist(), evidence.items, strict=True)
+    for position, own in list(asked)[-CART_ITEMS:] if table.features.size else ():
+        alike = table.dots(table.profile([position]) * table.telling, positions) >= SUBSTITUTE
+        had[alike] |= ~np.isin(table.numbers[positions[alike]], own.row.items)
+    return had
 
 
 def _origins(evidence: Evidence, scored: Scored, columns: np.ndarray, unlinked: Origin) -> Origin:

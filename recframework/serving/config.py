@@ -59,6 +59,8 @@ class Config:
         found = (self.lists(row.strategy, placement) for row in placement.fallbacks.all())
         fallbacks = [lists for lists in found if lists]
         rules = (rule for rule in self.rules if rule.placement_id in (None, placement.pk))
+        if Goal(placement.goal).traits.own:  # a person's own history is no place for promotions
+            rules = (rule for rule in rules if rule.placement_id or rule.action == "block")
         return Slot(
             placement,
             Goal(placement.goal),

@@ -53,7 +53,7 @@ def recommend(
             person = None
             if slot.goal.is_personal:
                 person = arguments.person_of(user, request, slot.goal)
-            elif (user is not None or (items and request)) and (
+            elif (user is not None or (items is not None and request)) and (
                 own := arguments.person_of(user, request)
             ):
                 excluded += own.refused  # a cart is one person's, unlike a product's page

@@ -40,7 +40,7 @@ def _translated(words: str, glossary: Mapping[str, Mapping[str, str]]) -> str:
     if (known := glossary.get(language, glossary.get(language.partition("-")[0]))) is None:
         return words
     values = (fold(each.rpartition(": ")[2]) for each in words.split(BETWEEN))
-    return BETWEEN.join(known[value] for value in values if value in known)
+    return BETWEEN.join(known[value] for value in values if known.get(value))
 
 
 def card_of(ref: str, obj: Any) -> Card:

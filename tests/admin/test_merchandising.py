@@ -142,4 +142,4 @@ def test_why_not_for_a_person(why_not, goods):
     person = item(goods.tea).interactions.first().visitor
     recs.track(person, goods.bell, "dislike")
     assert "bought or rated" in why_not(goods.tea, "for-you", person=person.pk)
-    assert "not interested" in why_not(goods.bell, "for-you", person=person.pk)
+    assert "dismissed or returned" in why_not(goods.bell, "for-you", person=person.pk)

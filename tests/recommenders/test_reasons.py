@@ -106,12 +106,26 @@ def test_only_a_match_says_so_and_quotes_what_matched():
         ("茶", {"green"}),
         ("急須", {"kyusu"}),
         ("car", set()),
+        ("watercolour", set()),
+        ("table", set()),
+        ("tomato", {"tins"}),
+        ("knife", {"tins"}),
+        ("iphone", {"phone"}),
     ],
 )
 def test_searches_match_inside_compounds_and_without_spaces(query, matches):
     only("for-you")
     titles = ["Teekanne", "Kaffeekanne", "上等绿茶叶", "青い急須セット", "Cardigan"]
-    stock(dict(zip(("tee", "kaffee", "green", "kyusu", "wool"), titles, strict=True)))
+    titles += ["Portable Watercooler", "Tomatoes and Knives", "iPhone15"]
+    stock(
+        dict(
+            zip(
+                ("tee", "kaffee", "green", "kyusu", "wool", "jug", "tins", "phone"),
+                titles,
+                strict=True,
+            )
+        )
+    )
     build()
     recs.track("ann", None, "search", query=query)
     assert {key for key, why in reasons("for-you", user="ann").items() if query in why} == matches
@@ -122,7 +136,10 @@ def test_quoted_words_tell_products_apart_and_are_spelt_as_most_spell_them():
     only("similar-items")
     finishes = {"a": "CREAM", "b": "Cream", "c": "Cream", "d": "Oak"}
     described = {"description": "Playful while it lasts"}
-    stock({k: {"title": f"Jug {k}", "material": f} | described for k, f in finishes.items()} | SHOP)
+    stock(
+        {k: {"title": f"Jug {k.upper()}", "material": f} | described for k, f in finishes.items()}
+        | SHOP
+    )
     build()
     words = reasons("similar-items", item="a")["b"].partition(": ")[2]
     assert set(words.split(", ")) == {"Cream", "jug"}
@@ -170,9 +187,10 @@ def test_a_files_costs_and_suppliers_are_not_quoted_unless_someone_chose_them(tm
 def test_new_in_the_shop_is_new():
     only()
     place("newest", "popular")
+    stock("old")
     stock("first")
-    stock("old fresh")
-    Item.objects.filter(key="first").update(created_at="2020-01-01T00:00Z")
+    build()
+    stock("fresh")
     Item.objects.filter(key="old").update(created_at=timezone.now() - timezone.timedelta(226))
     build()
     assert reasons("newest") == {"fresh": "New in the shop"} | dict.fromkeys(
@@ -186,3 +204,31 @@ def test_a_plugin_can_declare_a_claim_of_its_own():
 
     even = sdk.claim("An even one", lambda data, named, items: items % 2 == 0, "A plain one")
     assert truest(even, None, np.full(3, -1), np.arange(3)).tolist() == [even, "A plain one", even]
+
+
+@database
+def test_a_product_that_matches_two_common_words_comes_first():
+    only("for-you")
+    many = {f"{word}{n}": f"{word} x{n}" for word in ("blue", "teapot") for n in range(60)}
+    stock(many | {"both": "Blue Porcelain Teapot With Strainer"})
+    build()
+    recs.track("ann", None, "search", query="blue teapot")
+    assert next(iter(reasons("for-you", user="ann"))) == "both"
+
+
+@database
+def test_no_product_is_a_best_seller_by_ratings_or_among_equals():
+    only()
+    place("best-sellers", "popular")
+    stock(" ".join(f"p{n}" for n in range(30)) + " rated")
+    happen(*(crowd(2, f"p{n}") for n in range(30)), crowd(9, "rated", "rating", value=3))
+    build()
+    assert "A best seller" not in reasons("best-sellers", n=50).values()
+
+
+@database
+def test_function_words_make_nothing_alike():
+    only("similar-items")
+    stock({"lamp": "Lamp for the Desk", "tent": "Tent for the Hills", "light": "Floor Lamp"})
+    build()
+    assert list(reasons("similar-items", item="lamp")) == ["light"]

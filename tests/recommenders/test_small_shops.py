@@ -39,6 +39,7 @@ def test_the_cart_completes_the_order():
     for kind, partner in PARTNERS.items():
         found = [each for n in range(20) for each in kinds("cart", items=[f"{kind}-{n}"])]
         assert found == [partner] * 160
+    assert not {"camera", "tripod"} & set(kinds("cart", items=["camera-1", "tripod-1"]))
 
 
 def test_with_no_pairs_the_cart_offers_no_substitutes():

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 import recframework as recs
-from recframework.models import Item
+from recframework.models import Item, Rule
 from tests.hosts.helpers import visit
 from tests.shops import build, did, happen, keys, only, stock
 
@@ -52,3 +52,10 @@ def test_buy_again_has_what_is_due(regulars):
     assert keys("buy-again", user="bob") == []
     recs.track("ann", "coffee", "purchase")
     assert keys("buy-again", user="ann") == []
+
+
+def test_promotions_stay_out_of_a_persons_own_history():
+    stock("a b")
+    Rule.objects.create(name="pin", action="pin", target=Item.objects.get(key="b"))
+    recs.track("ann", "a", "view")
+    assert keys("recently-viewed", user="ann") == ["a"]

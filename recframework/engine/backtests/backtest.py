@@ -58,8 +58,6 @@ Tasks = Iterator[tuple[str, dict[str, Any]]]
 def read(run: Run) -> None:
     """Write down who takes part, and take the snapshot that all of them are tested on."""
     placement = Placement.objects.get(pk=run.options["placement"])
-    if not Goal(placement.goal).is_built:
-        raise ValueError(f"{placement} shows a person's own history, so there is nothing to test.")
     asked = dict.fromkeys(run.options.get("strategies") or [placement.strategy_id])
     strategies = [Strategy.objects.get(pk=pk) for pk in asked]
     rivals = contenders(placement, strategies, run.options.get("vary", []))

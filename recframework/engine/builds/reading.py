@@ -15,6 +15,7 @@ from recframework.engine.scoring.workbench import Workbench
 from recframework.ingest import privacy
 from recframework.ingest.sync import sync_all
 from recframework.models import (
+    Control,
     Placement,
     Run,
     Strategy,
@@ -28,6 +29,7 @@ def read(run: Run) -> None:
     synced = {}
     if run.kind == Run.Kind.FULL:
         synced = sync_all()
+        Control.objects.filter(first_read_at=None).update(first_read_at=timezone.now())
         sales.prune()
         privacy.remove_empty(Visitor.objects.all())
     check_open(run)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime
 
 import numpy as np
 from django.utils import timezone
@@ -11,7 +12,8 @@ from recframework.core.keys import make_ref
 from recframework.core.table import check_of
 from recframework.core.words import fold
 from recframework.engine.data.snapshot import Shelf
-from recframework.models import Attribute, Facet, Item
+from recframework.hosts import registry
+from recframework.models import Attribute, Control, Facet, Import, Item
 from recframework.sdk import Items
 from recframework.serving.config import private_attributes
 
@@ -41,8 +43,7 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
         created,
         translations,
     ) = zip(*rows, strict=True) if rows else [()] * 11
-    newest, oldest = (pick(filter(None, created), default=None) for pick in (max, min))
-    now = timezone.now()
+    newest = max(filter(None, created), default=None)
     number, size = {pk: at for at, pk in enumerate(ids)}, len(ids)
     private, descriptions = private_attributes(), [text[:MAX_TEXT] for text in texts]
     categories: dict[str, list[list[str]]] = defaultdict(lambda: [[] for _ in range(size)])
@@ -66,7 +67,7 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
         categories=dict(sorted(categories.items())),
         numbers=dict(sorted(numbers.items())),
         added=np.array([(newest - day).days if day else 0 for day in created], np.float32),
-        listed=np.array([(now - d).days if d and d != oldest else np.nan for d in created], "f"),
+        listed=_listed(catalogs, created),
         translations=[own or {} for own in translations] if any(translations) else [],
         weights=weights,
         private=frozenset(
@@ -83,3 +84,21 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
     return items, Shelf(
         np.array(ids, int), np.array(scopes, str), listed, offered, families, checks
     )
+
+
+def _listed(catalogs: Sequence[str], created: Sequence[datetime | None]) -> np.ndarray:
+    """Days since each item was listed, where the site said when, or we saw it arrive."""
+    now, oldest = timezone.now(), dict[str, datetime]()
+    for label, at in zip(catalogs, created, strict=True):
+        oldest[label] = min(at or now, oldest.get(label, now))
+    watched = Control.objects.values_list("first_read_at", flat=True).first() or now
+    imported = Import.objects.order_by("pk").values_list("started_at", flat=True).first() or now
+    dated = {label for label, catalog in registry.catalogs.items() if catalog.added}
+
+    def days(label: str, at: datetime | None) -> float:
+        if at is None:
+            return np.nan
+        is_given = label in dated or (not label and at < imported)
+        return (now - at).days if is_given or at > max(watched, oldest[label]) else np.nan
+
+    return np.array(list(map(days, catalogs, created)), np.float32)

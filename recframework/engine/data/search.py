@@ -1,5 +1,6 @@
 """Which items a search means."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -15,6 +16,7 @@ ITEMS_BY_TERM = 2000  # the best for each term, among which matches are sought
 MAX_TERMS = 50_000
 HEADLINE, INSIDE = 3, 1.5  # a word of a title or an attribute, and a part of one, against the text
 SHORTEST_PART, TELLING_PART, LONGEST_COMPOUND = 3, 5, 40
+SUFFIXES = ("able", "ible", "tion", "ment", "ness", "ing")  # there is no table in "portable"
 
 
 def term_index(items: Items) -> tuple[list[str], Matrix]:
@@ -69,9 +71,11 @@ class Compounds:
     def parts(self, word: str) -> list[str]:
         if is_unspaced(word):
             return list(word)
+        if not word.isalpha():
+            return [term_of(part) for part in re.findall(r"[^\W\d]{3,}", word)]  # as in iPhone15
         found = []
         for head, tail in _splits(word):
-            is_long = len(tail) >= TELLING_PART
+            is_long = len(tail) >= TELLING_PART and not tail.endswith(SUFFIXES)
             if is_long or head in self.words:
                 found.append(tail)
             if (
@@ -84,7 +88,7 @@ class Compounds:
 
 
 def _splits(word: str) -> Iterator[tuple[str, str]]:
-    if word.isalpha() and len(word) <= LONGEST_COMPOUND:
+    if len(word) <= LONGEST_COMPOUND:
         for at in range(SHORTEST_PART, len(word) - SHORTEST_PART + 1):
             yield word[:at], word[at:]
 

@@ -10,7 +10,7 @@ from recframework.core.blend import Blend, shares
 from recframework.core.reasons import NO_CLAIM
 from recframework.engine.scoring.questions import Block
 from recframework.engine.scoring.scorers import Answer, Leaf, Reasons, Scorer
-from recframework.sdk import History
+from recframework.sdk import Ask, History
 from recframework.sdk.matrices import gather
 from recframework.sdk.ranks import as_matrix, best, union
 
@@ -103,7 +103,7 @@ class Blended:
             if len(rows):
                 place = place_of(rows, columns)
                 usual = self._usual(share, valid)[:, rows]
-                merit = self._merit(share[:, rows, place], usual, block.ask.people is None)
+                merit = self._merit(share[:, rows, place], usual, block.ask)
                 left = np.arange(len(rows))
                 for _ in range(TRIES):  # a signal whose claim is false gives way to the next
                     credited = merit[:, left].argmax(axis=0)
@@ -137,14 +137,19 @@ class Blended:
         parts = np.array([signal.part for signal in self.signals])
         return parts[:, None] == parts
 
-    def _merit(self, share: np.ndarray, usual: np.ndarray, of_items: bool) -> np.ndarray:
+    def _merit(self, share: np.ndarray, usual: np.ndarray, ask: Ask) -> np.ndarray:
         """Signals by results: highest for the strongest signal of the part that added most."""
         votes = self.blend.votes(self.names, share) - usual
         merit = np.float32(self._same_part) @ votes + 1e-3 * votes
-        # Direct evidence is the better reason. A part that only reorders found nothing, and nor
-        # does one that is the same for everyone find an item's links.
-        last = [
-            2 * (signal.refines or (of_items and signal.scorer.constant)) + signal.scorer.indirect
-            for signal in self.signals
-        ]
-        return np.where(share > 0, merit - 1e3 * np.array(last)[:, None], -np.inf)
+        last = np.array([_modesty(signal, ask) for signal in self.signals])
+        return np.where(share > 0, merit - 1e3 * last[:, None], -np.inf)
+
+
+def _modesty(signal: Signal, ask: Ask) -> int:
+    """The higher, the later it is asked for a reason. Direct evidence is the better one. A part
+    that only reorders found nothing; nor are an item's links due to what is the same for all."""
+    is_aside = ask.goal.about_items and all(
+        ask.goal not in leaf.plugin.goals for leaf in signal.scorer.leaves()
+    )
+    found_nothing = signal.refines or (ask.people is None and signal.scorer.constant)
+    return 4 * found_nothing + 2 * signal.scorer.indirect + is_aside

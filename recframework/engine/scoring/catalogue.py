@@ -20,7 +20,7 @@ from recframework.sdk.ranks import best
 FEATURES = 16  # of each item in a table: enough for its kind, and small in a web process
 COMMON = 0.7  # of the items have a feature: then it marks no kind of product
 MOST_NEW = 500
-TERM_DEPTH = 30
+TERM_DEPTH = 300  # enough that a product which matches two common words is in both rows
 MATCH = gettext_noop("Matches your search")
 
 
@@ -56,8 +56,11 @@ def _glossary(items: Items) -> dict[str, dict[str, str]]:
     glossary: dict[str, dict[str, str]] = {}
     for languages in items.translations:
         for language, own in languages.items():
-            pairs = ((fold(value), to) for _, value, to in own["values"])
-            glossary.setdefault(language, {}).update(pairs)
+            known = glossary.setdefault(language, {})
+            for _, value, to in own["values"]:
+                # "Light" is one word as a flavour and another as a lamp, so it is not quoted.
+                if fold(known.setdefault(fold(value), to)) != fold(to):
+                    known[fold(value)] = ""
     return glossary
 
 

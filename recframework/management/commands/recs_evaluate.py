@@ -61,6 +61,10 @@ class Command(TablesCommand):
             raise CommandError(f"-k must be from 1 to {LONGEST}, not {k}.")
         self.verbosity, reports = verbosity, []
         for placement, strategies in trials(names, options["placement"]).items():
+            if not Goal(placement.goal).is_built:
+                raise CommandError(
+                    f"{placement} shows a person's own history: there is nothing to test."
+                )
             run = runs.start(
                 Run.Kind.BACKTEST,
                 placement=placement.pk,
