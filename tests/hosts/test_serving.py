@@ -17,6 +17,7 @@ from tests.host.models import Article, Brand, Course, Order, Product, Review
 from tests.host.shop import Products, Purchases, customer, order, product, user
 from tests.hosts.helpers import Everything, did, history, titles, visit
 from tests.manual import examples
+from tests.shops import edit
 
 pytestmark = pytest.mark.django_db
 RANGES = {
@@ -59,6 +60,8 @@ def built(shop):
 
 def test_hidden_products_go_at_once_and_lists_refill(built, monkeypatch):
     Rule.objects.create(name="pin", action="pin", target=Item.objects.get(title="Kettle"))
+    for name in ("similar-items", "cart"):
+        edit(name, top_up=True)
     asks = [
         {"placement": "others-also-bought", "item": built.Teapot},
         {"placement": "similar-items", "item": built.Teapot},
@@ -85,6 +88,7 @@ def test_visible_sees_the_request_and_fails_closed(register, caplog):
 
     register("host.Product", Products, visible=members_only, private=["supplier"])
     register("host.Course", recs.Catalog)
+    register("host.OrderLine", Purchases)
     shop = fill()
     build()
     staff, public = visit(user("staff", is_staff=True)), visit()
