@@ -59,7 +59,7 @@ def test_variants_and_guests_count_and_cancelled_orders_do_not(shop):
     assert not Interaction.objects.filter(item__title="Socks").exists()
     for item in (shop.shirt, shop.small):
         best = recs.recommend("others-also-bought", item=item)[0]
-        assert (best.object, best.reason) == (shop.belt, "Often bought with Linen shirt")
+        assert (best.object, best.reason) == (shop.belt, "Also bought with Linen shirt")
 
 
 def test_both_lists_are_on_oscars_product_page(shop, client):
