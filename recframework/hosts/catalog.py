@@ -79,7 +79,8 @@ class Catalog:
         )
 
     def key_of(self, obj: Model) -> str:
-        return storable(self.one(obj, self.key or "pk"), MAX_KEY_LENGTH)
+        key = getattr(obj, self._key_column) if self._key_column else self.one(obj, self.key)
+        return storable(key, MAX_KEY_LENGTH)
 
     def title_of(self, obj: Model) -> str:
         return str(self.one(obj, self.title) or "")
@@ -137,6 +138,14 @@ class Catalog:
         """The foreign key from a variant to its parent."""
         relation = self.variants and lookups.field_of(self.model, self.variants)
         return getattr(relation, "field", None)
+
+    @cached_property
+    def _key_column(self) -> str | None:
+        # Every widget checks its products' keys, so a plain field is read directly.
+        if not self.key or self.method(self.key):
+            return None if self.key else "pk"
+        field = lookups.field_of(self.model, self.key)
+        return self.key if field and not field.is_relation else None
 
     @cached_property
     def _scope_column(self) -> Any:

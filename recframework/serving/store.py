@@ -191,7 +191,7 @@ class DatabaseStore:
         known = zip(keys, table.numbers[at].tolist(), table.checks[at].tolist(), strict=True)
         odd = {ref: number for ref, number, check in known if check not in (0, check_of(keys[ref]))}
         # The Item of a product whose key was only corrected has the new one.
-        now = Item.objects.only("key").in_bulk(odd.values())
+        now = Item.objects.only("key").in_bulk(odd.values()) if odd else {}
         return [
             ref for ref, number in odd.items() if number not in now or now[number].key != keys[ref]
         ]
