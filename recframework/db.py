@@ -37,7 +37,7 @@ def atomic() -> transaction.Atomic:
     return transaction.atomic(alias())
 
 
-def is_guest(using: str | None = None) -> bool:
+def in_transaction(using: str | None = None) -> bool:
     """Whether the site has a transaction open. The one around a `TestCase` never commits."""
     blocks = connections[using or alias()].atomic_blocks
     return bool(blocks) and not any(block._from_testcase for block in blocks)  # type: ignore[attr-defined]
@@ -45,7 +45,7 @@ def is_guest(using: str | None = None) -> bool:
 
 def after_commit(work: Callable[[], Any], using: str | None = None) -> None:
     """Write once the site's transaction is over: inside it, our locks could deadlock with its."""
-    if is_guest(using):
+    if in_transaction(using):
         transaction.on_commit(work, using or alias())
     else:
         work()

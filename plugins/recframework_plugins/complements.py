@@ -71,9 +71,9 @@ def _orders(data: sdk.Dataset) -> tuple[sdk.Matrix, np.ndarray]:
     sold = data.events[data.events.of("purchase")]
     _, first, row = np.unique(sold.basket, return_index=True, return_inverse=True)
     orders = sdk.sparse(1, row, sold.item, (len(first), len(data.items))).sign()
-    sizes, who = np.diff(orders.indptr), sold.person[first]
+    sizes, who = np.diff(orders.indptr), data.shoppers_of(sold)[first]
     kept = np.flatnonzero((sizes > 1) & (sizes <= LARGEST_ORDER))
-    return orders[kept], (who if data.shoppers is None else data.shoppers[who])[kept]
+    return orders[kept], who[kept]
 
 
 def _pairs(orders: sdk.Matrix, has: sdk.Matrix, weights: np.ndarray) -> np.ndarray:

@@ -57,6 +57,10 @@ class ScopeTable:
         features, strengths = (a.take(positions, 0) for a in (self.features, self.strengths))
         return np.einsum("if,if->i", profile.take(features), strengths.astype(np.float32))
 
+    def likeness(self, position: int, positions: np.ndarray) -> np.ndarray:
+        """How like one item each of these is, by the features that tell items apart."""
+        return self.dots(self.profile([position]) * self.telling, positions)
+
     @cached_property
     def new_refs(self) -> set[str]:
         return set(self.refs[self.new].tolist())

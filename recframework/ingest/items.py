@@ -54,6 +54,10 @@ class ItemRecord:
         return digest(self.catalog, self.key)
 
     @property
+    def ref_digest(self) -> int:
+        return digest(make_ref(self.catalog, self.object_id))
+
+    @property
     def content_hash(self) -> int:
         values = sorted({f"{v.name}\0{v.kind}\0{v.value}" for v in self.attributes})
         created = self.created_at and self.created_at.timestamp()
@@ -91,7 +95,7 @@ def write_items(
 def _store(due: dict[int, ItemRecord], stored: set[int], load: int | None, now: datetime) -> None:
     fields = {
         key: {name: getattr(record, name) for name in _COPIED}
-        | {"ref_digest": digest(make_ref(record.catalog, record.object_id))}
+        | {"ref_digest": record.ref_digest}
         | {"content_hash": record.content_hash, "retired": record.retired}
         | {"changed_at": timezone.now(), "translations": record.translations}
         | ({"created_at": record.created_at} if record.created_at else {})

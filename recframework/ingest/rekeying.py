@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from recframework import db
-from recframework.core.keys import digest, make_ref
+from recframework.core.keys import digest
 from recframework.ingest import bulk
 from recframework.ingest.items import ITEMS_PER_TRANSACTION, ItemRecord
 from recframework.models import FormerKey, Item
@@ -23,7 +23,7 @@ def following_objects(
     live = Item.objects.using(db.alias()).filter(retired=False)
     for chunk in db.chunks(records, ITEMS_PER_TRANSACTION):
         holders = bulk.find(Item, "object_id, retired", {record.digest for record in chunk})
-        moved = {_ref(r): r for r in chunk if holders.get(r.digest) != (r.object_id, False)}
+        moved = {r.ref_digest: r for r in chunk if holders.get(r.digest) != (r.object_id, False)}
         items = live.filter(ref_digest__in=moved).only("ref_digest", "key", "object_id", "title")
         found = [(item, moved[item.ref_digest]) for item in items]
         changed += found
@@ -34,10 +34,6 @@ def following_objects(
     same = (pair for pair in changed if _is_same(*pair, waiting.get(pair[0].key), edited))
     _rekey({record.digest: (item.pk, record.key) for item, record in same})
     yield from waiting.values()
-
-
-def _ref(record: ItemRecord) -> int:
-    return digest(make_ref(record.catalog, record.object_id))
 
 
 def _is_same(

@@ -57,7 +57,7 @@ def track(
             person = followed(request, kind)
         if (person or (event.basket and request is None)) and (ref or event.query):
             report = Report(event._replace(person=person), ref, item, request, live=at is None)
-            if not (db.is_guest() or db.is_guest(DEFAULT_DB_ALIAS)):
+            if not (db.in_transaction() or db.in_transaction(DEFAULT_DB_ALIAS)):
                 return report.store()
             later(DOING, report.store)
             return report.look_up().is_wanted(ref)

@@ -90,6 +90,10 @@ class Dataset:
         """How many links a recommender should keep for each item: fewer in a large catalogue."""
         return min(MOST_LINKS, max(FEWEST_LINKS, LINKS_IN_ALL // max(self._width, 1)))
 
+    def shoppers_of(self, events: Events) -> np.ndarray:
+        """For each event, the number of the shopper that it counts for."""
+        return events.person if self.shoppers is None else self.shoppers[events.person]
+
     def remember(self, key: Hashable, make: Callable[[], T]) -> T:
         """Work something out from this data once, for all blocks of questions. It is never
         stored, so unlike state it may be about people."""
@@ -122,7 +126,7 @@ class Dataset:
         """Shoppers by items, both ways round. A guest's order and the browser that placed it may
         look like two shoppers, so those who only bought are not added to those who browsed."""
         events = self.events[self.events.of(*kinds)]
-        who = events.person if self.shoppers is None else self.shoppers[events.person]
+        who = self.shoppers_of(events)
         sold = events.of(*OWNED)
         groups = [mask for mask in (sold, np.isin(who, who[~sold])) if mask.any()]
         for mask in groups if groups and not groups[-1].all() else [slice(None)]:

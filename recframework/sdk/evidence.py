@@ -92,12 +92,8 @@ def _enough(data: Dataset, often: bool) -> int:
     return max(data.min_shoppers, 2) + 1 if often else data.min_shoppers
 
 
-def _shoppers(data: Dataset, events: Events) -> np.ndarray:
-    return events.person if data.shoppers is None else data.shoppers[events.person]
-
-
 def _by_shopper(data: Dataset, events: Events, values: np.ndarray | int) -> Matrix:
-    who = _shoppers(data, events)
+    who = data.shoppers_of(events)
     return sparse(values, events.item, who, (len(data.items), who.max(initial=0) + 1))
 
 
@@ -111,7 +107,7 @@ def _together(data: Dataset, kind: str) -> Matrix:
         size = events.basket.max(initial=0) + 1
         baskets = sparse(1, events.basket, events.item, (size, width)).sign()
         # A row for each item and shopper, which speaks once for all their baskets with that item.
-        codes = events.item.astype(np.int64) << 32 | _shoppers(data, events)
+        codes = events.item.astype(np.int64) << 32 | data.shoppers_of(events)
         codes, row = np.unique(codes, return_inverse=True)
         own, item = sparse(1, row, events.basket, (len(codes), size)).sign(), codes >> 32
         is_single = np.diff(own.indptr) == 1
@@ -141,7 +137,7 @@ def _times(data: Dataset) -> tuple[Matrix, Matrix]:
 
     def read() -> tuple[Matrix, Matrix]:
         events = data.events[(data.events.weight >= 0) & ~data.events.of("search")]
-        who = _shoppers(data, events)
+        who = data.shoppers_of(events)
         order = np.lexsort((events.age, who, events.item))
         codes = events.item[order].astype(np.int64) << 32 | who[order]
         starts = np.diff(codes, prepend=-1) != 0

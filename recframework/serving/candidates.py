@@ -48,7 +48,7 @@ def without_substitutes(found: Candidates, recall: Recall) -> Candidates:
     positions = table.find_refs(found.refs[:DEEPEST_FILLER])
     alike = np.zeros(len(positions), bool)
     for asked in table.find_refs(recall.question.items[-CART_ITEMS:]).tolist():
-        alike |= table.dots(table.profile([asked]) * table.telling, positions) >= FILLER_SUBSTITUTE
+        alike |= table.likeness(asked, positions) >= FILLER_SUBSTITUTE
     return found.at(np.flatnonzero(~alike).tolist())
 
 
@@ -108,7 +108,7 @@ def _already_had(evidence: Evidence, recall: Recall, positions: np.ndarray) -> n
     table, had = evidence.table, np.zeros(len(positions), bool)
     asked = zip(table.find_refs(recall.question.items).tolist(), evidence.items, strict=True)
     for position, own in list(asked)[-CART_ITEMS:] if table.features.size else ():
-        alike = table.dots(table.profile([position]) * table.telling, positions) >= SUBSTITUTE
+        alike = table.likeness(position, positions) >= SUBSTITUTE
         had[alike] |= ~np.isin(table.numbers[positions[alike]], own.row.items)
     return had
 

@@ -9,9 +9,9 @@ import orjson
 
 from recframework.engine.data import blobs
 from recframework.sdk import Dataset, Events, Feature, Items
+from recframework.sdk.evidence import NEW_DAYS
 
 NAME = "snapshot"
-NEW_DAYS = 60
 _TEXTUAL = ("keys", "titles", "texts", "categories", "weights", "translations")
 _OWN = ("visitors", "unverified", "last_events", "top_rating")
 
