@@ -7,7 +7,15 @@ from django.utils.module_loading import autodiscover_modules
 from django.utils.translation import gettext_lazy as _
 
 # Saving or deleting one of these changes what the next request shows.
-SERVED_CONFIGURATION = ("Control", "Facet", "Fallback", "Placement", "Rule", "Strategy")
+SERVED_CONFIGURATION = (
+    "Control",
+    "Experiment",
+    "Facet",
+    "Fallback",
+    "Placement",
+    "Rule",
+    "Strategy",
+)
 
 
 class RecframeworkConfig(AppConfig):

@@ -9,6 +9,7 @@ from recframework import models
 from recframework.admin.audiences import AudienceAdmin
 from recframework.admin.builds import RunAdmin
 from recframework.admin.evaluations import EvaluationAdmin
+from recframework.admin.experiments import ExperimentAdmin
 from recframework.admin.features import ExtractorAdmin, FacetAdmin
 from recframework.admin.items import ItemAdmin
 from recframework.admin.overview import OverviewAdmin
@@ -27,6 +28,7 @@ def register(site: admin.AdminSite) -> None:
     site.register(models.Control, ControlAdmin)
     site.register(models.DailyCount, SalesAdmin)
     site.register(models.Evaluation, EvaluationAdmin)
+    site.register(models.Experiment, ExperimentAdmin)
     site.register(models.Extractor, ExtractorAdmin)
     site.register(models.Facet, FacetAdmin)
     site.register(models.Interaction, InteractionAdmin)

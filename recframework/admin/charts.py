@@ -15,6 +15,11 @@ _COLUMN = (
     '<g><title>{}</title><rect class="recs-behind" x="{}" width="{}" height="100%"/>'
     '<rect x="{}" y="{}" width="{}" height="{}"/></g>'
 )
+_BAND = (
+    '<svg class="recs-band" role="img" aria-label="{0}" viewBox="0 -1 {1} 2" '
+    'preserveAspectRatio="none"><polygon points="{2}"/><line x2="{1}"/>'
+    '<polyline points="{3}"/></svg>'
+)
 
 
 def bar(
@@ -41,6 +46,21 @@ def columns(title: str, points: Sequence[tuple[str, float]]) -> str:
     return format_html(
         '<svg class="recs-columns" role="img" aria-label="{}">{}</svg>', title, drawn
     )
+
+
+def band(title: str, points: Sequence[Sequence[float | None] | None]) -> tuple[str, float]:
+    """A line inside its interval, around zero; and how far the scale reaches each way. Each point
+    is a value and its two ends, of which None is unbounded. The last one sets the scale."""
+    last = (abs(each) for each in points[-1] or () if each is not None)
+    reach = min(2 * max(last, default=0), max(1, (points[-1] or [0])[0] or 0)) or 1
+
+    def path(column: int) -> list[str]:
+        values = ((at, point[column]) for at, point in enumerate(points) if point)
+        heights = ((at, 2 if value is None else value / reach) for at, value in values)
+        return [f"{at + side},{-height:.4f}" for at, height in heights for side in (0.25, 0.75)]
+
+    shapes = (len(points), " ".join(path(1) + path(2)[::-1]), " ".join(path(0)))
+    return format_html(_BAND, title, *shapes), reach
 
 
 def _share(value: float, top: float) -> str:

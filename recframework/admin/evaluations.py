@@ -17,7 +17,6 @@ from recframework.admin.base import may, view
 from recframework.admin.builds import RunsAdmin, how_runs_start
 from recframework.admin.launching import launch
 from recframework.admin.parts import Notice, Table, Tool, badge, figures, number, percent
-from recframework.admin.placements import misfit
 from recframework.core.goals import Goal
 from recframework.models import Placement, Run, Strategy
 
@@ -78,7 +77,7 @@ class BacktestForm(forms.Form):
 
     def clean(self) -> Any:
         from recframework.engine.backtests.contenders import contenders
-        from recframework.engine.plan import StrategyError
+        from recframework.engine.plan import StrategyError, misfit
 
         if self.errors:
             return None

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from recframework.admin.base import Admin, may
 from recframework.admin.parts import Notice, Tool
-from recframework.models import Evaluation, Placement, Run
+from recframework.models import Evaluation, Experiment, Placement, Run
 
 if TYPE_CHECKING:
     from recframework.admin.freshness import Freshness
@@ -75,6 +75,18 @@ def build_needed(
     if run := Run.objects.filter(kind=Run.Kind.FULL, status__in=Run.OPEN).only("pk").first():
         return [Notice(text, [Tool(_("One is under way"), admin.url("run_change", run.pk))])]
     return [Notice(text, build_now(admin, request))]
+
+
+def under_test(admin: Admin, request: HttpRequest, text: str, **where: Any) -> list[Notice]:
+    """A notice for each running experiment that matches, which `text` names with %s."""
+    return [
+        Notice(
+            text % each,
+            [Tool(_("See it"), admin.url("experiment_change", each.pk))]
+            * may(request, "view_experiment"),
+        )
+        for each in Experiment.objects.filter(running=True, **where).distinct()
+    ]
 
 
 def paused(admin: Admin, request: HttpRequest) -> list[Notice]:

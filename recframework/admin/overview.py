@@ -19,6 +19,7 @@ from recframework.core.goals import Goal
 from recframework.hosts import registry
 from recframework.ingest import losses
 from recframework.models import Interaction, Item, Placement, Problem, Run
+from recframework.models.placements import Filler
 
 NEWEST = 5_000  # interactions that tell what is arriving
 PROBLEMS = 20
@@ -143,7 +144,9 @@ class OverviewAdmin(Page):
         state = freshness(request)
         entry = state.entry(state.published, state.target(placement.strategy, placement)) or {}
         share = entry.get("answered", 0) / entry["asked"] if entry.get("asked") else None
-        if state.outdated(placement) or state.features_changed(state.published):
+        if placement.filled_by != Filler.STRATEGY:
+            status = badge(_("Filled by: %s") % placement.get_filled_by_display(), "info")
+        elif state.outdated(placement) or state.features_changed(state.published):
             status = badge(_("Needs a build"), "warning")
         elif share or not Goal(placement.goal).is_built:
             status = badge(_("Working"), "success")

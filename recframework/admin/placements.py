@@ -11,37 +11,16 @@ from django.utils.translation import gettext_lazy
 
 from recframework.admin.base import Admin, Rows, may
 from recframework.admin.fields import attribute_field
-from recframework.admin.launching import build_needed
+from recframework.admin.launching import build_needed, under_test
 from recframework.admin.parts import Notice, Table, Tool
 from recframework.admin.rules import summary, timing
 from recframework.core.goals import Goal
-from recframework.models import Fallback, Placement, Rule, Strategy
-from recframework.models.strategies import GOALS
+from recframework.models import Fallback, Placement, Rule
 
 NO_FALLBACKS = gettext_lazy(
     "Fallbacks, below, fill the places that the strategy leaves empty. "
     "With none, the shop shows a short list or nothing rather than filler."
 )
-
-
-def misfit(strategy: Strategy, placement: Placement) -> str:
-    """Why a strategy could give a placement no list at all, or ""."""
-    from recframework.engine.plan import Target
-
-    target, goal = Target.of(strategy, placement), Goal(placement.goal)
-    goals = target.spec.goals
-    if goal == Goal.POPULAR:
-        fits = target.goal == goal and goal in goals
-    elif goal == Goal.AUDIENCE:
-        fits = goals != {Goal.POPULAR}
-    elif goal.traits.own:
-        fits = target.goal == Goal.POPULAR or (target.goal == goal and goal in goals)
-    else:  # lists about items also serve a person, through what they did lately
-        fits = target.goal in (goal, Goal.POPULAR) or target.goal.about_items
-    if fits or not goals:  # a missing plugin is reported elsewhere
-        return ""
-    names = {"strategy": strategy, "goal": GOALS[goal]}
-    return _("“%(strategy)s” cannot make lists for the goal “%(goal)s”.") % names
 
 
 class PlacementForm(forms.ModelForm):
@@ -51,6 +30,8 @@ class PlacementForm(forms.ModelForm):
             self.fields["cap_attribute"] = attribute_field(plain, self.instance.cap_attribute)
 
     def clean(self) -> Any:
+        from recframework.engine.plan import misfit
+
         cleaned = super().clean() or {}
         strategy, goal = cleaned.get("strategy"), cleaned.get("goal", self.instance.goal)
         if strategy and goal and (why := misfit(strategy, Placement(goal=goal))):
@@ -60,6 +41,8 @@ class PlacementForm(forms.ModelForm):
 
 class FallbacksFormSet(forms.BaseInlineFormSet):
     def clean(self) -> None:
+        from recframework.engine.plan import misfit
+
         super().clean()
         for form in self.forms if self.instance.goal else ():
             strategy = not form.cleaned_data.get("DELETE") and form.cleaned_data.get("strategy")
@@ -78,7 +61,10 @@ class PlacementAdmin(Admin):
     actions = None
     list_display = ["name", "goal", "strategy", "then", "heading", "length"]
     fieldsets = [
-        (None, {"fields": ["name", "goal", "strategy", "heading", "length", "top_up"]}),
+        (
+            None,
+            {"fields": ["name", "goal", "strategy", "filled_by", "heading", "length", "top_up"]},
+        ),
         (
             gettext_lazy("Variety"),
             {"fields": ["repeats", "diversity", "cap_attribute", "cap", "new_every"]},
@@ -111,12 +97,16 @@ class PlacementAdmin(Admin):
         return ", ".join(row.strategy.name for row in obj.fallbacks.all()) or "–"
 
     def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
-        if obj and obj.goal != Goal.AUDIENCE and may(request, "view_preview"):
-            return [Tool(_("Preview"), self.url("preview_changelist", placement=obj.pk))]
-        return []
+        if not obj or obj.goal == Goal.AUDIENCE:
+            return []
+        preview = [Tool(_("Preview"), self.url("preview_changelist", placement=obj.pk))]
+        test = [Tool(_("Plan an experiment"), self.url("experiment_add", placement=obj.pk))]
+        return preview * may(request, "view_preview") + test * may(request, "add_experiment")
 
     def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
-        return build_needed(self, request, [obj] if obj else None)
+        text = _("“%s” decides what people see here. A change of strategy waits until it ends.")
+        tested = under_test(self, request, text, placement=obj.name) if obj else []
+        return tested + build_needed(self, request, [obj] if obj else None)
 
     def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
         if not obj or obj.goal == Goal.AUDIENCE or not may(request, "view_rule"):

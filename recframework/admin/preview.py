@@ -11,11 +11,11 @@ from django.utils.translation import gettext_lazy
 
 from recframework.admin.base import Page, may, view
 from recframework.admin.fields import PersonField, item_field, items_field
-from recframework.admin.launching import freshness, launch
+from recframework.admin.launching import freshness, launch, under_test
 from recframework.admin.parts import Notice, Tool, number
-from recframework.admin.placements import misfit
 from recframework.core.goals import Goal
 from recframework.models import Placement, Run, Strategy
+from recframework.models.placements import Filler
 
 SHOWN = Placement.objects.exclude(goal=Goal.AUDIENCE).select_related("strategy")
 
@@ -50,6 +50,8 @@ class ChoiceForm(forms.Form):
     strategy = forms.ModelChoiceField(Strategy.objects.all())
 
     def clean(self) -> Any:
+        from recframework.engine.plan import misfit
+
         chosen = self.cleaned_data
         if not self.errors and (why := misfit(chosen["strategy"], chosen["placement"])):
             raise forms.ValidationError(why)
@@ -84,6 +86,12 @@ class PreviewAdmin(Page):
                     )
                 strategies = [asked["strategy"], *filter(None, [asked["other"]])]
                 columns = [self._column(request, asked, strategy) for strategy in strategies]
+            if asked["placement"].filled_by != Filler.STRATEGY:
+                notices.append(
+                    Notice(_("This placement is not filled by its strategy in the shop."))
+                )
+            text = _("“%s” is running here, so people in its other arms see something else.")
+            notices += under_test(self, request, text, placement=asked["placement"].name)
         if not state.control.widgets:
             notices.append(Notice(_("Recommendations are switched off: the shop shows none.")))
         live = any(column.get("waiting") for column in columns)
@@ -112,6 +120,7 @@ class PreviewAdmin(Page):
     def _column(self, request: HttpRequest, asked: Any, chosen: Strategy | None) -> dict[str, Any]:
         """With no strategy chosen: exactly what the shop shows, even from outdated lists."""
         from recframework.admin.previewing import Previewer, source_of
+        from recframework.engine.plan import misfit
 
         state, placement = freshness(request), asked["placement"]
         strategy = chosen or placement.strategy

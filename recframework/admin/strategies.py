@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy
 from recframework import db
 from recframework.admin import charts
 from recframework.admin.base import Rows, may, view
-from recframework.admin.launching import build_needed, freshness
+from recframework.admin.launching import build_needed, freshness, under_test
 from recframework.admin.params import ConfiguredAdmin
 from recframework.admin.parts import Notice, Table, Tool, ago, figures, number, percent
 from recframework.core.goals import Goal, Situation
@@ -95,6 +95,7 @@ class StrategyAdmin(ConfiguredAdmin):
             uses += [(_("Placement"), placement) for placement in obj.placements.all()]
             uses += [(_("Fallback in placement"), row.placement) for row in obj.fallback_for.all()]
             uses += [(_("Part of hybrid"), part.hybrid) for part in obj.part_of.all()]
+            uses += [(_("Experiment"), arm.experiment) for arm in obj.arms.all()]
         named = [format_html("{}: {}", role, self.link(user)) for role, user in dict.fromkeys(uses)]
         return *rest, named or protected
 
@@ -113,7 +114,9 @@ class StrategyAdmin(ConfiguredAdmin):
 
     def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
         placements = freshness(request).using(obj) if obj else None
-        return super().notices(request, obj) + build_needed(self, request, placements)
+        text = _("“%s” is testing it. An edit to it, or to one of its parts, marks the result.")
+        tested = under_test(self, request, text, arms__strategy=obj) if obj else []
+        return super().notices(request, obj) + tested + build_needed(self, request, placements)
 
     def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
         from recframework.engine.plan import Spec, StrategyError

@@ -15,6 +15,8 @@ from rest_framework.views import APIView, set_rollback
 
 from recframework.api import callers
 from recframework.conf import setting
+from recframework.failsoft import report
+from recframework.hosts import addresses
 
 MAX_BODY = 2_500_000  # bytes; Django's own default limit is a little above
 
@@ -51,6 +53,8 @@ class View(APIView):
     def charge(self, cost: int) -> None:
         wait = callers.wait(self.http, type(self).__name__, cost)
         if wait and not self.has(self.permission):
+            if addresses.is_relayed(self.http):  # so it may be ordinary traffic that we refuse
+                report("limiting the API's rate", RuntimeError(callers.SHARED_RATE))
             raise exceptions.Throttled(wait)
 
     def has(self, permission: str) -> bool:

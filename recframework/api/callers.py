@@ -14,7 +14,13 @@ from rest_framework.request import Request
 
 from recframework.conf import setting
 from recframework.core.keys import digest
-from recframework.hosts.addresses import address
+from recframework.hosts import addresses
+
+BEHIND_A_PROXY = 10  # times the rate, for all who come from an address that may be a proxy's
+SHARED_RATE = (
+    "Requests through a proxy were refused. Have it send X-Forwarded-For and set PROXIES, "
+    "or raise API_RATE."
+)
 
 # In the process, so that a cache server that is down or hung cannot hold up a request.
 usage = LocMemCache(__name__, {"TIMEOUT": 60, "OPTIONS": {"MAX_ENTRIES": 10_000}})
@@ -33,9 +39,18 @@ def wait(request: HttpRequest, endpoint: str, cost: int) -> int:
     if (rate := setting("API_RATE")) is None:
         return 0
     minute, second = divmod(int(time.time()), 60)
-    key = str(digest(endpoint, minute, address(request)))
-    usage.set(key, used := usage.get(key, 0) + cost)
-    return 60 - second if used > rate else 0
+
+    def is_within(*caller: object, times: int = 1) -> bool:
+        key = str(digest(endpoint, minute, addresses.client(request), *caller))
+        usage.set(key, used := usage.get(key, 0) + cost)
+        return used <= rate * times
+
+    if not addresses.is_relayed(request):
+        return 0 if is_within() else 60 - second
+    # Behind a proxy that hides them, visitors are told apart by what anyone can make up.
+    session = request.COOKIES.get(settings.SESSION_COOKIE_NAME)
+    claims = (addresses.alleged(request), session)
+    return 0 if is_within(*claims) and is_within(times=BEHIND_A_PROXY) else 60 - second
 
 
 def from_another_site(request: HttpRequest) -> bool:

@@ -50,7 +50,8 @@ class PersonalView(View):
             message = _("This site has no imported people. Give account or customer.")
             raise ValidationError({"user": message}) from None
         cards = [_card(Card(result, results.placement), query.get("tokens")) for result in results]
-        return {"placement": results.placement, "heading": str(results.heading), "results": cards}
+        about = {"placement": results.placement, "heading": str(results.heading)}
+        return about | {"results": cards} | ({"arm": results.arm} if results.arm else {})
 
 
 class ListView(PersonalView):

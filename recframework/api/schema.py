@@ -56,6 +56,9 @@ class List(fields.Serializer):
     placement = fields.CharField()
     heading = fields.CharField()
     results = Card(many=True)
+    arm = fields.CharField(
+        required=False, help_text='In an experiment. If "site", fill it yourself.'
+    )
 
 
 class Ranked(List):

@@ -14,13 +14,13 @@ from recframework import db
 from recframework.api import inputs, names
 from recframework.api.base import View, answer
 from recframework.core.keys import make_ref
+from recframework.core.kinds import PASSIVE
 from recframework.failsoft import failsoft
-from recframework.hosts import addresses, identity
+from recframework.hosts import identity
 from recframework.ingest import duplicates, items
 from recframework.ingest.catalogs import synced_ids
 from recframework.ingest.events import Event, EventWriter
 from recframework.ingest.html import to_text
-from recframework.ingest.tracking import PASSIVE
 from recframework.models import Interaction, Item
 from recframework.sales import counting
 from recframework.serving import config
@@ -95,7 +95,7 @@ class CountsView(View):
         self.charge(len(seen + clicked) // TOKENS_PER_REQUEST)
         self.perform_authentication(request)
         with failsoft("counting impressions and clicks"):
-            counting.count(self.http, addresses.address(self.http), seen, clicked)
+            counting.count(self.http, seen, clicked)
         return HttpResponse(status=204)
 
 

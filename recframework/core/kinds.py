@@ -18,6 +18,7 @@ VERDICTS = ("rating", "dislike", "return")
 # What `for-you` leaves out: always, and unless the placement allows repeats.
 REFUSED = ("dislike", "return")
 OWNED = ("purchase", "rating")
+PASSIVE = ("view", "search")  # what merely loading a page reports
 # In a person's own list a dislike counts this much of its weight, which makes it one view against:
 # dismissing a card says "not this one", and must not undo their interest in its kind.
 DISMISSAL = 0.25

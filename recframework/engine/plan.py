@@ -5,12 +5,15 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from recframework import sdk
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
 from recframework.core.lists import entry_name
 from recframework.engine import plugins
-from recframework.models import Extractor, Part, Placement, Run, Strategy
+from recframework.models import Arm, Extractor, Part, Placement, Run, Strategy
+from recframework.models.strategies import GOALS
 
 
 class StrategyError(Exception):
@@ -119,6 +122,24 @@ class Target:
         return f"{self.spec.name} ({self.goal})"
 
 
+def misfit(strategy: Strategy, placement: Placement) -> str:
+    """Why a strategy could give a placement no list at all, or ""."""
+    target, goal = Target.of(strategy, placement), Goal(placement.goal)
+    goals = target.spec.goals
+    if goal == Goal.POPULAR:
+        fits = target.goal == goal and goal in goals
+    elif goal == Goal.AUDIENCE:
+        fits = goals != {Goal.POPULAR}
+    elif goal.traits.own:
+        fits = target.goal == Goal.POPULAR or (target.goal == goal and goal in goals)
+    else:  # lists about items also serve a person, through what they did lately
+        fits = target.goal in (goal, Goal.POPULAR) or target.goal.about_items
+    if fits or not goals:  # a missing plugin is reported elsewhere
+        return ""
+    names = {"strategy": strategy, "goal": GOALS[goal]}
+    return _("“%(strategy)s” cannot make lists for the goal “%(goal)s”.") % names
+
+
 def targets_of(placement: Placement) -> list[Target]:
     strategies = [placement.strategy, *(row.strategy for row in placement.fallbacks.all())]
     return [Target.of(strategy, placement) for strategy in strategies]
@@ -129,6 +150,11 @@ def targets_in_use() -> list[Target]:
         "fallbacks__strategy"
     )
     found = {target.name: target for placement in placements for target in targets_of(placement)}
+    named = {placement.name: placement for placement in placements}
+    for arm in Arm.objects.select_related("experiment", "strategy").exclude(strategy=None):
+        if arm.strategy and (placement := named.get(arm.experiment.placement)):
+            target = Target.of(arm.strategy, placement)
+            found.setdefault(target.name, target)
     return [target for target in found.values() if target.goal.is_built]
 
 

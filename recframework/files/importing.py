@@ -9,6 +9,8 @@ from pathlib import Path
 
 from recframework import db
 from recframework.core.keys import MAX_KEY_LENGTH, digest, storable
+from recframework.db import bulk
+from recframework.db.bulk import Counts
 from recframework.files.catalogue import Catalogue, stored_records
 from recframework.files.errors import Refused
 from recframework.files.exact import ExactCatalogue
@@ -18,8 +20,6 @@ from recframework.files.options import Options
 from recframework.files.spool import Spool
 from recframework.files.writers import csv_lines, replacing
 from recframework.hosts import registry
-from recframework.ingest import bulk
-from recframework.ingest.bulk import Counts
 from recframework.ingest.events import Event, EventWriter
 from recframework.ingest.items import ItemRecord, ids_by_key, write_items
 from recframework.ingest.loads import Load, loading

@@ -1,10 +1,10 @@
 """What an import tells the person who runs it."""
 
+from recframework.db.bulk import Counts
 from recframework.files.errors import quote
 from recframework.files.importing import Report
 from recframework.files.layout import Layout
 from recframework.files.options import Options
-from recframework.ingest.bulk import Counts
 
 
 def describe_columns(layout: Layout) -> str:

@@ -24,25 +24,35 @@ class Network(NamedTuple):
     relayed: bool  # the address may be that of a proxy, which many visitors share
 
 
-def address(request: Any) -> str:
-    """The caller's address. Only the proxies that the site has declared are believed about it."""
+def client(request: Any) -> str:
+    """The caller's address, as far as the site's own proxies vouch for it."""
     return _household(_hops(request)[-1])
 
 
-def network(request: Any) -> Network:
-    """An internal address is the site's own proxy, declared or not, so we look past it."""
+def alleged(request: Any) -> str:
+    """The address that the nearest unknown proxy, or the caller, says it is for."""
+    return _household(_hops(request)[-2:][0])
+
+
+def is_relayed(request: Any) -> bool:
+    """Whether that address may be a proxy's, which many visitors share."""
     hops = _hops(request)
-    while len(hops) > 1 and _is_internal(hops[-1]):
-        hops.pop()
-    undeclared = len(hops) > 1 and not setting("PROXIES")
-    return Network(digest(keyed_hash(_household(hops[-1]))), undeclared or _is_internal(hops[-1]))
+    return (len(hops) > 1 and not setting("PROXIES")) or _is_internal(hops[-1])
+
+
+def network(request: Any) -> Network:
+    return Network(digest(keyed_hash(client(request))), is_relayed(request))
 
 
 def _hops(request: Any) -> list[str]:
-    """From the alleged client to the last address before the declared proxies."""
+    """From the alleged client to the last address before the site's proxies. An internal address
+    is one of those, declared or not."""
     forwarded = request.META.get("HTTP_X_FORWARDED_FOR")
     hops = [*(forwarded.split(",") if forwarded else []), request.META.get("REMOTE_ADDR", "")]
-    return [hop.strip() for hop in hops[: max(len(hops) - setting("PROXIES"), 1)]]
+    hops = [hop.strip() for hop in hops[: max(len(hops) - setting("PROXIES"), 1)]]
+    while len(hops) > 1 and _is_internal(hops[-1]):
+        hops.pop()
+    return hops
 
 
 def _parsed(hop: str) -> IPv4Address | IPv6Address | None:

@@ -102,12 +102,6 @@ def of_row(table: People, pk: Any, login: Any = None) -> Person:
     return Person(USER, str(pk)) if table.kind == USER else customer(pk, login)
 
 
-def keep_out_of_caches(*who: Any) -> None:
-    """`cache_page` decides before the session's `Vary` is added. This is its own flag."""
-    for request in filter(is_request, who):
-        getattr(request, "_request", request)._cache_update_cache = False
-
-
 def may_follow(request: Any) -> bool:
     if request.META.get("HTTP_SEC_GPC") == "1":
         return False

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Model
+from django.db.models import F, Model
 from django.utils import timezone
 
 from recframework import db
@@ -14,7 +14,7 @@ from recframework.hosts import handles, identity, lookups, registry
 from recframework.hosts.identity import ANONYMOUS, CUSTOMER, Person
 from recframework.hosts.people import People
 from recframework.ingest import duplicates, erasures, events, losses, privacy, sources
-from recframework.models import Interaction, Visitor
+from recframework.models import Interaction, Participant, Visitor
 
 _MADE = "_recs_made"
 
@@ -82,6 +82,7 @@ def deleting(instance: Any, using: str, **kwargs: Any) -> None:
 def join(handle: Person, account: Person, allowed: bool = True) -> None:
     """Move the history of a browser, or of a customer, to the account that they turn out to be."""
     stored = Visitor.objects.using(db.alias())
+    _join_experiments(handle, account, allowed)
     if not stored.filter(digest=handle.digest).exists():
         return
     with db.atomic():
@@ -97,6 +98,22 @@ def join(handle: Person, account: Person, allowed: bool = True) -> None:
         if handle.kind == ANONYMOUS or not old.opted_out:  # a customer's refusal outlives a login
             privacy.remove(stored.filter(pk=old.pk))
         duplicates.link(moved)
+
+
+def _join_experiments(handle: Person, account: Person, allowed: bool) -> None:
+    """Someone who entered an experiment under both handles keeps the arm that they got first."""
+    entries = Participant.objects.using(db.alias())
+    if not (own := list(entries.filter(person=handle.digest))):
+        return
+    refuses = Visitor.objects.using(db.alias()).filter(digest=account.digest, opted_out=True)
+    with db.atomic():
+        entries.filter(person=handle.digest).delete()
+        for entry in own if allowed and not refuses.exists() else ():
+            theirs = entries.filter(experiment=entry.experiment_id, person=account.digest)
+            theirs.filter(at__gt=entry.at).update(at=entry.at, arm=entry.arm)
+            if not theirs.update(clicks=F("clicks") + entry.clicks):
+                entry.person_id, entry.kind, entry.key = account.digest, *account
+                entries.bulk_create([entry], ignore_conflicts=True)
 
 
 def sync_people() -> int:
@@ -116,7 +133,9 @@ def sync_people() -> int:
 def _compare(table: People) -> tuple[list[str], list[str], list[tuple[str, Any]]]:
     """Of those whom we know: who has gone, whose key another has taken, and who has a login."""
     visitors = Visitor.objects.using(db.alias()).filter(kind=table.kind)
-    known = {key: since for page in db.pages(visitors, "key", "since") for _, key, since in page}
+    entered = Participant.objects.using(db.alias()).filter(kind=table.kind)
+    known: dict[str, Any] = {key: None for page in db.pages(entered, "key") for _, key in page}
+    known |= {key: since for page in db.pages(visitors, "key", "since") for _, key, since in page}
     had, replaced, joining = len(known), [], []
     columns = (table.joined or "pk", f"{table.user}__pk" if table.user else "pk")
     for page in db.pages(table.rows(), *columns):

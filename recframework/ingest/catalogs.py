@@ -13,9 +13,10 @@ from django.utils import timezone, translation
 from recframework import db
 from recframework.conf import setting
 from recframework.core.keys import MAX_KEY_LENGTH, MAX_NUMBER, digest, make_ref, split_ref, storable
+from recframework.db import bulk
 from recframework.hosts import lookups, registry
 from recframework.hosts.catalog import Catalog
-from recframework.ingest import bulk, losses
+from recframework.ingest import losses
 from recframework.ingest.html import to_text
 from recframework.ingest.items import ItemRecord, Value, ids_by_key, ids_by_ref, write_items
 from recframework.ingest.rekeying import following_objects

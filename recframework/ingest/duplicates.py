@@ -13,9 +13,9 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from recframework import db
+from recframework.db import bulk
 from recframework.hosts import handles, identity, registry
 from recframework.hosts.identity import IMPORTED, SESSION, USER, Person
-from recframework.ingest import bulk
 from recframework.models import Interaction
 from recframework.models.history import Reports
 

@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from recframework import db
 from recframework.core.keys import digest
+from recframework.db import bulk
 from recframework.hosts import registry
-from recframework.ingest import bulk
 from recframework.models import Erasure, TableSize
 
 Order = tuple[str, str]  # a Source's label and a basket, or its table and a record

@@ -11,9 +11,10 @@ from django.utils import timezone
 
 from recframework import db
 from recframework.core.keys import digest
+from recframework.db import bulk
+from recframework.db.bulk import Counts
 from recframework.hosts.identity import Person
-from recframework.ingest import bulk, erasures
-from recframework.ingest.bulk import Counts
+from recframework.ingest import erasures
 from recframework.models import Interaction, Visitor
 
 EVENTS_PER_TRANSACTION = 10_000

@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from recframework import db
 from recframework.core.keys import digest, make_ref
+from recframework.db import bulk
+from recframework.db.bulk import Counts
 from recframework.hosts import registry
-from recframework.ingest import bulk
-from recframework.ingest.bulk import Counts
 from recframework.models import Attribute, Control, FormerKey, Item
 
 ITEMS_PER_TRANSACTION = 300

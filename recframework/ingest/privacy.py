@@ -1,11 +1,10 @@
 """A person's rights: to be forgotten, to be left alone, and to see what we hold."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import Q, QuerySet
 
 from recframework import db
 from recframework.hosts import handles, identity, lookups, registry
@@ -13,7 +12,7 @@ from recframework.hosts.identity import ANONYMOUS, SESSION, Person
 from recframework.ingest import erasures, sources
 from recframework.ingest.erasures import Order
 from recframework.ingest.events import visitor_ids
-from recframework.models import Click, Interaction, Recommendation, Visitor
+from recframework.models import Click, Interaction, Participant, Recommendation, Visitor
 from recframework.models.history import Reports
 
 
@@ -44,6 +43,7 @@ def erase(
         orders |= placed_by(_reports().filter(visitor__in=ids))
         erasures.mark([p.digest for p in people] + [v.digest for v in visitors], ())
         erase_orders(orders)
+        _participations(people).delete()
         remove(Visitor.objects.filter(pk__in=ids))
         if keep_refusals:
             _refuse([Person(v.kind, v.key) for v in visitors if v.opted_out])
@@ -78,16 +78,20 @@ def erase_orders(orders: Collection[Order]) -> None:
 
 
 def remove(visitors: QuerySet[Visitor]) -> None:
-    """Delete Visitors with their events, and their lists in every build."""
+    """Delete Visitors with their events, their places in experiments, and all their lists."""
     with db.atomic():
-        ids = [visitor.pk for visitor in locked(visitors)]
+        found = locked(visitors)
+        ids = [visitor.pk for visitor in found]
+        _participations(found).delete()
         Recommendation.objects.filter(visitor_id__in=ids).delete()
         Visitor.objects.filter(pk__in=ids).delete()
 
 
 def remove_empty(visitors: QuerySet[Visitor]) -> None:
     """Delete those of whom we hold nothing but a handle."""
-    empty = visitors.using(db.alias()).filter(opted_out=False, interactions=None, clicks=None)
+    empty = visitors.using(db.alias()).filter(
+        opted_out=False, interactions=None, clicks=None, participations=None
+    )
     for page in db.pages(empty):
         for chunk in db.chunks(pk for (pk,) in page):
             with db.atomic():
@@ -112,8 +116,7 @@ def export_person(who: Any = None, *, email: str | None = None) -> dict[str, Any
     visitors = _visitors(people + (handles.customers_at(email) if email else []))
     reports = _reports().filter(visitor__in=visitors)
     events = reports.personal().exclude(same_as__in=reports.synced().values("digest"))
-    rows = Interaction.reports.filter(digest=OuterRef("same_as"))
-    events = events.annotate(paid=Coalesce(Subquery(rows.values("amount")), "amount"))
+    events = events.annotate(paid=Reports.paid())
     details = {name: name for name in ("kind", "value", "amount", "query", "basket")}
     clicks = Click.objects.using(db.alias()).filter(visitor__in=visitors)
     return {
@@ -121,6 +124,14 @@ def export_person(who: Any = None, *, email: str | None = None) -> dict[str, Any
         "interactions": _rows(events, **details | {"amount": "paid"}),
         "retracted": _rows(reports.retracted(), **details),
         "clicks": _rows(clicks, placement="placement"),
+        "experiments": [
+            {
+                "name": entry.experiment.name,
+                "arm": entry.experiment.arms.get(position=entry.arm).name,
+                "at": entry.at.isoformat(),
+            }
+            for entry in _participations(people)
+        ],
     }
 
 
@@ -152,6 +163,10 @@ def _visitors(people: list[Person]) -> QuerySet[Visitor]:
     return Visitor.objects.using(db.alias()).filter(own)
 
 
+def _participations(people: Iterable[Person | Visitor]) -> QuerySet[Participant]:
+    return Participant.objects.using(db.alias()).filter(person__in=[p.digest for p in people])
+
+
 def locked(visitors: QuerySet[Visitor]) -> list[Visitor]:
     """Always in one order, so that no two of our transactions wait for each other."""
     return list(visitors.order_by("pk").select_for_update())
@@ -161,6 +176,7 @@ def _refuse(people: list[Person]) -> None:
     with db.atomic():
         ids = visitor_ids({person.digest: person for person in people}).values()
         _visitors(people).update(opted_out=True)
+        _participations(people).delete()
         Recommendation.objects.filter(visitor_id__in=ids).delete()
 
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from recframework import db
 from recframework.core.keys import digest
-from recframework.ingest import bulk
+from recframework.db import bulk
 from recframework.ingest.items import ITEMS_PER_TRANSACTION, ItemRecord
 from recframework.models import FormerKey, Item
 

@@ -14,17 +14,17 @@ LONGEST = 365_000  # days; more would lead out of the calendar
 
 
 def delete_expired() -> None:
-    for kind, cutoff in _cutoffs().items():
+    for kind, cutoff in cutoffs().items():
         db.delete_in_pieces(Interaction.reports.filter(kind=kind, at__lt=cutoff))
 
 
 def unexpired(source: Source) -> QuerySet[Any]:
     """The rows that may be loaded, so that what was deleted is not brought back."""
-    if source.timestamp and (cutoff := _cutoffs().get(source.kind)):
+    if source.timestamp and (cutoff := cutoffs().get(source.kind)):
         return source.queryset().exclude(**{f"{source.timestamp}__lt": cutoff})
     return source.queryset()
 
 
-def _cutoffs() -> dict[str, datetime]:
+def cutoffs() -> dict[str, datetime]:
     periods = Retention.objects.values_list("kind", "days")
     return {kind: timezone.now() - timedelta(days=min(days, LONGEST)) for kind, days in periods}

@@ -1,7 +1,7 @@
 """`recs.track`: one event, written at once, on the host's hot path."""
 
 from datetime import date, datetime, timedelta
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 from asgiref.sync import sync_to_async
@@ -19,16 +19,17 @@ from recframework.core.keys import (
     split_ref,
     storable,
 )
+from recframework.core.kinds import PASSIVE
+from recframework.db import bulk
 from recframework.failsoft import failsoft, later, logger
 from recframework.hosts import addresses, identity, registry
-from recframework.hosts.identity import Person
-from recframework.ingest import bulk, duplicates, events, privacy
+from recframework.hosts.following import followed
+from recframework.ingest import duplicates, events, privacy
 from recframework.ingest.catalogs import synced_ids
 from recframework.ingest.events import Event
 from recframework.models import Control, Erasure, Interaction, Item, Visitor
 
 DOING = "recording an interaction"
-PASSIVE = ("view", "search")  # what merely loading a page reports
 RELOAD = timedelta(minutes=30)  # the same view or search again within this time is a reload
 
 
@@ -65,30 +66,6 @@ def track(
 
 
 atrack = sync_to_async(track)
-
-
-def followed(request: Any, kind: str = "view") -> Person | None:
-    """Who made this request, unless it was a machine or they may not be followed."""
-    if not identity.may_follow(request):
-        return None
-    # A customer's own app may look like a bot, and their orders and ratings are real.
-    doubtful = kind in PASSIVE or not identity.identify(getattr(request, "user", None))
-    return None if doubtful and is_automatic(request) else identity.identify(request, enrol=True)
-
-
-def is_automatic(request: Any) -> bool:
-    """True for a crawler, a HEAD request, and a page that the browser loads just in case."""
-    header = request.META.get
-    purpose = header("HTTP_SEC_PURPOSE") or header("HTTP_PURPOSE") or header("HTTP_X_MOZ") or ""
-    agent = header("HTTP_USER_AGENT", "")[:500]
-    return request.method == "HEAD" or "prefetch" in purpose or _crawlers().is_crawler(agent)
-
-
-@cache
-def _crawlers() -> Any:
-    from crawlerdetect import CrawlerDetect
-
-    return CrawlerDetect()
 
 
 def _validated(

@@ -1,14 +1,16 @@
 from recframework.models.builds import Blob, Learning, ListSet, Recommendation, Run, Task
 from recframework.models.control import Control, Problem, Retention, TableSize
+from recframework.models.experiments import Arm, Experiment, Participant
 from recframework.models.history import Erasure, Interaction, ScannedPage, Visitor
 from recframework.models.items import Amendment, Attribute, Facet, FormerKey, Import, Item
 from recframework.models.pages import Audience, Evaluation, Overview, Preview
 from recframework.models.placements import Fallback, Placement, Rule
-from recframework.models.sales import Click, DailyCount, Receipt
+from recframework.models.sales import Click, DailyCount, KeptSale, Receipt
 from recframework.models.strategies import Extractor, Part, Strategy
 
 __all__ = [
     "Amendment",
+    "Arm",
     "Attribute",
     "Audience",
     "Blob",
@@ -17,6 +19,7 @@ __all__ = [
     "DailyCount",
     "Erasure",
     "Evaluation",
+    "Experiment",
     "Extractor",
     "Facet",
     "Fallback",
@@ -24,10 +27,12 @@ __all__ = [
     "Import",
     "Interaction",
     "Item",
+    "KeptSale",
     "Learning",
     "ListSet",
     "Overview",
     "Part",
+    "Participant",
     "Placement",
     "Preview",
     "Problem",

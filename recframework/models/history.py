@@ -3,7 +3,8 @@
 from typing import Self
 
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -75,7 +76,13 @@ class Reports(Loadable):
         anothers = Exists(self._rows().exclude(visitor=OuterRef("visitor")))
         return self.counted().filter(Q(same_as=None) | anothers)
 
-    def _rows(self) -> "Reports":
+    @classmethod
+    def paid(cls) -> Coalesce:
+        """A report's revenue, on which its Source has the last word."""
+        return Coalesce(Subquery(cls._rows().values("amount")), "amount")
+
+    @staticmethod
+    def _rows() -> "Reports":
         return Interaction.reports.filter(digest=OuterRef("same_as"))
 
 

@@ -13,6 +13,14 @@ from recframework.models.strategies import GOALS, Strategy
 MAX_LENGTH = 100  # results in one answer
 
 
+class Filler(models.TextChoices):
+    """What fills a placement, for everyone or in one arm of an experiment."""
+
+    STRATEGY = "strategy", _("The strategy")
+    NOTHING = "nothing", _("Nothing")
+    SITE = "site", _("The site itself")
+
+
 class Placement(models.Model):
     class Diversity(models.TextChoices):
         OFF = "off", _("Off")
@@ -25,6 +33,9 @@ class Placement(models.Model):
     goal = models.CharField(_("goal"), max_length=20, choices=GOALS)
     strategy = models.ForeignKey(
         Strategy, models.PROTECT, related_name="placements", verbose_name=_("strategy")
+    )
+    filled_by = models.CharField(
+        _("filled by"), max_length=8, choices=Filler, default=Filler.STRATEGY
     )
     heading = models.CharField(_("heading"), max_length=200, blank=True)
     length = models.PositiveSmallIntegerField(

@@ -45,6 +45,20 @@ class Click(models.Model):
         return f"click {self.pk}"
 
 
+class KeptSale(models.Model):
+    """A credited purchase that retention deletes, without its buyer or its product."""
+
+    event = models.BigIntegerField(unique=True)  # a digest, as is the order
+    order = models.BigIntegerField()
+    day = models.DateField(db_index=True)
+    placement = models.CharField(max_length=100)
+    strategy = models.CharField(max_length=100)
+    amount = models.FloatField()
+
+    def __str__(self) -> str:
+        return f"sale {self.pk}"
+
+
 class Receipt(models.Model):
     """Says that a report was counted, for as long as its token could be replayed."""
 

@@ -1,23 +1,23 @@
 """Totals by day, placement and strategy.
 
-Credit is worked out from the purchases as they stand, and never stored. So a purchase counts once
-however it arrived, and stops counting when its order is cancelled or its buyer is erased.
+Credit is worked out from the purchases as they stand. So a purchase counts once however it arrived,
+and stops counting when its order is cancelled or its buyer is erased. Only retention stores it.
 """
 
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from typing import NamedTuple
 
 from django.conf import settings
-from django.db.models import BigIntegerField, Exists, F, OuterRef, Q, Subquery
+from django.db.models import BigIntegerField, Exists, F, Min, OuterRef, Q
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from recframework import db
 from recframework.conf import setting
+from recframework.core.keys import digest
 from recframework.hosts import registry
-from recframework.models import Click, DailyCount, Interaction, Receipt
+from recframework.models import Click, DailyCount, Interaction, KeptSale, Receipt
 from recframework.models.history import Reports
 from recframework.sales import tokens
 
@@ -41,22 +41,6 @@ class Total:
         return self.clicks / self.impressions if self.impressions else 0
 
 
-class Sale(NamedTuple):
-    """A purchase, and where the click that earned it was made."""
-
-    event: int  # the same for each who reported it
-    at: datetime
-    visitor: int
-    basket: str
-    amount: float | None
-    placement: str
-    strategy: str
-
-    @property
-    def order(self) -> tuple[int, object]:
-        return self.visitor, self.basket or self.at
-
-
 def totals(
     first: date, last: date, by: tuple[str, ...] = ("day", "placement", "strategy")
 ) -> list[Total]:
@@ -75,19 +59,28 @@ def totals(
         total = row(count.day, count.placement, count.strategy)
         total.impressions += count.impressions
         total.clicks += count.clicks
-    for sale in _credited(first, last):
-        total = row(day_of(sale.at), sale.placement, sale.strategy)
+    sales = [*KeptSale.objects.filter(day__range=(first, last)), *_credited(first, last)]
+    for sale in {sale.event: sale for sale in sales}.values():
+        total = row(sale.day, sale.placement, sale.strategy)
         orders[id(total)].add(sale.order)
         total.orders = len(orders[id(total)])
-        total.revenue += sale.amount or 0
+        total.revenue += sale.amount
     return [rows[key] for key in sorted(rows)]
+
+
+def keep_sales(until: datetime) -> None:
+    """Store the credit for purchases that are about to be deleted. Idempotent."""
+    if first := Click.objects.aggregate(at=Min("at"))["at"]:
+        sales = _credited(day_of(first), day_of(until))
+        KeptSale.objects.bulk_create(sales, batch_size=db.IN_LIMIT, ignore_conflicts=True)
 
 
 def prune() -> None:
     """Delete what can no longer change a figure. Idempotent."""
     now = timezone.now()
-    db.delete_in_pieces(Receipt.objects.filter(at__lt=now - tokens.LIFETIME))
-    bought = _purchases().filter(
+    db.delete_in_pieces(Receipt.objects.filter(at__lt=now - 2 * tokens.LIFETIME))
+    bought = Interaction.reports.filter(
+        kind="purchase",
         visitor=OuterRef("visitor"),
         item=OuterRef("item"),
         at__range=(OuterRef("at"), OuterRef("at") + _window()),
@@ -101,15 +94,13 @@ def day_of(at: datetime) -> date:
     return timezone.localdate(at, timezone.get_default_timezone()) if settings.USE_TZ else at.date()
 
 
-def _credited(first: date, last: date) -> list[Sale]:
+def _credited(first: date, last: date) -> list[KeptSale]:
     """Each purchase of those days that followed a click, with the last such click."""
     zone = timezone.get_default_timezone() if settings.USE_TZ else None
     start, end = datetime.combine(first, time.min, zone), datetime.combine(last, time.max, zone)
-    confirmed = Interaction.reports.filter(digest=OuterRef("same_as")).values("amount")
     pairs = (
-        _purchases()
+        purchases()
         .standing()
-        .exclude(_unconfirmed())
         .filter(
             at__range=(start, end),
             # Implied by the join, but it makes the database start from the few who clicked.
@@ -121,22 +112,31 @@ def _credited(first: date, last: date) -> list[Sale]:
         .values_list(
             Coalesce("same_as", "digest", "pk", output_field=BigIntegerField()),
             *("at", "visitor", "basket"),
-            Coalesce(Subquery(confirmed), "amount"),
+            Reports.paid(),
             *("visitor__clicks__placement", "visitor__clicks__strategy"),
         )
     )
-    return list({sale.event: sale for sale in map(Sale._make, pairs)}.values())
+    sales = (
+        KeptSale(
+            event=digest(event),
+            order=digest(visitor, basket or at),
+            day=day_of(at),
+            placement=placement,
+            strategy=strategy,
+            amount=amount or 0,
+        )
+        for event, at, visitor, basket, amount, placement, strategy in pairs
+    )
+    return list({sale.event: sale for sale in sales}.values())
 
 
-def _unconfirmed() -> Q:
+def purchases() -> Reports:
     """Where the site has a Source of purchases, a tracked order counts once that has it too."""
+    reports = Interaction.reports.counted().filter(kind="purchase")
     if "purchase" not in registry.synced_kinds():
-        return Q()
-    return Q(origin__in=(Interaction.TRACKED, Interaction.BROWSER), same_as=None) & ~Q(basket="")
-
-
-def _purchases() -> Reports:
-    return Interaction.reports.counted().filter(kind="purchase")
+        return reports
+    tracked = Q(origin__in=(Interaction.TRACKED, Interaction.BROWSER), same_as=None)
+    return reports.exclude(tracked & ~Q(basket=""))
 
 
 def _window() -> timedelta:

@@ -18,31 +18,34 @@ class Shown(NamedTuple):
     """What a token vouches for. It names no person, so a page that holds it can be cached."""
 
     placement: str
-    strategy: str
     ref_digest: int
+    day: int  # on which it was issued, counted from 1970
+    strategy: str
 
 
 def issue(placement: str, strategy: str, ref: str) -> str:
     body = f"{time.time_ns() // 1000:x}.{digest(ref):x}.{placement}.{strategy}"
-    return f"{_signature(body)}.{body}"
+    return f"{_signature(body, settings.SECRET_KEY)}.{body}"
 
 
 def read(token: str) -> Shown | None:
     """None for a token that is forged or stale."""
     signature, _, body = token.partition(".")
-    if not constant_time_compare(signature, _signature(body)):
+    secrets = (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
+    if not any(constant_time_compare(signature, _signature(body, each)) for each in secrets):
         return None
     issued, item, placement, strategy = body.split(".", 3)
-    if time.time() - int(issued, 16) / 1e6 > LIFETIME.total_seconds():
+    at = timedelta(microseconds=int(issued, 16))
+    if timedelta(seconds=time.time()) - at > LIFETIME:
         return None
-    return Shown(placement, strategy, int(item, 16))
+    return Shown(placement, int(item, 16), at.days, strategy)
 
 
-def _signature(body: str) -> str:
+def _signature(body: str, secret: str | bytes) -> str:
     # Keyed BLAKE2 costs a tenth of django.core.signing, and every card pays it.
-    return blake2b(body.encode(), key=_key(settings.SECRET_KEY), digest_size=12).hexdigest()
+    return blake2b(body.encode(), key=_key(secret), digest_size=12).hexdigest()
 
 
-@lru_cache(maxsize=1)
-def _key(secret: str) -> bytes:
+@lru_cache(maxsize=8)
+def _key(secret: str | bytes) -> bytes:
     return salted_hmac(__name__, "", secret, algorithm="sha256").digest()

@@ -1,1 +1,1 @@
-"""The only read path. Imports no plugin and no SciPy, and writes nothing."""
+"""The only read path. It imports no plugin and no SciPy, and writes only who enters experiments."""

@@ -8,6 +8,7 @@ from django.db.models import Model, QuerySet
 from recframework.core.goals import Goal
 from recframework.core.keys import digest, split_ref
 from recframework.hosts import identity, registry
+from recframework.hosts.caching import keep_out_of_caches
 from recframework.models import Item, Visitor
 from recframework.serving.config import Config, Slot
 from recframework.serving.question import Person
@@ -34,8 +35,11 @@ def slot_of(config: Config, placement: str) -> Slot:
 
 def person_of(user: Any, request: Any, goal: Goal = Goal.PERSONAL) -> Person | None:
     """The history of whoever a list is for."""
-    if person := read_for(goal, identity.person_digest(request if user is None else user)):
-        identity.keep_out_of_caches(request, user)
+    who = request if user is None else user
+    person = read_for(goal, identity.person_digest(who))
+    # The list of someone who refuses to be followed must not be served to those who do not.
+    if person or (identity.is_request(who) and not identity.may_follow(who)):
+        keep_out_of_caches(request, user)
     elif isinstance(user, identity.Key) and user != "" and not _may_have_imported_people():
         raise UnknownPerson(
             f"user={user!r} is taken as an imported person's key, and this site has no imported "

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from recframework import db
@@ -13,7 +14,18 @@ from recframework.core.lists import CATALOGUE, FORMAT, entry_name
 from recframework.core.reasons import Secrets
 from recframework.core.table import ScopeTable
 from recframework.core.words import fold
-from recframework.models import Attribute, Control, Facet, Item, Placement, Rule, Strategy
+from recframework.models import (
+    Attribute,
+    Control,
+    Experiment,
+    Facet,
+    Item,
+    Placement,
+    Rule,
+    Strategy,
+)
+from recframework.models.experiments import SITE_WIDE
+from recframework.models.placements import Filler
 from recframework.serving.lists import Lists, read_whole
 from recframework.serving.question import Store
 from recframework.serving.rules import RuleBook
@@ -34,10 +46,22 @@ class Slot:
     fallbacks: list[Lists]
     rules: RuleBook
     fills: bool = False  # whether the rest of `within` fills what the fallbacks leave empty
+    filled_by: str = Filler.STRATEGY
+    arm: str = ""  # of an experiment; or what fills the placement, if not its strategy
 
     @property
     def sources(self) -> list[Lists]:
         return [self.primary, *self.fallbacks] if self.primary else self.fallbacks
+
+
+@dataclass(frozen=True)
+class Split:
+    """A running experiment."""
+
+    id: int
+    name: str
+    ends: list[float]  # of each arm's share of the range from 0 to 1
+    arms: list[dict[str, Any]]  # what each changes in a Slot
 
 
 @dataclass
@@ -49,6 +73,7 @@ class Config:
     rules: list[Rule] = field(default_factory=list)
     private: set[str] = field(default_factory=set)
     placements: dict[str, Slot] = field(default_factory=dict)
+    splits: dict[str, Split] = field(default_factory=dict)  # by placement
     _lists: dict[str, Lists] = field(default_factory=dict)
     _tables: dict[str, ScopeTable | None] = field(default_factory=dict)
     _last_change: Any = None
@@ -68,6 +93,28 @@ class Config:
             fallbacks,
             RuleBook(rules, placement.cap_attribute),
             fills=bool(fallbacks),
+            filled_by=placement.filled_by,
+            arm="" if placement.filled_by == Filler.STRATEGY else placement.filled_by,
+        )
+
+    def splits_of(self, placement: str) -> list[Split]:
+        """The experiments that decide what it shows, the site-wide one first."""
+        return [self.splits[name] for name in (SITE_WIDE, placement) if name in self.splits]
+
+    def split(self, experiment: Experiment) -> Split | None:
+        """None while an arm lacks its lists, as after a rollback: it would not be a fair test."""
+        arms, changes = experiment.arms.all(), list[dict[str, Any]]()
+        slot = self.placements.get(experiment.placement)
+        for arm in arms:
+            changes.append({"arm": arm.name, "filled_by": arm.filled_by})
+            if slot and arm.strategy:
+                changes[-1]["primary"] = self.lists(arm.strategy, slot.placement)
+                if slot.goal.is_built and not changes[-1]["primary"]:
+                    return None
+        if experiment.placement == SITE_WIDE:
+            changes[0] = {}
+        return Split(
+            experiment.pk, experiment.name, list(accumulate(a.share for a in arms)), changes
         )
 
     def lists(self, strategy: Strategy, placement: Placement) -> Lists | None:
@@ -170,6 +217,10 @@ def load(manifest: dict[str, Any] | None = None) -> Config:
     placements = Placement.objects.select_related("strategy")
     for placement in placements.prefetch_related("fallbacks__strategy"):
         config.placements[placement.name] = config.slot(placement)
+    running = Experiment.objects.filter(running=True).prefetch_related("arms__strategy")
+    for experiment in running if control.tracking else ():
+        if split := config.split(experiment):
+            config.splits[experiment.placement] = split
     return config
 
 

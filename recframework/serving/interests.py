@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from recframework.core.words import fold
 from recframework.failsoft import failsoft
 from recframework.hosts import identity
+from recframework.hosts.caching import keep_out_of_caches
 from recframework.models import Attribute
 from recframework.serving.config import current
 from recframework.serving.store import read_person
@@ -24,7 +25,7 @@ class Interest(NamedTuple):
 def interests(who: Any, n: int = 8) -> list[Interest]:
     """A person's strongest attribute values. Recent events count more; dislikes count against."""
     if digest := identity.person_digest(who):
-        identity.keep_out_of_caches(who)
+        keep_out_of_caches(who)
     with failsoft("reading a person's interests"):
         config = current()
         liking = _liking(digest, config.top_rating)

@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 from recframework.core.keys import make_ref
 from recframework.failsoft import failsoft
 from recframework.hosts import identity
-from recframework.models.placements import MAX_LENGTH
-from recframework.serving import arguments
+from recframework.models.placements import MAX_LENGTH, Filler
+from recframework.serving import arguments, arms
 from recframework.serving.arguments import check_number, label_of, many
 from recframework.serving.config import current
 from recframework.serving.question import Question
@@ -47,8 +47,8 @@ def recommend(
 
     with failsoft(f"showing {placement!r}", but=arguments.MISTAKES):
         config = current()
-        slot = arguments.slot_of(config, placement)
-        if config.widgets:
+        slot = arms.slot_for(config, arguments.slot_of(config, placement), user, request)
+        if slot.filled_by == Filler.STRATEGY:
             refs, excluded = map(identity.through_stable_keys, (refs, excluded))
             person = None
             if slot.goal.is_personal:
@@ -70,7 +70,8 @@ def recommend(
             )
             length = offset + (slot.placement.length if n is None else n)
             ranking = rank(config, slot, question, store, length)
-            return Results.of(ranking, placement, slot.placement.heading, offset)
+            return Results.of(ranking, placement, slot.placement.heading, offset, slot.arm)
+        return Results(placement, arm=slot.arm)
     return Results(placement)
 
 

@@ -90,16 +90,20 @@ class Result:
 
 
 class Results(list[Result]):
-    def __init__(self, placement: str, heading: str = "", results: Iterable[Result] = ()) -> None:
+    def __init__(
+        self, placement: str, heading: str = "", results: Iterable[Result] = (), arm: str = ""
+    ) -> None:
         super().__init__(results)
-        self.placement, self._heading = placement, heading
+        self.placement, self._heading, self.arm = placement, heading, arm
 
     @property
     def heading(self) -> str:
         return self._heading and gettext(self._heading)
 
     @classmethod
-    def of(cls, ranking: Ranking, placement: str, heading: str, offset: int = 0) -> "Results":
+    def of(
+        cls, ranking: Ranking, placement: str, heading: str, offset: int = 0, arm: str = ""
+    ) -> "Results":
         """A list that only fallbacks filled is headed as what it is."""
         picks = ranking.picks[offset:]
         found = [pick.heading for pick in picks if pick.strategy != PINNED]
@@ -108,4 +112,4 @@ class Results(list[Result]):
             heading = (first.text != NO_CLAIM and first.heading) or FILLER_HEADING
         objects = ranking.objects
         results = (Result(pick, objects[pick.ref], objects.get(pick.anchor)) for pick in picks)
-        return cls(placement, heading, results)
+        return cls(placement, heading, results, arm)

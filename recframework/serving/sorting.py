@@ -13,7 +13,8 @@ from recframework.core.keys import make_ref, split_ref
 from recframework.failsoft import failsoft
 from recframework.hosts import identity, registry
 from recframework.hosts.catalog import Catalog
-from recframework.serving import arguments
+from recframework.models.placements import Filler
+from recframework.serving import arguments, arms
 from recframework.serving.candidates import in_order
 from recframework.serving.config import Config, Slot, current
 from recframework.serving.question import Candidates, Pick, Question, Ranking, Store
@@ -49,11 +50,12 @@ def rank(
     page = slice(offset, None if n is None else offset + n)
 
     places: Sequence[int] = range(len(given.refs))[page]
-    picks, named, heading = [_unranked(given.refs[at]) for at in places], {}, ""
+    picks, named, heading, arm = [_unranked(given.refs[at]) for at in places], {}, "", ""
     with failsoft(f"ranking products by {placement!r}", but=arguments.MISTAKES):
         config = current()
-        slot = arguments.slot_of(config, placement)
-        if config.widgets and places:
+        slot = arms.slot_for(config, arguments.slot_of(config, placement), user, request)
+        arm = slot.arm
+        if slot.filled_by == Filler.STRATEGY and places:
             person = (
                 arguments.person_of(user, request, slot.goal) if slot.goal.is_personal else None
             )
@@ -69,7 +71,7 @@ def rank(
             places, picks, heading = order[page], found, slot.placement.heading
     pairs = zip(picks, given.objects(places), strict=True)
     results = (Result(pick, obj, named.get(pick.anchor)) for pick, obj in pairs if obj is not None)
-    return Results(placement, heading, results)
+    return Results(placement, heading, results, arm)
 
 
 arank = sync_to_async(rank)

@@ -10,7 +10,6 @@ from recframework import widgets
 from recframework.widgets.html import LOOKS, QUESTION
 
 register = template.Library()
-register.simple_tag(widgets.script, name="recommend_script")
 
 
 @register.tag
@@ -63,6 +62,11 @@ def recommend_rank(context: template.Context, items: Any, **question: Any) -> An
     # A variable that this page lacks is an argument left out.
     given = {name: value for name, value in question.items() if value not in (None, "")}
     return widgets.ranked(items, **{"request": _request(context)} | given)
+
+
+@register.simple_tag(takes_context=True)
+def recommend_script(context: template.Context, **page: Any) -> str:
+    return widgets.script(request=_request(context), **page)
 
 
 def _request(context: template.Context) -> Any:

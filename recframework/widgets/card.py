@@ -26,7 +26,7 @@ class Card:
 
 
 class Cards(list[Card]):
-    heading = placement = ""
+    heading = placement = arm = ""
 
     @classmethod
     def of(cls, results: Any) -> "Cards":
@@ -35,4 +35,5 @@ class Cards(list[Card]):
             return results
         made = cls(Card(result, results.placement) for result in results)
         made.heading, made.placement = results.heading, results.placement
+        made.arm = results.arm
         return made

@@ -9,10 +9,12 @@ from django.utils.translation import get_language
 
 from recframework.hosts.identity import item_ref
 
+REFUSED = {"within", "user"}
+
 
 def url(placement: str, options: dict[str, Any]) -> str:
     packed = {name: value for name, value in options.items() if value is not None}
-    if refused := packed.keys() & {"within", "user"}:
+    if refused := packed.keys() & REFUSED:
         raise ValueError(
             f"A fragment's URL cannot carry {' or '.join(sorted(refused))}. Return "
             "recframework.widgets.widget(...) from your own view, and pass its URL as fragment."

@@ -17,7 +17,9 @@ from django.utils.translation import gettext_noop
 import recframework as recs
 from recframework.core.keys import MAX_KEY_LENGTH, split_ref
 from recframework.failsoft import failsoft
+from recframework.hosts.caching import is_in_template_cache
 from recframework.hosts.identity import item_ref
+from recframework.serving.config import current
 from recframework.widgets import fragments
 from recframework.widgets.card import Cards
 
@@ -52,9 +54,9 @@ def widget(
 ) -> SafeString:
     """The finished widget or, with `fragment`, a placeholder that the page script fills."""
     with _guard("showing a widget"):
-        if fragment:
+        if fragment or _must_be_private(placement, options):
             url = fragment if isinstance(fragment, str) else fragments.url(placement, options)
-            return format_html('<div data-recs-fragment="{}"></div>{}', url, script())
+            return format_html('<div data-recs-fragment="{}"></div>{}', url, _script(request))
         looks = {name: options.pop(name) for name in LOOKS if name in options}
         results = recs.recommend(placement, request=request, **options)
         return _draw(results, request, context, **looks)
@@ -74,11 +76,19 @@ def draw(
     return NOTHING
 
 
-def script(*, item: Any = None, query: str | None = None) -> SafeString:
+def script(
+    *, item: Any = None, query: str | None = None, request: HttpRequest | None = None
+) -> SafeString:
     """The page script, which also reports a view of `item` or a search for `query`."""
     with _guard("adding the page script"):
-        return _script(item, query)
+        return _script(request, item, query)
     return NOTHING
+
+
+def _must_be_private(placement: str, options: dict[str, Any]) -> bool:
+    """Inside `{% cache %}`, only a fragment can show each person their arm of an experiment."""
+    can = is_in_template_cache() and _route("fragment") and not options.keys() & fragments.REFUSED
+    return bool(can and current().splits_of(placement))
 
 
 def _guard(doing: str) -> AbstractContextManager[None]:
@@ -103,7 +113,8 @@ def _draw(
         "level": str(int(level)),
         "reasons": reasons,
         "stylesheet": _static("recframework/widget.css"),
-        "script": _script(),
+        "script": _script(request),
+        "nonce_attribute": _nonce(request),
     }
     try:
         found = loader.get_template(template)
@@ -115,7 +126,7 @@ def _draw(
     return mark_safe(found.render(context, None if page else request))
 
 
-def _script(item: Any = None, query: str | None = None) -> SafeString:
+def _script(request: HttpRequest | None, item: Any = None, query: str | None = None) -> SafeString:
     if not (counts := _route("counts")) or not (source := _static("recframework/recs.js")):
         return NOTHING
     data = {"counts": counts}
@@ -126,7 +137,13 @@ def _script(item: Any = None, query: str | None = None) -> SafeString:
     if item or query:
         data["events"] = _route("events")
     attributes = format_html_join("", ' data-{}="{}"', data.items())
-    return format_html('<script src="{}"{} defer></script>', source, attributes)
+    return format_html('<script src="{}"{}{} defer></script>', source, attributes, _nonce(request))
+
+
+def _nonce(request: HttpRequest | None) -> SafeString:
+    """The attribute for a content security policy: django-csp's, or Django's own."""
+    nonce = getattr(request, "csp_nonce", getattr(request, "_csp_nonce", None))
+    return NOTHING if nonce is None else format_html(' nonce="{}"', str(nonce))
 
 
 def _route(name: str) -> str:

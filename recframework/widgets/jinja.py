@@ -18,14 +18,14 @@ class Recommend(Extension):
             recommend_cards=_with_request(widgets.cards),
             recommend_rank=_with_request(widgets.ranked),
             recommend_widget=_with_request(widgets.draw),
-            recommend_script=widgets.script,
+            recommend_script=_with_request(widgets.script),
         )
 
 
 def _with_request(function: Callable[..., Any]) -> Callable[..., Any]:
     @pass_context
-    def call(context: Context, subject: Any, **options: Any) -> Any:
+    def call(context: Context, *subject: Any, **options: Any) -> Any:
         given = {name: value for name, value in options.items() if not isinstance(value, Undefined)}
-        return function(subject, **{"request": context.get("request"), **given})
+        return function(*subject, **{"request": context.get("request"), **given})
 
     return call

@@ -28,7 +28,8 @@ def become(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def become_merchandiser(request: HttpRequest) -> HttpResponse:
     switch(request, get_object_or_404(User, username="admin"))
-    return redirect("admin:index")
+    wanted = "experiments" in request.POST
+    return redirect("admin:recframework_experiment_changelist" if wanted else "admin:index")
 
 
 def compare(request: HttpRequest) -> HttpResponse:

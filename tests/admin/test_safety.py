@@ -29,6 +29,7 @@ from recframework.models import (
 )
 from tests.admin.conftest import build, item, text
 from tests.host.models import Brand
+from tests.shops import manage
 
 MARKUP = '<i onclick="x">{0}%s</i>'
 
@@ -40,6 +41,7 @@ def urls(boss, goods):
     Retention.objects.create(kind="view", days=30)
     Rule.objects.create(name="No tea", action="block", target=item(goods.tea))
     Run.objects.create(kind="backtest", options={"placement": 0})
+    manage("recs_experiment", "start", "holdout", "--site-wide")
     found = []
     for model in apps.get_app_config("recframework").get_models():
         if admin.site.is_registered(model):
@@ -95,8 +97,17 @@ def test_personal_data_has_permissions_of_its_own(goods, staff):
 def test_the_menu_is_short(boss):
     [app] = boss.get("").context["app_list"]
     assert [str(model["name"]) for model in app["models"]] == [
-        *("Audiences", "Builds", "Evaluations", "Feature extractors", "Items", "Overview"),
-        *("People", "Placements", "Preview", "Rules", "Settings", "Strategies", "What sells"),
+        *("Audiences", "Builds", "Evaluations", "Experiments", "Feature extractors", "Items"),
+        *(
+            "Overview",
+            "People",
+            "Placements",
+            "Preview",
+            "Rules",
+            "Settings",
+            "Strategies",
+            "What sells",
+        ),
     ]
 
 

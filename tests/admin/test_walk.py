@@ -118,3 +118,18 @@ def test_our_own_layouts_are_accessible_and_fit_a_phone(page, walker):
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, name
         violations = Axe().run(page, context="#recs-body").response["violations"]
         assert not [v["id"] for v in violations if v["impact"] in ("serious", "critical")], name
+
+
+def test_the_demo_has_an_experiment_to_read_and_one_to_start(demo, page, walker):
+    page.goto(f"{demo.url}/demo/shoppers/")
+    walker.press("See the experiments")
+    page.get_by_role("link", name="simulated-cart-holdout").last.click()
+    assert "Simulated: " in page.inner_text("#recs-body")
+    assert "“also-bought” wins" in page.inner_text("#recs-body")
+    assert not Axe().run(page, "#recs-body").violations_count
+    walker.open(f"experiment/{walker.id_of('experiment', 'for-you-against-content')}/change/")
+    walker.press("Start")
+    page.goto(demo.url)
+    page.go_back()
+    assert demo.sql("SELECT count(*) FROM recframework_participant") == [(1,)]
+    walker.press("End it and change nothing")

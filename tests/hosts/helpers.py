@@ -56,7 +56,7 @@ def did(who=None, kind="purchase", **options):
 
 
 def click(request, product):
-    counting.count(request, "", [], [tokens.issue("cart", "also-bought", item_ref(product))])
+    counting.count(request, [], [tokens.issue("cart", "also-bought", item_ref(product))])
 
 
 def revenue():

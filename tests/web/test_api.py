@@ -12,7 +12,7 @@ from django.utils import timezone
 import recframework as recs
 from recframework.api import callers
 from recframework.ingest.sync import sync_all
-from recframework.models import Attribute, Interaction, Item, Visitor
+from recframework.models import Attribute, Interaction, Item, Problem, Visitor
 from tests.host import shop as host
 from tests.host.models import Article, Product
 from tests.web.conftest import examples, post
@@ -292,10 +292,16 @@ def test_the_rate_needs_no_cache_and_believes_only_known_proxies(
     def send(who, forwarded, body=search):
         return post(who, "events", body, headers={"X-Forwarded-For": forwarded})
 
+    # Through a proxy of the site's own, which nobody has declared.
     assert send(client, "192.0.2.1", [search] * 3).status_code == 204
-    refused = send(client, "192.0.2.2")
+    refused = send(client, "198.51.100.9, 192.0.2.1", [search] * 28)
     assert (refused.status_code, refused["Retry-After"]) == (429, "60")
-    assert send(back_end, "192.0.2.2").status_code == 204
+    assert send(client, "192.0.2.2").status_code == 204
+    assert send(back_end, "192.0.2.1").status_code == 204
+    # Through one that hides them: each session has its own rate, and staff are told.
+    assert [send(client, "", [search] * 2).status_code for _ in range(2)] == [204, 429]
+    assert send(member(name="shopper"), "", [search] * 3).status_code == 204
+    assert "X-Forwarded-For" in Problem.objects.get().message
 
     settings.RECFRAMEWORK = {"API_RATE": 1, "PROXIES": 1}
     for first, second in [

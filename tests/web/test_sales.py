@@ -7,10 +7,12 @@ from django.utils import timezone
 import recframework as recs
 from recframework.hosts.identity import item_ref
 from recframework.ingest.sync import sync_all
-from recframework.models import Click, Control, DailyCount, Problem, Receipt
+from recframework.models import Click, Control, DailyCount, Interaction, Problem, Receipt, Retention
 from recframework.sales import tokens
 from recframework.sales.report import Total, prune, totals
+from tests.browser import USER_AGENT
 from tests.host.models import Order
+from tests.shops import build, only
 from tests.web.conftest import browser_client, examples, post
 
 ALWAYS = date(2000, 1, 1), date(2200, 1, 1)
@@ -48,17 +50,18 @@ def request_of(client, rf):
     return request
 
 
-def test_a_token_counts_once_for_each_viewer(tea, client, member, capsys):
+def test_a_viewer_counts_once_for_a_product_and_placement(tea, client, member, capsys):
     card, other = token(tea), token(tea)
     for _ in range(2):
         response = post(client, "counts", {"seen": [card, card, other]})
-        post(client, "counts", {"clicked": [card, card]})
+        post(client, "counts", {"clicked": [card, card, token(tea)]})
     assert not response.cookies
     assert not Click.objects.exists()
-    assert totals(*ALWAYS) == [Total(timezone.localdate(), "cart", "also-bought", 2, 1)]
+    assert totals(*ALWAYS) == [Total(timezone.localdate(), "cart", "also-bought", 1, 1)]
 
-    # The same cached page in two other browsers.
+    # The same cached page in three other browsers.
     post(browser_client(REMOTE_ADDR="192.0.2.1"), "counts", {"seen": [card]})
+    post(browser_client(HTTP_X_FORWARDED_FOR="192.0.2.2"), "counts", {"seen": [card]})
     post(member(), "counts", {"clicked": [card]})
     exec(*examples("what-sells.md", "python"), {})
     assert capsys.readouterr().out == "cart 4 2 0.5 0 0\n"
@@ -76,6 +79,38 @@ def test_forged_and_stale_tokens_count_nothing(tea, client, settings, monkeypatc
     assert post(client, "counts", {"clicked": [genuine]}).status_code == 204
     assert totals(*ALWAYS) == []
     assert not Problem.objects.exists()
+
+
+def test_made_up_user_agents_count_only_so_often(tea, client):
+    for number in range(100):
+        agent = f"{USER_AGENT} {number}"
+        post(client, "counts", {"clicked": [token(tea)]}, headers={"User-Agent": agent})
+    assert 1 < totals(*ALWAYS)[0].clicks <= 64
+
+
+def test_tokens_outlive_a_rotation_of_the_secret_key(tea, client, settings):
+    before = token(tea), token(tea, "trending")
+    post(client, "counts", {"clicked": before[:1]})
+    settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "new", [settings.SECRET_KEY]
+    post(client, "counts", {"clicked": before})
+    assert [total.clicks for total in totals(*ALWAYS)] == [1, 1]
+
+
+def test_retention_never_changes_past_revenue(shop, tea, member, settings):
+    settings.TIME_ZONE = "America/Los_Angeles"
+    client, cup = member(), shop.product("Cup")
+    sync_all()
+    click(client, tea, "cart", days_ago=91)
+    click(client, cup, "trending", days_ago=91)
+    shop.order(client.user, tea, cup, placed_at=timezone.now() - timedelta(days=90))
+    assert sold() == {"cart": (1, 10), "trending": (1, 10)}
+    before = totals(*ALWAYS), totals(*ALWAYS, by=())
+    only()
+    for days in (30, 30, 1000):  # in the end the orders are synced again
+        Retention.objects.update_or_create(kind="purchase", defaults={"days": days})
+        build()
+        assert Interaction.objects.exists() == (days > 90)
+        assert (totals(*ALWAYS), totals(*ALWAYS, by=())) == before
 
 
 def test_the_privacy_defaults_hold(tea, member, settings):
@@ -181,7 +216,7 @@ def test_pruning_keeps_only_what_can_change_a_figure(shop, tea, member):
     click(client, tea, "idle", days_ago=60)
     click(client, tea, "earned", days_ago=40)
     shop.order(client.user, tea, placed_at=timezone.now() - timedelta(days=39))
-    Receipt.objects.update(at=timezone.now() - timedelta(hours=25))
+    Receipt.objects.update(at=timezone.now() - timedelta(hours=49))
     click(client, tea, "waiting", days_ago=20)
     assert sold() == {"earned": (1, 10)}
     prune()

@@ -1,6 +1,8 @@
 """The page script, in Chromium."""
 
+import django
 import pytest
+from csp.constants import NONCE
 
 from recframework.models import Click, Interaction
 from recframework.sales.report import totals
@@ -8,14 +10,16 @@ from tests.web.conftest import examples
 from tests.web.test_sales import ALWAYS
 
 _, OWN, _, _, FRAGMENT, TRACKING = examples("widgets.md", "django")
+POLICIES = ["csp.middleware.CSPMiddleware"]
+POLICIES += ["django.middleware.csp.ContentSecurityPolicyMiddleware"] * (django.VERSION >= (6,))
 GAP = '<div style="height: 3000px"></div>'
 
 
 @pytest.fixture
 def visit(transactional_db, goods, live_server, page, settings):
-    def go(source, query=""):
+    def go(source, query="", under="products"):
         settings.PAGE = source
-        page.goto(live_server.url + goods.teapot.get_absolute_url() + query)
+        page.goto(f"{live_server.url}/{under}/{goods.teapot.pk}/{query}")
 
     return go
 
@@ -69,3 +73,24 @@ def test_a_cached_page_tracks_and_loads_a_personal_fragment(visit, page, member,
     with page.expect_response(lambda r: "clicked" in (r.request.post_data or "")):
         link.click()
     assert Click.objects.get().placement == "for-you"
+
+
+@pytest.mark.parametrize("middleware", POLICIES)
+def test_it_runs_under_a_policy_with_nonces(visit, page, settings, middleware):
+    sources = ("script-src", "style-src")
+    settings.POLICY_MIDDLEWARE = middleware
+    settings.CONTENT_SECURITY_POLICY = {"DIRECTIVES": {name: [NONCE] for name in sources}}
+    settings.SECURE_CSP = {name: ["<CSP_NONCE_SENTINEL>"] for name in sources}
+    with page.expect_response("**/counts/"):
+        visit("<script>window.ran = true</script>" + FRAGMENT, under="strict")
+    assert page.evaluate("window.ran") is None
+    assert counted()["for-you"][0]
+    assert page.locator(".recs-list").evaluate("e => getComputedStyle(e).display") == "grid"
+
+
+def test_a_report_past_the_rate_limit_is_sent_again(visit, page):
+    refusal = {"status": 429, "headers": {"Retry-After": "1"}}
+    page.route("**/counts/", lambda route: route.fulfill(**refusal), times=1)
+    with page.expect_response(lambda response: response.status == 204):
+        visit('{% recommend "trending" n=2 %}')
+    assert counted() == {"trending": (2, 0)}

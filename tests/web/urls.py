@@ -1,7 +1,9 @@
 from django.conf import settings
+from django.contrib import admin
 from django.http import HttpResponse
 from django.template import engines
 from django.urls import include, path
+from django.utils.module_loading import import_string
 from django.views.decorators.cache import cache_page
 
 from tests.host.models import Product
@@ -16,7 +18,15 @@ def product_page(request, pk):
     return HttpResponse(template.render({"product": Product.objects.get(pk=pk)}, request))
 
 
+def strict_page(request, pk):
+    """Under the middleware that the test names, which a live server would not load."""
+    middleware = import_string(settings.POLICY_MIDDLEWARE)
+    return middleware(lambda request: product_page(request, pk))(request)
+
+
 urlpatterns = [
+    path("admin/", admin.site.urls),
+    path("strict/<int:pk>/", strict_page),
     path("recs/", include("recframework.urls")),
     path("products/<int:pk>/", product_page),
     path("cached/<int:pk>/", cache_page(60)(product_page)),

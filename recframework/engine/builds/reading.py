@@ -1,5 +1,6 @@
 """A build's first stage: sync, take a snapshot, and plan."""
 
+from datetime import timedelta
 from functools import partial
 
 import numpy as np
@@ -12,10 +13,12 @@ from recframework.engine.data.features import feature_report, take_snapshot
 from recframework.engine.jobs.runs import check_open
 from recframework.engine.plan import Target, extractors_in_use, targets_in_use
 from recframework.engine.scoring.workbench import Workbench
-from recframework.ingest import privacy
+from recframework.experiments import lifecycle
+from recframework.ingest import privacy, retention
 from recframework.ingest.sync import sync_all
 from recframework.models import (
     Control,
+    Experiment,
     Placement,
     Run,
     Strategy,
@@ -28,6 +31,7 @@ def read(run: Run) -> None:
     """Sync the site's tables, take a snapshot, and write down what to make from it."""
     synced = {}
     if run.kind == Run.Kind.FULL:
+        _keep_figures()
         synced = sync_all()
         Control.objects.filter(first_read_at=None).update(first_read_at=timezone.now())
         sales.prune()
@@ -75,6 +79,16 @@ def read_changes(run: Run) -> None:
         "read_at": now,
     }
     run.save(update_fields=["plan"])
+
+
+def _keep_figures() -> None:
+    """Note what experiments and What sells must know before this build changes or deletes it."""
+    for experiment in Experiment.objects.filter(running=True):
+        lifecycle.note_changes(experiment)
+    if cutoff := retention.cutoffs().get("purchase"):
+        cutoff += timedelta(days=1)  # it moves on while the build runs
+        sales.keep_sales(cutoff)
+        lifecycle.before_deleting(cutoff)
 
 
 def _wanted(run: Run) -> list[Target]:

@@ -6,11 +6,12 @@ from itertools import chain, count, pairwise
 from typing import Any
 
 import numpy as np
-from django.db.models import FloatField, Func, OuterRef, Subquery
+from django.db.models import OuterRef, Subquery
 
 from recframework import db
 from recframework.conf import kind_weights, setting
 from recframework.core.kinds import OWNED, liking
+from recframework.db.numbers import OrZero, Seconds
 from recframework.engine.data.search import match_searches
 from recframework.engine.data.shoppers import Visitors, group
 from recframework.engine.data.snapshot import Shelf, Snapshot
@@ -29,33 +30,6 @@ STRAY_DAYS = 30
 _NUMBERING: Any = {Interaction.BROWSER: Interaction.TRACKED}
 
 Log = dict[str, np.ndarray]  # a column for each field of the events that were read
-
-
-class Number(Func):
-    """A number as the driver gives it: one converter would make Django rebuild every row."""
-
-    output_field = FloatField()
-
-    def get_db_converters(self, connection: Any) -> list[Any]:
-        return []
-
-
-class IdOrZero(Number):
-    template = "COALESCE(%(expressions)s, 0)"
-
-
-class Seconds(Number):
-    """A time as a number. Making datetime objects takes longer than all the other columns."""
-
-    template = "EXTRACT(EPOCH FROM %(expressions)s)::float8"
-
-    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        template = "ROUND((julianday(%(expressions)s) - 2440587.5) * 86400, 3)"
-        return self.as_sql(compiler, connection, template=template)
-
-    def as_mysql(self, compiler: Any, connection: Any) -> Any:
-        template = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', %(expressions)s) / 1e6"
-        return self.as_sql(compiler, connection, template=template)
 
 
 def read_snapshot(items: Items, shelf: Shelf) -> Snapshot:
@@ -113,7 +87,7 @@ def _read_log(kinds: list[str]) -> tuple[Log, list[str]]:
     baskets: dict[tuple[str, str], int] = defaultdict(count().__next__)
     queries: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
     kind_number = {kind: number for number, kind in enumerate(kinds)}
-    ids = map(IdOrZero, ("visitor", "item"))
+    ids = map(OrZero, ("visitor", "item"))
     columns = (*ids, "kind", "value", Seconds("at"), "basket", "origin", "query")
     parts: list[Log] = []
     pages = db.pages(Interaction.reports.personal().filter(kind__in=kinds), *columns)

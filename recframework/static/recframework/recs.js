@@ -5,10 +5,22 @@
   const SEEN_AFTER = 1000; // milliseconds
   const SEND_AFTER = 500;
   const BATCH = 100;
-  const page = document.currentScript.dataset;
+  const RETRIES = 3;
+  const { dataset: page, nonce } = document.currentScript;
+
+  // Past the rate limit it waits as told, or until the page is left.
+  async function request(url, options, retries = RETRIES) {
+    const response = await fetch(url, options);
+    if (response.status !== 429 || !retries) return response;
+    await new Promise((resolve) => {
+      setTimeout(resolve, 1000 * (Number(response.headers.get("Retry-After")) || 60));
+      addEventListener("pagehide", resolve, { once: true });
+    });
+    return request(url, options, retries - 1);
+  }
 
   const post = (url, body) =>
-    fetch(url, {
+    request(url, {
       method: "POST",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify(body),
@@ -65,7 +77,12 @@
     async function load(placeholder) {
       const response = await fetch(placeholder.dataset.recsFragment);
       // A redirect leads to some other page, such as a login form.
-      if (response.ok && !response.redirected) placeholder.innerHTML = await response.text();
+      if (!response.ok || response.redirected) return;
+      const fragment = document.createElement("template");
+      fragment.innerHTML = await response.text();
+      // The page's content security policy knows only the page's own nonce.
+      for (const link of fragment.content.querySelectorAll("link")) link.nonce = nonce;
+      placeholder.replaceChildren(fragment.content);
     }
 
     function scan() {

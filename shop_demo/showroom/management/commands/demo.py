@@ -17,6 +17,7 @@ from shop_demo.settings import DEMO_DIR
 from shop_demo.showroom.models import Persona, Showroom
 from shop_demo.showroom.placements import create_placements
 from shop_demo.showroom.seed import retail, simulation
+from shop_demo.showroom.seed.experiments import create_experiments
 
 
 class Command(BaseCommand):
@@ -47,6 +48,7 @@ class Command(BaseCommand):
             self.stdout.write("Simulating a year of shopping…")
             simulation.simulate(shoppers)
         create_placements()
+        create_experiments()
         password = secrets.token_hex(6)
         admin = User.objects.create_superuser("admin", password=password)
         User.objects.filter(pk__in=Persona.objects.values("accounts")).update(

@@ -1,0 +1,1 @@
+"""Controlled experiments: running and reading them. `serving/arms.py` puts people in their arms."""

@@ -1,0 +1,77 @@
+"""Which arm of an experiment a person gets. Their entry is all that serving ever writes."""
+
+from bisect import bisect
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from django.utils import timezone
+
+from recframework import db
+from recframework.core.keys import digest
+from recframework.db import bulk
+from recframework.failsoft import later
+from recframework.hosts import identity
+from recframework.hosts.caching import is_in_template_cache, keep_out_of_caches
+from recframework.hosts.following import followed
+from recframework.hosts.identity import Person
+from recframework.models import Participant, Visitor
+from recframework.models.placements import Filler
+from recframework.serving.config import Config, Slot, Split
+from recframework.serving.store import marks
+
+OPTED_OUT = 0  # stands where an experiment's id would
+
+
+def slot_for(config: Config, slot: Slot, user: Any, request: Any) -> Slot:
+    """The placement as one caller gets it."""
+    if not config.widgets:
+        return replace(slot, filled_by=Filler.NOTHING)
+    if not config.splits_of(slot.placement.name) or is_in_template_cache():
+        return slot
+    # Whoever this is: even today's strategy must not be stored for the people of other arms.
+    keep_out_of_caches(request, user)
+    person = _participant(user, request)
+    return enter(config, slot, [person])[person] if person else slot
+
+
+def enter(config: Config, slot: Slot, people: list[Person]) -> dict[Person, Slot]:
+    """The placement as each of these gets it. Those who are new to an experiment enter it."""
+    slots = dict.fromkeys(people, slot)
+    if not (people and (splits := config.splits_of(slot.placement.name))):
+        return slots
+    known, now, entries = _known(splits, people), bulk.adapted(timezone.now()), []
+    for person in slots:
+        for split in () if (OPTED_OUT, who := person.digest) in known else splits:
+            if (arm := known.get((split.id, who))) is None:
+                arm = bisect(split.ends[:-1], digest(split.name, who) / 2**64 + 0.5)
+                entries.append((split.id, who, *person, arm, now))
+            if changes := split.arms[arm]:
+                slots[person] = replace(slot, **changes)
+                break
+    if entries:
+        columns = "experiment_id person_id kind key arm at"
+        later("entering an experiment", partial(bulk.insert, Participant, columns, entries))
+    return slots
+
+
+def _participant(user: Any, request: Any) -> Person | None:
+    """A request speaks for its own visitor only: a back end that asks for others may be a bot."""
+    request = user if identity.is_request(user) else request
+    named = identity.identify(user)
+    if request is not None and (not named or named == identity.identify(request)):
+        return followed(request)
+    return named if named and named.key else None
+
+
+def _known(splits: list[Split], people: list[Person]) -> dict[tuple[int, int], int]:
+    """By experiment and person, the arm that they entered, perhaps before they logged in."""
+    ids, digests = [split.id for split in splits], [person.digest for person in people]
+    sql = f"""
+        SELECT experiment_id, person_id, arm FROM {Participant._meta.db_table}
+        WHERE experiment_id IN ({marks(ids)}) AND person_id IN ({marks(digests)})
+        UNION ALL SELECT {OPTED_OUT}, digest, 0 FROM {Visitor._meta.db_table}
+        WHERE opted_out AND digest IN ({marks(digests)})
+    """
+    rows = db.select(Participant, sql, [*ids, *digests, *digests])
+    return {(experiment, person): arm for experiment, person, arm in rows}
