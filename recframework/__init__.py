@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from recframework.ingest.privacy import opt_out as opt_out
     from recframework.ingest.tracking import atrack as atrack
     from recframework.ingest.tracking import track as track
+    from recframework.mailing import recommend_many as recommend_many
     from recframework.serving.arguments import UnknownPlacement as UnknownPlacement
     from recframework.serving.interests import interests as interests
     from recframework.serving.recommend import arecommend as arecommend
@@ -39,6 +40,7 @@ _HOMES = {
     "opt_out": "ingest.privacy",
     "rank": "serving.sorting",
     "recommend": "serving.recommend",
+    "recommend_many": "mailing",
     "register": "hosts.registry",
     "track": "ingest.tracking",
 }

@@ -149,6 +149,11 @@ def _catalog(catalog: Catalog) -> Errors:
         reverse = (f.name for f in catalog.model._meta.get_fields() if f.one_to_many)
         message = "variants must name the reverse side of the variants' foreign key."
         yield _error(12, message, _suggest(catalog.variants, reverse), catalog)
+    members = catalog.members and lookups.target(catalog.model, str(catalog.members))
+    if catalog.members and not (members and registry.catalog_of(members)):
+        related = (f.name for f in catalog.model._meta.get_fields() if f.is_relation)
+        message = "members must name a relation to products that have a Catalog."
+        yield _error(12, message, _suggest(catalog.members, related), catalog)
 
 
 def _typo(described: Catalog | Source, lookup: str) -> str | None:

@@ -30,6 +30,7 @@ urlpatterns = [
     path("audience/", api("reading.AudienceView"), name="audience"),
     path("openapi.json", api("reading.SchemaView"), name="schema"),
     path("events/", api("writing.EventsView"), name="events"),
+    path("visitors/", api("writing.VisitorsView"), name="visitors"),
     path("items/", api("writing.ItemsView"), name="items"),
     path("counts/", api("writing.CountsView"), name="counts"),
     path("fragment/", fragment, name="fragment"),

@@ -12,7 +12,14 @@ from django.utils.translation import gettext_lazy
 
 from recframework.admin import charts
 from recframework.admin.base import Records, may, view
-from recframework.admin.launching import build_needed, build_now, freshness, launch, paused
+from recframework.admin.launching import (
+    build_needed,
+    build_now,
+    freshness,
+    launch,
+    paused,
+    tell_experiments,
+)
 from recframework.admin.parts import Notice, Table, Tool, ago, badge, figures, number
 from recframework.models import Control, Run
 
@@ -201,6 +208,7 @@ class RunAdmin(RunsAdmin):
         # The button names its build, so that a second click does not go back further.
         run = publishing.previous()
         if run and str(run.pk) == request.POST.get("to") and publishing.roll_back():
+            tell_experiments()
             self.record(request, run, _("Rolled back to it, and paused publishing."))
             messages.success(request, _("The shop now shows the lists of %(run)s.") % {"run": run})
         else:

@@ -178,6 +178,10 @@ class EvaluationAdmin(RunsAdmin):
             tools.append(Tool(_("Apply the winner"), self.url("evaluation_apply", obj.pk), {}))
             if winner["changes"]:
                 sentences.append(_("Applying it edits that strategy, wherever it is used."))
+        if rules := report.get("rules"):
+            text = _("The placement’s rules change the quality of “%(label)s” by %(change)s.")
+            sentences.append(text % (rules | {"change": percent(rules["change"], 1)}))
+            sentences += [_("That may be chance.")] * (not rules["clear"])
         return [Notice(" ".join(sentences), tools, "success" if winner["clear"] else "info")]
 
     def tables(self, request: HttpRequest, obj: Any) -> list[Table]:

@@ -114,10 +114,10 @@ class ExperimentAdmin(Records):
 
     @view("<int:pk>/people/", "view_experiment", "view_visitor", methods="POST")
     def people(self, request: HttpRequest, pk: int) -> StreamingHttpResponse:
-        from recframework.experiments.outcomes import COLUMNS, Outcomes
+        from recframework.experiments.outcomes import COLUMNS, Outcomes, is_whole
         from recframework.files.writers import csv_lines
 
-        if not (experiment := self.find(request, pk)).started_at:
+        if not is_whole(experiment := self.find(request, pk)):
             raise Http404
         self.record(request, experiment, _("Downloaded its people."))
         headers = {"Content-Disposition": f'attachment; filename="{experiment.name}.csv"'}
@@ -174,6 +174,7 @@ class ExperimentAdmin(Records):
 
     def _report(self, request: HttpRequest, experiment: Experiment) -> dict[str, Any]:
         from recframework.experiments.lifecycle import warnings
+        from recframework.experiments.outcomes import is_whole
         from recframework.experiments.report import Report
 
         report, url = Report.of(experiment), self.url("experiment_stop", experiment.pk)
@@ -192,13 +193,16 @@ class ExperimentAdmin(Records):
         download = [
             Tool(_("Download each person’s row"), self.url("experiment_people", experiment.pk), {})
         ]
+        download *= (
+            may(request, "view_visitor")
+            and is_whole(experiment)
+            and experiment.participants.exists()
+        )
         return {
             "notices": [*notices, *map(Notice, warnings(experiment))],
             "tiles": tiles,
             "charts": [_chart(report, arm) for arm in report.arms if arm.interval],
-            "tables": [
-                _arms(report, download * (may(request, "view_visitor") and not experiment.final))
-            ],
+            "tables": [_arms(report, download)],
         }
 
 

@@ -19,7 +19,9 @@ class Freshness:
         self._targets: dict[Any, Target] = {}
 
     def target(self, strategy: Strategy, placement: Placement) -> Target:
-        if (key := (strategy.pk, placement.goal, placement.repeats)) not in self._targets:
+        if (
+            key := (strategy.pk, placement.goal, placement.repeats, *placement.catalogs)
+        ) not in self._targets:
             self._targets[key] = Target.of(strategy, placement)
         return self._targets[key]
 

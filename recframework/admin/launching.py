@@ -77,6 +77,13 @@ def build_needed(
     return [Notice(text, build_now(admin, request))]
 
 
+def tell_experiments() -> None:
+    """After a change that may keep people from their arms."""
+    from recframework.experiments.lifecycle import note_changes
+
+    note_changes()
+
+
 def under_test(admin: Admin, request: HttpRequest, text: str, **where: Any) -> list[Notice]:
     """A notice for each running experiment that matches, which `text` names with %s."""
     return [

@@ -6,6 +6,7 @@ from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -15,6 +16,7 @@ from recframework.admin.launching import build_needed, under_test
 from recframework.admin.parts import Notice, Table, Tool
 from recframework.admin.rules import summary, timing
 from recframework.core.goals import Goal
+from recframework.hosts import registry
 from recframework.models import Fallback, Placement, Rule
 
 NO_FALLBACKS = gettext_lazy(
@@ -28,6 +30,18 @@ class PlacementForm(forms.ModelForm):
         super().__init__(*args, **kwargs)
         if plain := self.fields.get("cap_attribute"):
             self.fields["cap_attribute"] = attribute_field(plain, self.instance.cap_attribute)
+        if plain := self.fields.get("catalogs"):
+            names = {
+                label: c.model._meta.verbose_name_plural for label, c in registry.catalogs.items()
+            }
+            names |= {label: label for label in self.instance.catalogs if label not in names}
+            self.fields["catalogs"] = forms.MultipleChoiceField(
+                choices=[(label, capfirst(name)) for label, name in names.items()],
+                widget=forms.CheckboxSelectMultiple,
+                required=False,
+                label=plain.label,
+                help_text=plain.help_text,
+            )
 
     def clean(self) -> Any:
         from recframework.engine.plan import misfit
@@ -69,6 +83,7 @@ class PlacementAdmin(Admin):
             gettext_lazy("Variety"),
             {"fields": ["repeats", "diversity", "cap_attribute", "cap", "new_every"]},
         ),
+        (gettext_lazy("Rest"), {"fields": ["rest_days", "rest_after"]}),
         (None, {"fields": [], "description": NO_FALLBACKS}),
     ]
 
@@ -82,7 +97,9 @@ class PlacementAdmin(Admin):
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj and obj.goal == Goal.AUDIENCE:
             return [(None, {"fields": ["name", "goal", "strategy"]})]
-        return super().get_fieldsets(request, obj)
+        (_title, first), *others = super().get_fieldsets(request, obj)
+        several = len(registry.catalogs) > 1 or bool(obj and obj.catalogs)
+        return [(None, {"fields": [*first["fields"], *["catalogs"] * several]}), *others]
 
     def get_inlines(self, request: HttpRequest, obj: Any) -> Any:
         return [] if obj and obj.goal == Goal.AUDIENCE else self.inlines
@@ -104,7 +121,7 @@ class PlacementAdmin(Admin):
         return preview * may(request, "view_preview") + test * may(request, "add_experiment")
 
     def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
-        text = _("“%s” decides what people see here. A change of strategy waits until it ends.")
+        text = _("“%s” decides what people see here. Another strategy would not reach those in it.")
         tested = under_test(self, request, text, placement=obj.name) if obj else []
         return tested + build_needed(self, request, [obj] if obj else None)
 

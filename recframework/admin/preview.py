@@ -81,9 +81,10 @@ class PreviewAdmin(Page):
                     )
                     notices.append(Notice(text, level="info"))
                 elif not goal.is_personal and asked.get("person"):
-                    notices.append(
-                        Notice(_("This placement is the same for everyone."), level="info")
+                    text = _(
+                        "This placement is the same for everyone, less what they should not see."
                     )
+                    notices.append(Notice(text, level="info"))
                 strategies = [asked["strategy"], *filter(None, [asked["other"]])]
                 columns = [self._column(request, asked, strategy) for strategy in strategies]
             if asked["placement"].filled_by != Filler.STRATEGY:
@@ -144,8 +145,10 @@ class PreviewAdmin(Page):
         previewer = Previewer(state, placement, strategy, run, *question)
         results = previewer.results()
         both = previewer.shoppers_with_both([r.ref for r in results]) if asked["items"] else {}
+        said = [previewer.cost_of_rules()] if previewer.slot.rules else []
         if missing := asked["missing"]:
-            column["why_not"] = [Notice(f"{missing}: {previewer.why_not(missing)}", level="info")]
+            said.append(f"{missing}: {previewer.why_not(missing)}")
+        column["notices"] = [Notice(text, level="info") for text in said if text]
         rows = [(result, number(result.score, 3), both.get(result.ref)) for result in results]
         return column | {"heading": results.heading, "results": rows, "ranked": True}
 

@@ -14,24 +14,34 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
 from recframework.admin.freshness import Freshness
+from recframework.admin.parts import number, percent
 from recframework.conf import setting
 from recframework.core import kinds
+from recframework.core.goals import Goal
 from recframework.core.keys import digest
 from recframework.core.lists import CATALOGUE
+from recframework.core.words import fold
 from recframework.engine import plugins
 from recframework.engine.data.shoppers import Visitors
 from recframework.engine.jobs.publishing import published_manifest
+from recframework.hosts.reach import viewer
 from recframework.models import Interaction, Item, Placement, Run, Strategy, Visitor
 from recframework.serving import config
-from recframework.serving.question import Question, Ranking
+from recframework.serving.people import read_for
+from recframework.serving.question import Ranking
 from recframework.serving.ranking import SELECTION, rank
+from recframework.serving.recommend import Call
 from recframework.serving.results import Results
-from recframework.serving.store import DatabaseStore, read_for
+from recframework.serving.rules import RuleBook
+from recframework.serving.store import DatabaseStore
 
 DEEP = 2_000  # places searched for a product; deeper than any stored list
 STEPS = {
     "asked": gettext_lazy("It is the product on the page, or is in the cart."),
     "refused": gettext_lazy("This person dismissed or returned it."),
+    "excluded": gettext_lazy("This person dismissed or returned it."),
+    "resting": gettext_lazy("It is resting: this person was lately sent it, or kept ignoring it."),
+    "catalogue": gettext_lazy("This placement does not draw on its catalogue."),
     "owned": gettext_lazy("This person has bought or rated it, and repeats are not allowed here."),
     "rule": gettext_lazy("The rule “%(rule)s” leaves it out."),
     "hidden": gettext_lazy(
@@ -77,17 +87,50 @@ class Previewer:
         self.config = config.load(manifest)
         self.slot = self.config.slot(placement, strategy)
         self.placement, self.strategy, self.items = placement, strategy, items
-        person = read_for(self.slot.goal, visitor.digest if visitor else None)
-        if items:
-            scope = items[-1].scope
-        elif scope is None:
+        # As a request for a page with these products would ask.
+        if scope is None and not items:
+            person = read_for(Goal.PERSONAL, visitor.digest if visitor else None)
             scope = person.scope if person and person.scope is not None else self.config.scopes[0]
-        self.question = Question([item.ref for item in items], person, scope)
-        self.store = DatabaseStore(None, scope)
+        if items and scope not in items[-1].scopes:
+            scope = items[-1].scope
+        call = Call(placement.name, items=items, scope=scope)
+        self.question = call.question(self.config, self.slot, visitor, None)
+        self.store = DatabaseStore(None, self.question.scope, viewer=viewer(visitor))
 
     def results(self) -> Results:
         ranking = self._rank(self.placement.length)
         return Results.of(ranking, self.placement.name, self.placement.heading)
+
+    def cost_of_rules(self) -> str:
+        """What they change in this list, in a few sentences; "" if nothing."""
+        length, plain = self.placement.length, RuleBook(also_read=self.placement.cap_attribute)
+        bare = replace(self.slot, rules=plain)
+        before = [p.ref for p in rank(self.config, bare, self.question, self.store, length).picks]
+        if (after := [pick.ref for pick in self._rank(length).picks]) == before:
+            return ""
+        counts = {"kept": len({*before} & {*after}), "all": len(before)}
+        said = [_("The rules keep %(kept)s of the %(all)s products it would show.") % counts]
+        own = rank(self.config, replace(bare, fallbacks=[]), self.question, self.store, DEEP).picks
+        scores = {pick.ref: pick.score for pick in own}
+        was, now = (
+            sum(scores.get(ref, 0) / np.log2(place) for place, ref in enumerate(refs, 2))
+            for refs in (before, after)
+        )
+        if was > 0:
+            said.append(
+                _("By the strategy’s scores, the list is %s as relevant.") % percent(now / was)
+            )
+        for name in sorted(self.slot.rules.names):
+            means = [self._mean(refs, name) for refs in (before, after)]
+            if None not in means:
+                facts = {"name": name, "was": number(means[0], 2), "now": number(means[1], 2)}
+                said.append(_("The average %(name)s goes from %(was)s to %(now)s.") % facts)
+        return " ".join(said)
+
+    def _mean(self, refs: list[str], name: str) -> float | None:
+        found = (own[fold(name)] for own in self.store.attributes(refs, {name}).values())
+        numbers = [n for values in found for _text, n in values if n is not None]
+        return sum(numbers) / len(numbers) if numbers else None
 
     def why_not(self, item: Item) -> str:
         """The step that left a product out, in a sentence or two."""

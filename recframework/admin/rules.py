@@ -11,10 +11,11 @@ from django.utils.translation import gettext_lazy
 
 from recframework.admin.base import Admin, may
 from recframework.admin.fields import attribute_field
-from recframework.admin.parts import Tool, badge, number
+from recframework.admin.parts import Notice, Tool, badge, number
+from recframework.core.conditions import condition
 from recframework.core.goals import Goal
-from recframework.core.words import fold
 from recframework.models import Attribute, Placement, Rule
+from recframework.serving.attributes import matching
 
 Action = Rule.Action
 
@@ -26,14 +27,20 @@ USES = {
     Action.BLOCK: NAMING,
     Action.BOOST: [*NAMING, "strength"],
     Action.BURY: [*NAMING, "strength"],
+    Action.HIGH: ["attribute", "strength"],
+    Action.LOW: ["attribute", "strength"],
+    Action.ONLY: ["attribute", "value"],
     Action.SAME: ["attribute"],
     Action.DIFFERENT: ["attribute"],
     Action.RANGE: ["attribute", "lowest", "highest"],
 }
+NUMERIC = (Action.RANGE, Action.HIGH, Action.LOW)
 DETAILS = [*NAMING, "position", "strength", "lowest", "highest"]
 HELP = {
     "name": gettext_lazy("For you and your colleagues. Previews name the rules that applied."),
-    "value": gettext_lazy("For all products with this value, in place of one product."),
+    "value": gettext_lazy(
+        "For all products with this value. A number can be compared: >0.5, <=20."
+    ),
     "lowest": gettext_lazy("Of the number of the product on the page: 50 is half its price."),
     "highest": gettext_lazy("200 is twice its price."),
 }
@@ -43,6 +50,9 @@ SUMMARIES = {
     Action.BLOCK: gettext_lazy("Block %(what)s"),
     Action.BOOST: gettext_lazy("Boost %(what)s ×%(strength)s"),
     Action.BURY: gettext_lazy("Bury %(what)s ×%(strength)s"),
+    Action.HIGH: gettext_lazy("Lean towards a high %(attribute)s ×%(strength)s"),
+    Action.LOW: gettext_lazy("Lean towards a low %(attribute)s ×%(strength)s"),
+    Action.ONLY: gettext_lazy("Only %(what)s"),
     Action.SAME: gettext_lazy("Only the same %(attribute)s"),
     Action.DIFFERENT: gettext_lazy("Only a different %(attribute)s"),
     Action.RANGE: gettext_lazy("Only %(attribute)s from %(lowest)s%% to %(highest)s%%"),
@@ -52,7 +62,7 @@ SUMMARIES = {
 @admin.display(description=gettext_lazy("what it does"))
 def summary(rule: Rule) -> str:
     return SUMMARIES[Action(rule.action)] % {
-        "what": rule.target or f"{rule.attribute} = {rule.value}",
+        "what": rule.target or _phrase(rule.attribute, rule.value),
         "attribute": rule.attribute,
         "position": rule.position,
         "strength": number(rule.strength, -1),
@@ -93,10 +103,21 @@ class RuleForm(forms.ModelForm):
         for name in set(DETAILS) - set(USES[action]):
             self.errors.pop(name, None)
             cleaned[name] = Rule._meta.get_field(name).get_default()  # type: ignore[union-attr]
-        values = Attribute.objects.filter(name=cleaned.get("attribute"))
-        if action == Action.RANGE and values[:1] and not values.exclude(number=None).exists():
-            self.add_error("attribute", _("Choose an attribute that is a number."))
+        self._check_kind("attribute", "value", action in NUMERIC)
+        self._check_kind("page_attribute", "page_value", False)
         return cleaned
+
+    def _check_kind(self, attribute: str, value: str, numeric: bool) -> None:
+        """Refuse what could never match: a comparison of words, or a word for a number."""
+        name, text = (self.cleaned_data.get(field) or "" for field in (attribute, value))
+        values = Attribute.objects.filter(name=name)
+        if not values.exists() or (text and matching(name, text).exists()):
+            return
+        is_number, compares = values.exclude(number=None).exists(), condition(text).comparison
+        if not is_number and (numeric or compares not in (None, "eq")):
+            self.add_error(attribute, _("Choose an attribute that is a number."))
+        elif is_number and text and not compares:
+            self.add_error(value, _("Write a number or a comparison, such as 20, >0.5 or <=1000."))
 
 
 class RuleAdmin(Admin):
@@ -118,7 +139,7 @@ class RuleAdmin(Admin):
 
     @admin.display(description=gettext_lazy("on the page of"))
     def page_of(self, rule: Rule) -> Any:
-        kind = rule.page_value and f"{rule.page_attribute} = {rule.page_value}"
+        kind = rule.page_value and _phrase(rule.page_attribute, rule.page_value)
         return rule.item or kind or _("All")
 
     def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
@@ -127,6 +148,11 @@ class RuleAdmin(Admin):
         query = {"placement": obj.placement_id, "items": obj.item_id}
         given = {name: value for name, value in query.items() if value}
         return [Tool(_("Preview"), self.url("preview_changelist", **given))]
+
+    def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
+        rules = [obj] if obj else Rule.objects.exclude(attribute="", page_value="")
+        doubts = ((rule, _doubt(rule)) for rule in rules)
+        return [Notice(f"{rule}: {doubt}") for rule, doubt in doubts if doubt]
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
@@ -138,11 +164,17 @@ def _doubt(rule: Rule) -> str:
     """Why a valid rule does nothing today. It may tomorrow, so it is saved."""
     from recframework.serving.store import DatabaseStore
 
-    if rule.action == Action.PIN and (item := rule.target):
-        if not DatabaseStore(None, item.scope).visible([item.ref]):
-            return _("“%(item)s” is hidden in the shop, so the pin shows nothing.") % {"item": item}
-    elif rule.value and not rule.target:
-        values = Attribute.objects.filter(name=rule.attribute).values_list("value", flat=True)
-        if fold(rule.value) not in map(fold, values.distinct()):
-            return _("No product has the %(attribute)s “%(value)s”.") % vars(rule)
+    item = rule.target if rule.action == Action.PIN else None
+    if item and not DatabaseStore(None, item.scope).visible([item.ref]):
+        return _("“%(item)s” is hidden in the shop, so the pin shows nothing.") % {"item": item}
+    for name, value in ((rule.attribute, rule.value), (rule.page_attribute, rule.page_value)):
+        if value and not matching(name, value).exists():
+            return _("No product has the %(name)s “%(value)s”.") % {"name": name, "value": value}
+    numbers = Attribute.objects.filter(name__iexact=rule.attribute).exclude(number=None)
+    if rule.action in NUMERIC and not numbers.exists():
+        return _("No product has a number for %s.") % rule.attribute
     return ""
+
+
+def _phrase(attribute: str, value: str) -> str:
+    return f"{attribute} {'=' * (condition(value).comparison in (None, 'eq'))} {value}"

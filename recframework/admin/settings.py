@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from recframework.admin.base import Admin, may, view
+from recframework.admin.launching import tell_experiments
 from recframework.admin.parts import Notice, Table, Tool, number
 from recframework.conf import kind_weights
 from recframework.models import Control, Retention
@@ -52,6 +53,7 @@ class ControlAdmin(Admin):
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         # Only these fields: a build may have been published since the row was read.
         Control.change(**form.cleaned_data)
+        tell_experiments()
 
     def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
         dump = [Tool(_("Download configuration"), self.url("control_dump"))]

@@ -16,9 +16,17 @@ from rest_framework.views import APIView, set_rollback
 from recframework.api import callers
 from recframework.conf import setting
 from recframework.failsoft import report
-from recframework.hosts import addresses
+from recframework.hosts import addresses, identity
+from recframework.hosts.following import FROM_THE_API
+from recframework.hosts.identity import VISITOR_HEADER
+from recframework.ingest.accounts import join_browsers
 
 MAX_BODY = 2_500_000  # bytes; Django's own default limit is a little above
+CORS = {
+    "Allow-Headers": f"Authorization, Content-Type, {VISITOR_HEADER}",
+    "Expose-Headers": "Retry-After",
+    "Max-Age": "7200",
+}
 
 
 class TooLarge(exceptions.APIException):
@@ -30,6 +38,7 @@ class View(APIView):
     parser_classes = renderer_classes = ()
     schema = None
     permission = ""  # what lifts the limits on visitors
+    for_apps = False  # whether it is called before there is a visitor token
 
     def get_authenticators(self) -> list[BaseAuthentication]:
         chosen = [import_string(path)() for path in setting("API_AUTHENTICATION")]
@@ -40,12 +49,28 @@ class View(APIView):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         self.http = request._request  # what the host's hooks expect
-        # Otherwise the user is read only when needed: it makes an answer vary by cookie.
-        if "Authorization" in request.headers:
-            self.perform_authentication(request)
-        if request.method == "POST" and callers.from_another_site(self.http):
-            raise exceptions.PermissionDenied(_("This origin is not in CSRF_TRUSTED_ORIGINS."))
+        setattr(self.http, FROM_THE_API, True)
         self.charge(1)
+        visitor = identity.app_visitor(self.http)
+        if request.headers.get(VISITOR_HEADER) and not visitor:
+            message = _("This site did not sign that token. Get another from visitors/.")
+            raise exceptions.ValidationError({VISITOR_HEADER: message})
+        # Otherwise the user is read only when needed: it makes an answer vary by cookie.
+        if setting("API_AUTHENTICATION"):
+            self.perform_authentication(request)
+        # Another site can do harm only with a visitor's cookies, which an app's requests lack.
+        is_app = (visitor or self.for_apps) and not self.http.COOKIES
+        if request.method == "POST" and not is_app and callers.from_another_site(self.http):
+            raise exceptions.PermissionDenied(_("This origin is not in CSRF_TRUSTED_ORIGINS."))
+        if visitor and request.user.is_authenticated:  # such a login may have sent no signal
+            join_browsers(self.http, request.user, visitor)
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
+        """Pages of a trusted origin may read answers, but never with the visitor's cookies."""
+        if callers.is_trusted(origin := request.headers.get("Origin", "")):
+            for name, value in (CORS | {"Allow-Origin": origin}).items():
+                response.setdefault(f"Access-Control-{name}", value)
+        return super().finalize_response(request, response, *args, **kwargs)
 
     def options(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         return HttpResponse(status=204)

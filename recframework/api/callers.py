@@ -15,6 +15,7 @@ from rest_framework.request import Request
 from recframework.conf import setting
 from recframework.core.keys import digest
 from recframework.hosts import addresses
+from recframework.hosts.identity import VISITOR_HEADER
 
 BEHIND_A_PROXY = 10  # times the rate, for all who come from an address that may be a proxy's
 SHARED_RATE = (
@@ -49,7 +50,7 @@ def wait(request: HttpRequest, endpoint: str, cost: int) -> int:
         return 0 if is_within() else 60 - second
     # Behind a proxy that hides them, visitors are told apart by what anyone can make up.
     session = request.COOKIES.get(settings.SESSION_COOKIE_NAME)
-    claims = (addresses.alleged(request), session)
+    claims = (addresses.alleged(request), session, request.headers.get(VISITOR_HEADER))
     return 0 if is_within(*claims) and is_within(times=BEHIND_A_PROXY) else 60 - second
 
 
@@ -58,10 +59,14 @@ def from_another_site(request: HttpRequest) -> bool:
     origin, site = request.headers.get("Origin"), request.headers.get("Sec-Fetch-Site")
     if site == "same-origin" or origin is None:
         return site not in (None, "same-origin")
+    return not (
+        is_trusted(origin) or (site is None and origin.partition("://")[2] == request.get_host())
+    )
+
+
+def is_trusted(origin: str) -> bool:
     scheme, _, host = origin.partition("://")
-    if site is None and host == request.get_host():
-        return False
-    return not any(
+    return any(
         scheme == trusted.scheme and is_same_domain(host, trusted.netloc.removeprefix("*"))
         for trusted in map(urlsplit, settings.CSRF_TRUSTED_ORIGINS)
     )

@@ -29,6 +29,8 @@ CATALOG = 'Such as "shop.product"; empty for imported items. Needed where a site
 USER = "An imported key: a person as files and headless sites name them."
 ACCOUNT = "The primary key of one of the site's users."
 CUSTOMER = "The primary key of one of the site's customers, if it has registered People."
+BY = "Whether keys are primary keys or the Catalog's stable keys. By default either, in that order."
+MAX_FILTERS = 20
 PERSON_FIELDS = ("user", "account", "customer")
 
 
@@ -114,16 +116,21 @@ def _shared(kind: type[Input]) -> Input:
 
 
 class Body(Input):
-    """A misspelt field is refused, not dropped."""
+    """A misspelt field or parameter is refused, not dropped."""
+
+    ignored: tuple[str, ...] = ()
 
     def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, Mapping) and (unknown := data.keys() - self.fields.keys()):
+        if isinstance(data, Mapping) and (unknown := data.keys() - {*self.fields, *self.ignored}):
             message = _("Unknown field. The fields are %s.") % ", ".join(self.fields)
             raise ValidationError({min(unknown): message})
         return super().to_internal_value(data)
 
 
-class NamesItems(Input):
+class NamesItems(Body):
+    catalog = text(CATALOG, allow_blank=True)
+    by = serializers.ChoiceField(["pk", "key"], help_text=BY, required=False)
+
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         labels = list(registry.catalogs)
         if attrs.get("item") or attrs.get("items") or attrs.get("exclude"):
@@ -137,21 +144,27 @@ class NamesItems(Input):
 
 
 class ListQuery(NamesItems):
+    ignored = ("format", "_")  # which HTTP libraries add
     item = texts("The key of the product on the page. Repeat it for a cart.")
     exclude = texts("A key to leave out. Repeat it for several.")
-    catalog = text(CATALOG, allow_blank=True)
     n = whole("How many; the placement's length by default.", 1, MAX_LENGTH)
     offset = whole("How many to skip.", 0, MAX_OFFSET)
     scope = text("The tenant, site or language, where neither the item nor the request tells.")
+    filter = texts("A public attribute and a value: category:Teapots or price:<20.", MAX_FILTERS)
     tokens = serializers.BooleanField(help_text="Add tokens for counts/.", required=False)
     user = text(USER)
     account = text(ACCOUNT)
     customer = text(CUSTOMER)
 
+    def validate_filter(self, filters: list[str]) -> list[tuple[str, str]]:
+        pairs = [each.partition(":")[::2] for each in filters]
+        if not all(name and value for name, value in pairs):
+            raise ValidationError(_("Write each as name:value, such as category:Teapots."))
+        return [(name.strip(), value) for name, value in pairs]
 
-class Rank(Body, NamesItems):
+
+class Rank(NamesItems):
     items = texts("The keys of the products, in your own order.", MAX_RANKED, needed=True)
-    catalog = text(CATALOG, allow_blank=True)
     keep_order = Number(
         help_text="How much your own order still counts; 0 by default.",
         min_value=0,
@@ -168,17 +181,16 @@ class Rank(Body, NamesItems):
 
 
 class AudienceQuery(NamesItems):
+    ignored = ListQuery.ignored
     item = text("The product's key.", required=True)
-    catalog = text(CATALOG, allow_blank=True)
     m = whole("How many people; 100 by default.", 1, MAX_AUDIENCE)
 
 
-class Event(Body, NamesItems):
-    """Without the permission, only `kind`, `item`, `catalog` and `query`."""
+class Event(NamesItems):
+    """Without the permission, only `kind`, `item`, `catalog`, `by` and `query`."""
 
     kind = text("view, search, purchase, rating, or another of the site's kinds.", required=True)
     item = text("The product's key. Only a search needs none.")
-    catalog = text(CATALOG, allow_blank=True)
     query = text("What was searched for.")
     user = text(USER)
     account = text(ACCOUNT)

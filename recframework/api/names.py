@@ -1,30 +1,87 @@
 """From the keys in a request to items and people."""
 
+from functools import reduce
+from itertools import starmap
+from operator import or_
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
+from django.utils.translation import gettext as _
+from rest_framework import exceptions
 
 from recframework import db
-from recframework.core.keys import digest
+from recframework.core.keys import digest, make_ref
+from recframework.core.words import fold
 from recframework.failsoft import failsoft
 from recframework.hosts import registry
 from recframework.hosts.people import Users
-from recframework.models import Item
+from recframework.hosts.reach import viewer
+from recframework.models import Attribute, Interaction, Item
+from recframework.serving.attributes import matching
+from recframework.serving.config import current
 
 
-def visible(catalog: str, keys: list[str], request: HttpRequest) -> dict[str, Any]:
-    """The objects that this caller may see. The hidden and the unknown are absent alike."""
+def products(
+    query: dict[str, Any],
+    keys: list[str],
+    request: HttpRequest,
+    person: Any = None,
+    shown: bool = False,
+) -> dict[str, Any]:
+    """By key, the objects that this caller may know of or, with `shown`, be shown. The secret and
+    the unknown are absent alike."""
     with failsoft("checking which products are visible"):
-        if host := registry.catalogs.get(catalog):
-            found = host.fetch(keys, request)
-            if not host.scope or (scope := host.scope_for(request)) is None:
-                return found
-            own = str(getattr(scope, "pk", scope))
-            return {key: obj for key, obj in found.items() if host.scope_of(obj) == own}
-        items = Item.objects.counted().filter(available=True, retired=False)
+        if host := registry.catalogs.get(query["catalog"]):
+            ids = object_ids(query, keys)
+            whom = viewer(request if person is None else person)
+            found = host.fetch(list(ids.values()), request, whom, None if shown else host.public)
+            if host.scope and (scope := host.scope_for(request)) is not None:
+                own = str(getattr(scope, "pk", scope))
+                found = {pk: obj for pk, obj in found.items() if own in host.scopes_of(obj)}
+            return {key: found[pk] for key, pk in ids.items() if pk in found}
+        # An imported item that has ever sold is no secret.
+        sold = Exists(Interaction.objects.filter(item=OuterRef("pk"), kind="purchase"))
+        known = Q(available=True) if shown else Q(available=True) | sold
+        items = Item.objects.counted().filter(known, retired=False)
         return {item.key: item for item in items.filter(digest__in=[digest("", k) for k in keys])}
     return {}
+
+
+def object_ids(query: dict[str, Any], keys: list[str]) -> dict[str, str]:
+    """What each key is as a primary key. One that is nobody's may be a stable key."""
+    label, by = query["catalog"], query.get("by")
+    if by == "pk" or not ((host := registry.catalogs.get(label)) and host.key):
+        return {key: key for key in keys}
+    ids = {} if by else {key: key for key in keys}
+    for chunk in db.chunks(keys, db.IN_LIMIT // 2):
+        stable, plain = (
+            [digest(label, k) for k in chunk],
+            [digest(make_ref(label, k)) for k in chunk],
+        )
+        live = Item.objects.filter(Q(digest__in=stable) | Q(ref_digest__in=plain), retired=False)
+        found = dict(live.values_list("key", "object_id"))
+        taken = set() if by else set(found.values())
+        ids |= {key: found[key] for key in chunk if key in found and key not in taken}
+    return ids
+
+
+def refs(query: dict[str, Any], keys: list[str]) -> dict[str, str]:
+    ids = object_ids(query, keys)
+    return {key: make_ref(query["catalog"], pk) for key, pk in ids.items()}
+
+
+def selection(filters: list[tuple[str, str]]) -> QuerySet[Item]:
+    """The items that have, for each attribute, any of its values."""
+    items, private = Item.objects.filter(retired=False).order_by("key"), current().private
+    for name in dict.fromkeys(fold(name) for name, _value in filters):
+        own = [pair for pair in filters if fold(pair[0]) == name]
+        if name in private or not Attribute.objects.filter(name__iexact=own[0][0]).exists():
+            message = _("No public attribute is named “%s”.") % own[0][0]
+            raise exceptions.ValidationError({"filter": message})
+        items = items.filter(pk__in=reduce(or_, starmap(matching, own)).values("item"))
+    return items
 
 
 def people(field: str, keys: set[str]) -> dict[str, Any]:

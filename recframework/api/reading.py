@@ -61,14 +61,18 @@ class ListView(PersonalView):
         if placement == "cart":
             question["items"] = []
         if keys := query.get("item"):
-            shown = names.visible(query["catalog"], keys, self.http)
+            shown = names.products(query, keys, self.http, self.person(query))
             question["items"] = [shown[key] for key in keys if key in shown]
             if (
                 len(keys) == 1 and placement != "cart"
             ):  # a product's page, which is the same for everyone
                 question["item"] = next(iter(question.pop("items")), None)
         if keys := query.get("exclude"):
-            question["exclude"] = [_named(query["catalog"], key) for key in keys]
+            question["exclude"] = [
+                SimpleNamespace(ref=ref) for ref in names.refs(query, keys).values()
+            ]
+        if filters := query.get("filter"):
+            question["within"] = names.selection(filters)
         # Where the site tells the scope from the request, a caller cannot choose another.
         if "scope" in query and all(
             catalog.scope_for(self.http) is None for catalog in registry.catalogs.values()
@@ -84,12 +88,12 @@ class RankView(PersonalView):
         query = inputs.Rank.read(self.body())
         keys = list(dict.fromkeys(query["items"]))
         self.charge(len(keys) // KEYS_PER_REQUEST)
-        shown: dict[str, Any] = {}
+        shown, person = dict[str, Any](), self.person(query)
         for chunk in db.chunks(keys):
-            shown |= names.visible(query["catalog"], chunk, self.http)
+            shown |= names.products(query, chunk, self.http, person, shown=True)
         options = {name: query[name] for name in ("keep_order", "placement") if name in query}
         ranked = self.ask(recs.rank, [shown[key] for key in keys if key in shown], query, **options)
-        return answer(ranked | {"count": len(shown)})
+        return answer(ranked | {"count": len(set(shown.values()))})
 
 
 class AudienceView(View):
@@ -99,10 +103,11 @@ class AudienceView(View):
         self.require(self.permission)
         query = inputs.AudienceQuery.read(request.query_params)
         # Not through `visible`: audiences are wanted before a launch.
-        item = _named(query["catalog"], query["item"])
+        key = names.object_ids(query, [query["item"]]).get(query["item"], "")
+        item: Any = SimpleNamespace(ref=make_ref(query["catalog"], key))
         host = registry.catalogs.get(query["catalog"])
         if host:
-            item = host.objects().filter(pk__in=host.pks([query["item"]])).first()
+            item = host.objects().filter(pk__in=host.pks([key])).first()
         if not (item if host else ids_by_ref([item.ref])):
             raise NotFound({"item": _("No item has this key.")})
         people = list(map(_member, recs.audience(item, query.get("m", 100))))
@@ -113,10 +118,6 @@ class SchemaView(View):
     def get(self, request: Request) -> HttpResponse:
         mount = escape_uri_path(request.path.rpartition("/")[0]) or "/"
         return answer(orjson.loads(SCHEMA.read_bytes()) | {"servers": [{"url": mount}]})
-
-
-def _named(catalog: str, key: str) -> Any:
-    return SimpleNamespace(ref=make_ref(catalog, key))
 
 
 def _member(member: Any) -> dict[str, Any]:
@@ -132,9 +133,11 @@ def _member(member: Any) -> dict[str, Any]:
 
 def _card(card: Card, with_token: bool | None) -> dict[str, Any]:
     """No score: it can be a sales figure."""
+    host = registry.catalogs.get(label := split_ref(card.result.ref)[0])
     return {
         "key": card.result.key,
-        "catalog": split_ref(card.result.ref)[0],
+        "catalog": label,
+        **({"stable_key": host.key_of(card.object)} if host and host.key else {}),
         "title": card.title,
         "url": card.url,
         "image": card.image,

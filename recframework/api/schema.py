@@ -32,17 +32,24 @@ SETTINGS = {
                 "in": "header",
                 "name": "Authorization",
                 "description": "As the site's API_AUTHENTICATION expects it; or use its session.",
-            }
+            },
+            "visitor": {
+                "type": "apiKey",
+                "in": "header",
+                "name": "Recs-Visitor",
+                "description": "An anonymous visitor of an app, from visitors/.",
+            },
         }
     },
 }
-ANYONE: list[Any] = [{}, {"site": []}]
+ANYONE: list[Any] = [{}, {"visitor": []}, {"site": []}]
 PERMITTED: list[Any] = [{"site": []}]
 
 
 class Card(fields.Serializer):
     key = fields.CharField()
     catalog = fields.CharField()
+    stable_key = fields.CharField(required=False, help_text="Such as its SKU.")
     title = fields.CharField()
     url = fields.CharField()
     image = fields.CharField()
@@ -126,10 +133,19 @@ OPERATIONS: dict[str, dict[str, Any]] = {
     "events/": {
         "operation_id": "postEvents",
         "summary": "Record one event or a batch",
-        "description": "More than one's own views and searches needs recframework.add_interaction.",
+        "description": "A shopper may report their own views, searches, carts, wishes, likes and "
+        "dislikes. Anything else needs recframework.add_interaction.",
         "request": inputs.Event,
         "auth": ANYONE,
         "responses": {204: None},
+    },
+    "visitors/": {
+        "operation_id": "createVisitor",
+        "summary": "A token for an anonymous visitor who has no session",
+        "description": "Keep it, and send it with every request in the header Recs-Visitor.",
+        "request": None,
+        "auth": [{}],
+        "responses": {200: inline_serializer("Visitor", {"visitor": fields.CharField()})},
     },
     "items/": {
         "operation_id": "upsertItems",

@@ -13,8 +13,7 @@ import recframework as recs
 from recframework import db
 from recframework.api import inputs, names
 from recframework.api.base import View, answer
-from recframework.core.keys import make_ref
-from recframework.core.kinds import PASSIVE
+from recframework.core.kinds import OWN
 from recframework.failsoft import failsoft
 from recframework.hosts import identity
 from recframework.ingest import duplicates, items
@@ -28,7 +27,7 @@ from recframework.serving import config
 Batch = dict[str, dict[str, Any]]  # by the prefix that names each entry in an error
 
 MAX_OWN_EVENTS = 50
-OWN_FIELDS = {"kind", "item", "catalog", "query"}
+OWN_FIELDS = {"kind", "item", "catalog", "by", "query"}
 TOKENS_PER_REQUEST = 10  # what a larger report is charged by
 
 
@@ -46,7 +45,7 @@ class EventsView(View):
             prefix + field
             for prefix, event in batch.items()
             for field in event
-            if field not in OWN_FIELDS or (field == "kind" and event[field] not in PASSIVE)
+            if field not in OWN_FIELDS or (field == "kind" and event[field] not in OWN)
         )
         if field := next(beyond_own, None):
             self.require(self.permission, field)
@@ -60,10 +59,17 @@ class EventsView(View):
         """The caller's own. The answer never says what was dropped: that would tell what exists."""
         item = None
         if key := event.get("item"):
-            item = names.visible(event["catalog"], [key], self.http).get(key)
+            item = names.products(event, [key], self.http).get(key)
             if item is None:
                 return
         recs.track(self.http, item, event["kind"], query=event.get("query", ""))
+
+
+class VisitorsView(View):
+    for_apps = True
+
+    def post(self, request: Request) -> HttpResponse:
+        return answer({"visitor": identity.new_app_visitor()})
 
 
 class ItemsView(View):
@@ -101,7 +107,8 @@ class CountsView(View):
 
 def _events(batch: Batch) -> list[Event]:
     """A back end's events, or an error for each that names something unknown."""
-    ids = synced_ids({make_ref(e["catalog"], e["item"]) for e in batch.values() if "item" in e})
+    refs = _refs([entry for entry in batch.values() if "item" in entry])
+    ids = synced_ids(set(refs.values()))
     people = {
         field: names.people(field, {e[field] for e in batch.values() if field in e})
         for field in inputs.PERSON_FIELDS
@@ -109,7 +116,7 @@ def _events(batch: Batch) -> list[Event]:
     now = timezone.now()
     events, errors = [], {}
     for prefix, entry in batch.items():
-        item_id = ids.get(make_ref(entry["catalog"], entry["item"])) if "item" in entry else None
+        item_id = ids.get(refs.get(_naming(entry), ""))
         field = next((field for field in people if field in entry), None)
         person = identity.identify(people[field].get(entry[field])) if field else None
         if "item" in entry and not item_id:
@@ -124,6 +131,19 @@ def _events(batch: Batch) -> list[Event]:
     if errors:
         raise ValidationError(errors)
     return events
+
+
+def _naming(entry: dict[str, Any]) -> tuple[Any, ...]:
+    return entry.get("catalog"), entry.get("by"), entry.get("item")
+
+
+def _refs(entries: list[dict[str, Any]]) -> dict[tuple[Any, ...], str]:
+    found: dict[tuple[Any, ...], str] = {}
+    for catalog, by in {_naming(entry)[:2] for entry in entries}:
+        keys = [entry["item"] for entry in entries if _naming(entry)[:2] == (catalog, by)]
+        own = names.refs({"catalog": catalog, "by": by}, keys)
+        found |= {(catalog, by, key): ref for key, ref in own.items()}
+    return found
 
 
 def _store(events: list[Event]) -> None:

@@ -19,6 +19,7 @@ VERDICTS = ("rating", "dislike", "return")
 REFUSED = ("dislike", "return")
 OWNED = ("purchase", "rating")
 PASSIVE = ("view", "search")  # what merely loading a page reports
+OWN = (*PASSIVE, "cart", "wishlist", "like", "dislike")  # what a shopper may report of themselves
 # In a person's own list a dislike counts this much of its weight, which makes it one view against:
 # dismissing a card says "not this one", and must not undo their interest in its kind.
 DISMISSAL = 0.25

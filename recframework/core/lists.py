@@ -1,9 +1,11 @@
 """The names under which stored rows are found."""
 
+from collections.abc import Iterable
+
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
 
-FORMAT = 2  # of rows, snapshots and state; what was stored under another is built again
+FORMAT = 3  # of rows, snapshots and state; what was stored under another is built again
 CATALOGUE = "catalogue"  # the manifest's entry for each scope's table, and the search terms' rows
 
 
@@ -24,11 +26,15 @@ def scope_subject(scope: str, piece: int = 0) -> int:
     return digest("scope", scope, piece)
 
 
-def purpose(goal: str, repeats: bool = False) -> str:
-    """What lists are for: the goal, and whether they hold what the person already has."""
-    return f"{goal}+repeats" if repeats and goal == Goal.PERSONAL else str(goal)
+def purpose(goal: str, repeats: bool = False, catalogs: Iterable[str] = ()) -> str:
+    """What lists are for: the goal, whether they hold what the person already has, and which
+    catalogues they draw on."""
+    name = f"{goal}+repeats" if repeats and goal == Goal.PERSONAL else str(goal)
+    return f"{name}+{digest(*sorted(catalogs)) % 16**8:x}" if catalogs else name
 
 
-def entry_name(strategy_id: int, goal: str, repeats: bool = False) -> str:
+def entry_name(
+    strategy_id: int, goal: str, repeats: bool = False, catalogs: Iterable[str] = ()
+) -> str:
     """Where a manifest keeps one strategy's lists for one purpose."""
-    return f"{strategy_id}:{purpose(goal, repeats)}"
+    return f"{strategy_id}:{purpose(goal, repeats, catalogs)}"

@@ -1,10 +1,11 @@
 """Small helpers that make our queries behave alike on SQLite, PostgreSQL and MariaDB."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pkgutil import iter_modules
 from typing import Any, TypeVar
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connections, router, transaction
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model, QuerySet
@@ -71,6 +72,25 @@ def delete_in_pieces(queryset: QuerySet[Any]) -> None:
     for page in pages(queryset):
         for chunk in chunks(pk for (pk,) in page):
             queryset.model._base_manager.filter(pk__in=chunk).delete()
+
+
+def can_narrow(queryset: QuerySet[Any]) -> bool:
+    """Whether it gives objects, and the same ones when it is filtered by their keys."""
+    query = queryset.query
+    windowed = any(each.contains_over_clause for each in query.annotations.values())
+    return query.default_cols and not (query.is_sliced or query.combinator or windowed)
+
+
+def sql_of(queryset: QuerySet[Any]) -> str:
+    """The same for two QuerySets that ask the same."""
+    try:
+        return repr((queryset.db, *queryset.query.get_compiler(queryset.db).as_sql()))
+    except EmptyResultSet:
+        return ""
+
+
+def marks(values: Collection[Any]) -> str:
+    return ",".join(["%s"] * len(values))
 
 
 def select(model: type[Model], sql: str, params: Sequence[Any] = ()) -> list[Any]:

@@ -1,5 +1,6 @@
 """`recs.audience`: who should hear about an item. It is worked out when it is asked for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +9,13 @@ import numpy as np
 from recframework import db
 from recframework.core import kinds
 from recframework.core.goals import Goal
+from recframework.core.keys import split_ref
 from recframework.core.reasons import quoted
 from recframework.engine import benches
 from recframework.engine.plan import Target
 from recframework.engine.scoring import questions
 from recframework.engine.scoring.blending import Blended
-from recframework.hosts import identity
+from recframework.hosts import identity, registry
 from recframework.hosts.reach import reachable
 from recframework.ingest.catalogs import synced_ids
 from recframework.models import Interaction, Placement, Strategy
@@ -50,18 +52,18 @@ def audience(item: Any, m: int = 100, *, strategy: Strategy | str | None = None)
     snapshot, keys = bench.snapshot, bench.snapshot.data.items.keys
     if not (candidates := np.flatnonzero(snapshot.shelf.ids == item_id)).size:
         return []  # its import is not complete
-    scope = str(snapshot.shelf.scopes[candidates[0]])
+    scopes = snapshot.shelf.scopes[snapshot.shelf.scoped == candidates[0]].tolist()
     scorer = bench.scorer(Target.of(strategy or placement.strategy, placement))
     everyone = snapshot.data.remember(
-        ("people", scope), lambda: questions.people_in(snapshot, scope)
+        ("people", *scopes), lambda: questions.people_in(snapshot, *scopes)
     )
-    block = questions.audience_block(snapshot, everyone, candidates, scope)
+    block = questions.audience_block(snapshot, everyone, candidates, *scopes)
     settled = Interaction.reports.personal().filter(
         item=item_id, kind__in=kinds.settled(repeats=False)
     )
     since_the_build = set(settled.values_list("visitor", flat=True))
 
-    wanted = 2 * m
+    wanted, may_buy = 2 * m, _on_sale(keys[candidates[0]])
     while True:  # deeper, while too few of the best may be written to
         if isinstance(scorer, Blended):
             scorer.deepened(wanted)
@@ -69,13 +71,14 @@ def audience(item: Any, m: int = 100, *, strategy: Strategy | str | None = None)
         columns = best(answer.scores, 1, wanted, block.excluded)
         visitors = snapshot.visitors[everyone[columns[0]]].tolist()
         people = reachable([visitor for visitor in visitors if visitor not in since_the_build])
+        people = {at: found for at, found in people.items() if may_buy(found[1])}
         if len(people) >= m or len(visitors) < wanted:
             break
         wanted *= 5
     places = [place for place, visitor in enumerate(visitors) if visitor in people][:m]
     reasons = answer.explain(np.zeros(len(places), int), columns[0, places])
     scores = gather(answer.scores, columns)[0, places].tolist()
-    titles = _titles([keys[anchor] for anchor in set(reasons.anchors) - {-1}], scope)
+    titles = _titles([keys[anchor] for anchor in set(reasons.anchors) - {-1}], scopes)
     config = current()
     members = []
     for at, place in enumerate(places):
@@ -94,8 +97,24 @@ def audience(item: Any, m: int = 100, *, strategy: Strategy | str | None = None)
     return members
 
 
-def _titles(refs: list[str], scope: str) -> dict[str, str]:
+def _on_sale(ref: str) -> Callable[[Any], bool]:
+    """Whether a person could buy it. Not by `visible`: audiences are wanted before a launch."""
+    label, object_id = split_ref(ref)
+    if not ((catalog := registry.catalogs.get(label)) and catalog.is_personal):
+        return lambda person: True
+    item, known = catalog.objects().filter(pk=object_id), dict[str, bool]()
+
+    def may_buy(person: Any) -> bool:
+        theirs = catalog.visible_to(item, person)
+        if (sql := db.sql_of(theirs)) not in known:
+            known[sql] = theirs.exists()
+        return known[sql]
+
+    return may_buy
+
+
+def _titles(refs: list[str], scopes: list[str]) -> dict[str, str]:
     """A reason may end up in a mail to that person, so it names only visible products."""
-    store = DatabaseStore(None, scope)
-    shown = (store.visible(chunk) for chunk in db.chunks(refs))
+    stores = (DatabaseStore(None, scope) for scope in scopes)
+    shown = (store.visible(chunk) for store in stores for chunk in db.chunks(refs))
     return {ref: title_of(ref, obj) for objects in shown for ref, obj in objects.items()}

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from recframework import sdk
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
-from recframework.core.lists import entry_name
+from recframework.core.lists import entry_name, purpose
 from recframework.engine import plugins
 from recframework.models import Arm, Extractor, Part, Placement, Run, Strategy
 from recframework.models.strategies import GOALS
@@ -90,6 +90,7 @@ class Target:
     spec: Spec
     goal: Goal
     repeats: bool = False
+    catalogs: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, strategy: Strategy, placement: Placement) -> "Target":
@@ -98,11 +99,14 @@ class Target:
             goal = Goal.AUDIENCE
         elif spec.goals == {Goal.POPULAR}:
             goal = Goal.POPULAR
-        return cls(spec, goal, placement.repeats and goal.is_personal)
+        return cls(
+            spec, goal, placement.repeats and goal.is_personal, tuple(sorted(placement.catalogs))
+        )
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Target":
-        return cls(Spec.from_json(data["spec"]), Goal(data["goal"]), data["repeats"])
+        spec, catalogs = Spec.from_json(data["spec"]), tuple(data.get("catalogs", ()))
+        return cls(spec, Goal(data["goal"]), data["repeats"], catalogs)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -116,10 +120,14 @@ class Target:
 
     @property
     def name(self) -> str:
-        return entry_name(self.spec.id, self.goal, self.repeats)
+        return entry_name(self.spec.id, self.goal, self.repeats, self.catalogs)
+
+    @property
+    def purpose(self) -> str:
+        return purpose(self.goal, self.repeats, self.catalogs)
 
     def __str__(self) -> str:
-        return f"{self.spec.name} ({self.goal})"
+        return f"{self.spec.name} ({', '.join([self.goal, *self.catalogs])})"
 
 
 def misfit(strategy: Strategy, placement: Placement) -> str:

@@ -14,11 +14,12 @@ from recframework import db
 from recframework.core.goals import Goal
 from recframework.engine.jobs.publishing import published_manifest
 from recframework.engine.plan import Spec, Target, misfit
+from recframework.experiments.outcomes import EARLIER
 from recframework.experiments.report import Report
 from recframework.models import Arm, Control, Experiment, Placement, Strategy
 from recframework.models.experiments import SITE_WIDE
 from recframework.models.placements import Filler
-from recframework.sales.report import day_of
+from recframework.sales.report import day_of, purchases
 from recframework.serving import config
 
 EVERY_WIDGET = "recommendations"  # the first arm of a site-wide holdout
@@ -27,7 +28,9 @@ MOST_ARMS, SMALLEST_SHARE = 8, 0.005
 WITHOUT_LISTS = (Filler.NOTHING, Filler.SITE)
 EDITED, INTERRUPTED, EXPIRED = "edited", "interrupted", "expired"
 MARKS = {
-    EDITED: gettext_lazy("“%(name)s” was edited by %(day)s, so its arm mixes two versions."),
+    EDITED: gettext_lazy(
+        "“%(name)s” was edited or rolled back by %(day)s, so its arm mixes two versions."
+    ),
     INTERRUPTED: gettext_lazy(
         "On %(day)s people were not getting their arms, which blurs any lift."
     ),
@@ -123,10 +126,11 @@ def stop(experiment: Experiment, keep: str | None = None) -> None:
         experiment.save()
 
 
-def note_changes(experiment: Experiment) -> None:
-    """Mark what has disturbed a running experiment. An edit reaches shoppers only through a
-    build, and every build calls this, so none is missed."""
-    Experiment.objects.filter(pk=experiment.pk).update(marks=_marks(experiment))
+def note_changes() -> None:
+    """Mark what is disturbing running experiments, before it is undone. Builds call this, as do
+    the admin's switches and its rollback."""
+    for experiment in Experiment.objects.filter(running=True):
+        Experiment.objects.filter(pk=experiment.pk).update(marks=_marks(experiment))
 
 
 def warnings(experiment: Experiment) -> list[str]:
@@ -135,11 +139,13 @@ def warnings(experiment: Experiment) -> list[str]:
 
 def before_deleting(cutoff: datetime) -> None:
     """Retention is about to delete the purchases from before this time."""
-    for experiment in Experiment.objects.filter(started_at__lt=cutoff, final__isnull=True):
-        row = Experiment.objects.filter(pk=experiment.pk)
-        if experiment.running:
+    touched = Experiment.objects.filter(started_at__lt=cutoff + EARLIER, final__isnull=True)
+    for experiment in touched:
+        assert experiment.started_at
+        row, first = touched.filter(pk=experiment.pk), experiment.started_at - EARLIER
+        if experiment.running and experiment.started_at < cutoff:
             row.update(marks=_marks(experiment, [EXPIRED, ""]))
-        else:
+        elif experiment.ended_at and purchases().filter(at__range=(first, cutoff)).exists():
             row.update(final=Report.of(experiment).to_json())
 
 
@@ -147,10 +153,14 @@ def _marks(experiment: Experiment, *more: list[str]) -> list[list[str]]:
     """Those that are stored, and today's."""
     found = list(more)
     if experiment.running:
-        for arm in experiment.arms.select_related("strategy"):
-            if arm.strategy and Spec.of(arm.strategy).signature() != arm.signature:
+        served, outdated = config.current(), _unbuilt(experiment)
+        for arm in experiment.arms.select_related("strategy").exclude(strategy=None):
+            if arm.name in outdated or (
+                arm.strategy and Spec.of(arm.strategy).signature() != arm.signature
+            ):
                 found.append([EDITED, arm.name])
-        if not ((served := config.current()).widgets and experiment.placement in served.splits):
+        exists = experiment.placement in (SITE_WIDE, *served.placements)
+        if not (served.widgets and exists and experiment.placement in served.splits):
             found.append([INTERRUPTED, ""])
     known, today = [mark[:2] for mark in experiment.marks], str(day_of(timezone.now()))
     return experiment.marks + [[*mark, today] for mark in found if mark not in known]

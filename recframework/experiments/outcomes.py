@@ -1,11 +1,11 @@
 """What an experiment's people bought, read from the purchases as they stand."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 import numpy as np
-from django.db.models import Case, Min, QuerySet, Sum, When
+from django.db.models import BigIntegerField, Case, Min, OuterRef, QuerySet, Subquery, Sum, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -13,7 +13,8 @@ from recframework import db
 from recframework.db.numbers import OrZero, Seconds
 from recframework.experiments.statistics import Sample
 from recframework.hosts import registry
-from recframework.models import Experiment
+from recframework.ingest.retention import cutoffs
+from recframework.models import Experiment, Visitor
 from recframework.models.history import Reports
 from recframework.sales.report import purchases
 
@@ -34,9 +35,30 @@ def orders(since: datetime, until: datetime | None = None) -> np.ndarray:
     lines = purchases().personal().exclude(visitor=None).alias(when=Coalesce("at", "synced_at"))
     lines = lines.filter(when__gte=since, **({"when__lte": until} if until else {}))
     unnumbered = Case(When(basket="", then="when"))  # what is bought at one time is one order
-    found = lines.annotate(moment=unnumbered).values("visitor__digest", "basket", "moment")
-    found = found.annotate(seconds=Seconds(Min("when")), paid=OrZero(Sum(Reports.paid())))
-    return _array(found, visitor__digest=int, seconds=float, paid=float)
+    found = lines.annotate(moment=unnumbered).values("visitor", "basket", "moment")
+    event = Min(Coalesce("same_as", "digest", "pk", output_field=BigIntegerField()))
+    figures: dict[str, Any] = {
+        "seconds": Seconds(Min("when")),
+        "paid": OrZero(Sum(Reports.paid())),
+        "order": event,
+    }
+    # Not a join, which PostgreSQL can plan as every person against every order.
+    figures["person"] = Min(
+        Subquery(Visitor.objects.filter(pk=OuterRef("visitor")).values("digest"))
+    )
+    return _array(found.annotate(**figures), person=int, order=int, seconds=float, paid=float)
+
+
+def once(found: np.ndarray, preference: np.ndarray) -> np.ndarray:
+    """The places of these orders, each for one person: a guest's is also their browser's."""
+    places = preference.argsort(kind="stable")
+    return places[np.unique(found["order"][places], return_index=True)[1]]
+
+
+def is_whole(experiment: Experiment) -> bool:
+    """Whether retention has left its orders."""
+    cutoff, start = cutoffs().get("purchase"), experiment.started_at
+    return bool(start and not (cutoff and cutoff > start))
 
 
 class Outcomes:
@@ -53,12 +75,14 @@ class Outcomes:
         people = _array(rows, person=int, arm=int, clicks=int, entered=float)
         self.people = people[people["person"].argsort()]
         found = orders(start - EARLIER, end)
-        found = found[np.isin(found["visitor__digest"], self.people["person"])]
-        buyer = self.people["person"].searchsorted(found["visitor__digest"])
-        since, earlier = (
-            found["seconds"] >= self.people["entered"][buyer],
-            found["seconds"] < self.start,
-        )
+        found = found[np.isin(found["person"], self.people["person"])]
+        buyer = self.people["person"].searchsorted(found["person"])
+        places = once(found, self.people["entered"][buyer])
+        found, buyer = found[places], buyer[places]
+        # An order that has only a date counts from that day's end, in every arm alike.
+        found["seconds"] += (DAY - 1) * np.isin(found["seconds"], _midnights(start, self.days))
+        since = found["seconds"] >= self.people["entered"][buyer]
+        earlier = found["seconds"] < self.start
         self.buyer, self.orders = buyer[since], found[since]
         self.had_bought = self._each(buyer[earlier])
         self.had_paid = self._each(buyer[earlier], found["paid"][earlier])
@@ -87,6 +111,13 @@ class Outcomes:
 
     def _each(self, people: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(people, values, len(self.people))
+
+
+def _midnights(start: datetime, days: int) -> list[float]:
+    """In the site's zone and in UTC, which is how a time without a zone may come back."""
+    dates = (start.date() + timedelta(days=day) for day in range(-1, days + 2))
+    zones = (timezone.get_default_timezone(), UTC)
+    return [datetime.combine(date, time(), zone).timestamp() for date in dates for zone in zones]
 
 
 def _array(rows: QuerySet[Any], **types: type) -> np.ndarray:

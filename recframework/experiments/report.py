@@ -96,9 +96,11 @@ class Report:
                 "chance explains. Ask your developer whether one arm loses or repeats people."
             )
         if self.winner:
-            shown = [arm for arm in rivals if self.winner in (today.name, arm.name)]
+            shown = [
+                arm for arm in rivals if arm.interval and self.winner in (today.name, arm.name)
+            ]
             return " ".join([_("“%s” wins.") % self.winner, *map(self._comparison, shown)])
-        if not rivals[0].interval:
+        if not all(arm.interval for arm in rivals):
             said = [_("Too few people have bought to tell.")]
         else:
             said = [_("No winner yet.") if running else _("No arm won.")]
@@ -138,22 +140,24 @@ class Report:
 
 def forecast(shares: list[float]) -> dict[int, float | None]:
     """For some numbers of weeks, the lift that could be detected if they sold as the last did."""
-    found, by_revenue = {}, outcomes.has_amounts()
+    found, by_revenue, before = dict[int, float | None](), outcomes.has_amounts(), -1
     for weeks in WEEKS:
         lately = outcomes.orders(timezone.now() - timedelta(weeks=weeks))
-        buyers, paid = lately["visitor__digest"], lately["paid"]
-        spent = np.bincount(np.unique(buyers, return_inverse=True)[1], paid)
-        found[weeks] = statistics.detectable(spent if by_revenue else spent**0, len(paid), shares)
+        lately = lately[outcomes.once(lately, lately["seconds"])]
+        if len(lately) > before:  # or history does not go back so far
+            buyers = np.unique(lately["person"], return_inverse=True)[1]
+            spent, before = np.bincount(buyers, lately["paid"]), len(lately)
+            found[weeks] = statistics.detectable(spent if by_revenue else spent**0, before, shares)
     return found
 
 
 def signed(lift: float | None) -> str:
     if lift is None:
         return "+∞"
-    return f"{'−' if lift < 0 else '+'}{number_format(round(100 * abs(lift), 1), 1)}%"
+    return f"{'−' if round(lift, 3) < 0 else '+'}{number_format(round(100 * abs(lift), 1), 1)}%"
 
 
 def _interval(*figures: float) -> Any:
-    if np.isnan(figures[1]):
+    if np.isnan(figures).any():
         return None
     return [round(float(each), 6) if np.isfinite(each) else None for each in figures]

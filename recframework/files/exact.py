@@ -23,7 +23,7 @@ def dump(key: str, record: ItemRecord, private: set[str]) -> dict[str, Any]:
             dict(zip(_PARTS, (v.name, v.kind, v.value, fold(v.name) in private), strict=True))
             for v in record.attributes
         ],
-    }
+    } | ({"other_scopes": record.other_scopes} if record.other_scopes else {})
 
 
 class ExactCatalogue:
@@ -52,13 +52,15 @@ class ExactCatalogue:
             if private == "True":
                 self.private.add(name)
         texts: dict[str, Any] = {name: clean_text(row[name]) for name in DESCRIBING}
-        key = clean_key(row["item"])
+        key, others = clean_key(row["item"]), row.get("other_scopes", "")
+        scopes = others.parts if isinstance(others, Several) else filter(None, [others])
         self.records[key] = ItemRecord(
             key,
             **texts,
             available=row["available"] != "False",
             retired=row["retired"] == "True",
             scope=clean_text(row["scope"], MAX_KEY_LENGTH),
+            other_scopes=list(map(clean_key, scopes)) or None,
             created_at=self.date(row["added"]),
             attributes=values,
         )

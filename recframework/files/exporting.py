@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import tee
 from typing import Any, NamedTuple
 
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 import recframework as recs
@@ -21,12 +23,13 @@ from recframework.hosts.handles import email_of, named
 from recframework.hosts.identity import ANONYMOUS, IMPORTED, SESSION
 from recframework.hosts.reach import reachable
 from recframework.ingest.items import ItemRecord, ids_by_key
+from recframework.mailing import BATCH
 from recframework.models import Attribute, Interaction, Item, Visitor
 from recframework.serving import config as configuration
+from recframework.serving.batches import Batches, Job
+from recframework.serving.config import Config, Slot
 from recframework.serving.question import Question
-from recframework.serving.ranking import rank
 from recframework.serving.results import Results
-from recframework.serving.store import DatabaseStore, read_for
 
 
 class Export(NamedTuple):
@@ -117,36 +120,49 @@ def lists(placements: Sequence[str] = (), n: int | None = None) -> Export:
 
     def rows() -> Iterator[list[Any]]:
         for placement in placements or known:
-            slot = known[placement]
-            for user, question in _questions(slot.goal, config.scopes):
-                store = DatabaseStore(None, question.scope)
-                ranking = rank(config, slot, question, store, n or slot.placement.length)
-                about = "".join(names.get(ref, ref) for ref in question.items)
-                for place, r in enumerate(Results.of(ranking, placement, ""), 1):
+            for about, user, results in _lists(config, known[placement], n):
+                for place, r in enumerate(results, 1):
                     result = [names.get(r.ref, r.ref), r.title, float(r.score), r.strategy]
-                    yield [placement, question.scope, about, user, place, *result, r.reason]
+                    asked = [results.scope, names.get(about, about), user]
+                    yield [placement, *asked, place, *result, r.reason]
 
     header = "placement scope for_item for_user rank item title score strategy reason"
     return Export(header.split(), rows())
 
 
-def _questions(goal: Goal, scopes: list[str]) -> Iterator[tuple[str, Question]]:
+def _lists(config: Config, slot: Slot, n: int | None) -> Iterator[tuple[str, str, Results]]:
+    """Each list, after the item or the person that it is for."""
+    if slot.goal.is_personal:
+        people, users = tee(_people())
+        found = recs.recommend_many(slot.placement.name, (user for _, user in users), n=n)
+        yield from (("", name, own) for (name, _), (_, own) in zip(people, found, strict=True))
+        return
+    batches, length = Batches(), n or slot.placement.length
+    for questions in db.chunks(_questions(slot.goal, config.scopes), BATCH):
+        rankings = batches.rank(config, [Job(slot, each, None, length) for each in questions])
+        for question, ranking in zip(questions, rankings, strict=True):
+            results = Results.of(ranking, slot.placement.name, "")
+            results.scope = question.scope
+            yield "".join(question.items), "", results
+
+
+def _people() -> Iterator[tuple[str, Any]]:
+    """Those who have a history and may be written to, each after their name in a file."""
+    active = Visitor.objects.filter(Exists(Interaction.reports.filter(visitor=OuterRef("pk"))))
+    for page in db.pages(active, size=db.IN_LIMIT):
+        for _, (key, obj) in sorted(reachable([pk for (pk,) in page]).items()):
+            yield person_name(*named(key, obj)), obj or key
+
+
+def _questions(goal: Goal, scopes: list[str]) -> Iterator[Question]:
     if goal.is_constant:
-        yield from (("", Question(scope=scope)) for scope in scopes)
-    elif goal.is_personal:
-        for page in db.pages(Visitor.objects.all(), "digest", size=db.IN_LIMIT):
-            allowed = reachable([row[0] for row in page])
-            for pk, who in page:
-                if pk in allowed and (person := read_for(goal, who)):
-                    scope = scopes[0] if person.scope is None else person.scope
-                    question = Question(person=person, scope=scope)
-                    yield person_name(*named(*allowed[pk])), question
-    else:
-        live = Item.objects.counted().filter(retired=False)
-        for page in db.pages(live, "catalog", "object_id", "scope"):
-            for _, catalog, object_id, scope in page:
-                refs = [make_ref(catalog, object_id)]
-                yield "", Question(items=refs, scope=scope, exclude=refs)
+        yield from (Question(scope=scope) for scope in scopes)
+        return
+    live = Item.objects.counted().filter(retired=False)
+    for page in db.pages(live, "catalog", "object_id", "scope", "other_scopes"):
+        for _, catalog, object_id, first, others in page:
+            refs = [make_ref(catalog, object_id)]
+            yield from (Question(refs, scope=s, exclude=refs) for s in (first, *(others or ())))
 
 
 def audiences(keys: Sequence[str], m: int = 100) -> Export:

@@ -38,8 +38,9 @@ class Catalog:
     price: Any = None
     added: Any = None  # when it was first listed
     key: Any = None  # unique, and the same after the catalogue is reloaded
-    scope: Any = None  # the tenant, site or language
+    scope: Any = None  # the tenant, site or language; it may lead to several
     variants: str | None = None  # the relation from an object to its variants
+    members: str | None = None  # of a brand or a category, the relation to its products
     select_related: Any = ()  # what the methods behind a card read
 
     def __init__(self, model: type[Model]) -> None:
@@ -56,17 +57,28 @@ class Catalog:
         """Those that may be shown now, to this visitor. `request` may be None."""
         raise NotImplementedError(f"{type(self).__name__} must define visible(queryset, request).")
 
+    def visible_to(self, queryset: QuerySet[Any], person: Any) -> QuerySet[Any]:
+        """Those that are on sale to one person, on pages and in mailings and audiences alike.
+        `person` is their customer where the site has `People`, else their user; or None."""
+        return queryset
+
+    def public(self, queryset: QuerySet[Any], request: Any) -> QuerySet[Any]:
+        """Those that a caller of the API may ask about, such as products that are sold out."""
+        return self.visible(queryset, request)
+
     def scope_for(self, request: Any) -> Any:
         """The scope of a list that no item decides, such as `trending`."""
         return None
 
-    def fetch(self, object_ids: list[str], request: Any) -> dict[str, Model]:
+    def fetch(
+        self, object_ids: list[str], request: Any, person: Any = None, narrow: Any = None
+    ) -> dict[str, Model]:
         """The visible ones among these: one query, and one for each to-many lookup of a card."""
         wanted = self.objects().filter(pk__in=self.pks(object_ids))
         # Each step copies the query, which costs a widget more than all its arithmetic.
         if self._prefetches or type(self).queryset is not Catalog.queryset:
             wanted = wanted.prefetch_related(None).prefetch_related(*self._prefetches)
-        shown = self.visible(wanted, request)
+        shown = self.visible_to((narrow or self.visible)(wanted, request), person)
         return {str(obj.pk): obj for obj in (shown.order_by() if shown.ordered else shown)}
 
     def card(self, obj: Model) -> Card:
@@ -85,9 +97,14 @@ class Catalog:
     def title_of(self, obj: Model) -> str:
         return str(self.one(obj, self.title) or "")
 
-    def scope_of(self, obj: Model) -> str:
-        scope = self.one(obj, self._scope_column)
-        return "" if scope is None else str(getattr(scope, "pk", scope))
+    def scopes_of(self, obj: Model) -> list[str]:
+        found = self.read(obj, self._scope_column)
+        return sorted({str(getattr(scope, "pk", scope)) for scope in found}) or [""]
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether what may be shown depends on whom it is for."""
+        return type(self).visible_to is not Catalog.visible_to
 
     def objects(self) -> QuerySet[Any]:
         """`queryset` without variants, joined to what a card reads."""

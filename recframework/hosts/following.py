@@ -1,11 +1,15 @@
 """Whether there is a person behind a request whom we may follow."""
 
+import re
 from functools import cache
 from typing import Any
 
 from recframework.core.kinds import PASSIVE
 from recframework.hosts import identity
 from recframework.hosts.identity import Person
+
+FROM_THE_API = "_recs_api"  # marks a request
+_ROBOT = re.compile(r"bot|crawl|spider|slurp|headless|mozilla|https?:", re.IGNORECASE)
 
 
 def followed(request: Any, kind: str = "view") -> Person | None:
@@ -22,7 +26,11 @@ def is_automatic(request: Any) -> bool:
     header = request.META.get
     purpose = header("HTTP_SEC_PURPOSE") or header("HTTP_PURPOSE") or header("HTTP_X_MOZ") or ""
     agent = header("HTTP_USER_AGENT", "")[:500]
-    return request.method == "HEAD" or "prefetch" in purpose or _crawlers().is_crawler(agent)
+    if request.method == "HEAD" or "prefetch" in purpose:
+        return True
+    # An app names its HTTP library, as scrapers of pages do, so in the API that is no sign.
+    suspect = not getattr(request, FROM_THE_API, False) or _ROBOT.search(agent)
+    return bool(suspect) and _crawlers().is_crawler(agent)
 
 
 @cache

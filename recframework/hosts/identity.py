@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.contrib.auth import get_user_model
 from django.contrib.sessions.backends import signed_cookies
+from django.core import signing
 from django.db.models import Model
 from django.utils.module_loading import import_string
 
@@ -20,6 +21,8 @@ from recframework.models import Item, Visitor
 USER, CUSTOMER, IMPORTED, GUEST, ANONYMOUS, SESSION = (kind.value for kind in Visitor.Kind)
 NAMED = (USER, CUSTOMER, IMPORTED)  # those whom the site can ask about, and write to
 TOKEN = "_recs_visitor"  # in a session that has no lasting key
+VISITOR_HEADER = "Recs-Visitor"
+
 Key = str | int | UUID
 
 
@@ -123,7 +126,24 @@ def anonymous(session_key: str) -> Person:
     return Person(ANONYMOUS, keyed_hash(session_key))
 
 
+def new_app_visitor() -> str:
+    """A token that does for an app what a session does for a browser. Nothing is stored yet."""
+    return signing.Signer(salt=VISITOR_HEADER).sign(secrets.token_urlsafe(16))
+
+
+def app_visitor(request: Any) -> str | None:
+    """The key in the request's token, if we signed it."""
+    if not (token := request.META.get("HTTP_RECS_VISITOR")):
+        return None
+    try:
+        return signing.Signer(salt=VISITOR_HEADER).unsign(token)
+    except signing.BadSignature:
+        return None
+
+
 def _browser(request: Any, enrol: bool) -> Person | None:
+    if key := app_visitor(request):
+        return anonymous(key)
     session = getattr(request, "session", None)
     if session is None or not session.session_key:
         return None

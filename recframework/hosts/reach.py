@@ -1,4 +1,4 @@
-"""Who may be written to: the people of an audience, or of an export of personal lists."""
+"""The site's own rows for people: those who may be written to, and whoever a list is for."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,6 +7,7 @@ from django.db.models import Q
 
 from recframework import db
 from recframework.hosts import identity, lookups, registry
+from recframework.hosts.caching import keep_out_of_caches
 from recframework.hosts.identity import IMPORTED, USER, Person
 from recframework.hosts.people import People, Users
 from recframework.models import Visitor
@@ -27,6 +28,24 @@ def reachable(visitor_ids: list[int]) -> dict[int, tuple[str, Any]]:
                 pk: (person.key, None) for person, pk in ids.items() if person.kind == IMPORTED
             }
     return found
+
+
+def is_personal() -> bool:
+    return any(catalog.is_personal for catalog in registry.catalogs.values())
+
+
+def viewer(who: Any) -> Any:
+    """Whom `Catalog.visible_to` is given for a request or any person: their customer, or else
+    their user. None for a stranger, and where no Catalog asks."""
+    if not is_personal():
+        return None
+    keep_out_of_caches(who)
+    table = registry.customers() or Users()
+    who = getattr(who, "user", None) if identity.is_request(who) else who
+    if isinstance(who, table.model):
+        return who
+    person = identity.identify(who)
+    return next((obj for _, obj in _rows(table, [person], None)), None) if person else None
 
 
 def _rows(table: People, people: list[Person], narrow: Any) -> Iterator[tuple[Person, Any]]:

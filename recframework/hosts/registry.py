@@ -1,6 +1,6 @@
 """The catalogues, sources and customers that the site has registered."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 from django.apps import apps
@@ -48,6 +48,11 @@ def customers(model: type[Model] | None = None) -> People | None:
     found = people.get(People.label)
     table = found and found.model._meta.concrete_model
     return found if table and issubclass(model or table, table) else None
+
+
+def drawn_on(label: str, named: Collection[str]) -> bool:
+    """Whether a placement that names these catalogues shows this one. Brands must be named."""
+    return label in named if named else not (label in catalogs and catalogs[label].members)
 
 
 def synced_kinds() -> set[str]:

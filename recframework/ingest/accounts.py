@@ -15,6 +15,7 @@ from recframework.hosts.identity import ANONYMOUS, CUSTOMER, Person
 from recframework.hosts.people import People
 from recframework.ingest import duplicates, erasures, events, losses, privacy, sources
 from recframework.models import Interaction, Participant, Visitor
+from recframework.models.experiments import SITE_WIDE
 
 _MADE = "_recs_made"
 
@@ -24,10 +25,18 @@ def user_logged_in(request: Any, user: Any, **kwargs: Any) -> None:
         saved(user, db.alias())
         # Logging in has replaced the session's key by now; the cookie still has the old one.
         old_key = getattr(request, "COOKIES", {}).get(settings.SESSION_COOKIE_NAME)
-        if key := getattr(request, "session", {}).pop(identity.TOKEN, old_key):
-            browser, account = identity.anonymous(key), Person(identity.USER, str(user.pk))
-            work = partial(join, browser, account, identity.may_follow(request))
-            later("joining a visitor's history to their account", work)
+        key = getattr(request, "session", {}).pop(identity.TOKEN, old_key)
+        join_browsers(
+            request, user, key, identity.is_request(request) and identity.app_visitor(request)
+        )
+
+
+def join_browsers(request: Any, user: Any, *keys: Any) -> None:
+    """Give a user the history of these sessions or visitor tokens."""
+    for key in filter(None, keys):
+        browser, account = identity.anonymous(key), Person(identity.USER, str(user.pk))
+        work = partial(join, browser, account, identity.may_follow(request))
+        later("joining a visitor's history to their account", work)
 
 
 def saving(instance: Model, raw: bool, using: str, update_fields: Any, **kwargs: Any) -> None:
@@ -114,6 +123,9 @@ def _join_experiments(handle: Person, account: Person, allowed: bool) -> None:
             if not theirs.update(clicks=F("clicks") + entry.clicks):
                 entry.person_id, entry.kind, entry.key = account.digest, *account
                 entries.bulk_create([entry], ignore_conflicts=True)
+        running = entries.filter(person=account.digest, experiment__running=True)
+        if running.filter(experiment__placement=SITE_WIDE, arm__gt=0).exists():  # so sees nothing
+            running.exclude(experiment__placement=SITE_WIDE).delete()
 
 
 def sync_people() -> int:
@@ -174,5 +186,6 @@ def _move(old: Visitor, account: Person) -> list[int]:
             report.digest = events.identity(event._replace(row=row), who, report.origin)
     old.interactions.all().delete()
     Interaction.reports.bulk_create(reports, batch_size=db.IN_LIMIT, ignore_conflicts=True)
-    old.clicks.filter(**({"at__gt": max(erased)} if erased else {})).update(visitor=visitor_id)
+    for rows in (old.clicks, old.exposures):
+        rows.filter(**({"at__gt": max(erased)} if erased else {})).update(visitor=visitor_id)
     return [report.digest for report in reports if report.digest]

@@ -111,6 +111,7 @@ def _records(
         catalog.key,
         catalog.title,
         catalog.added,
+        catalog.scope,
         *catalog.text,
         *catalog.named_attributes.values(),
     ]
@@ -144,6 +145,7 @@ def _record(catalog: Catalog, obj: Model, found: dict[str, str], private: set[st
         if name in secret or lookup in secret:
             private.update(value.name for value in values)
     texts = (to_text(storable(text)) for name in catalog.text for text in catalog.read(obj, name))
+    scope, *other_scopes = catalog.scopes_of(obj)
     return ItemRecord(
         key=key,
         catalog=catalog.label,
@@ -151,7 +153,8 @@ def _record(catalog: Catalog, obj: Model, found: dict[str, str], private: set[st
         title=storable(catalog.one(obj, catalog.title)),
         description="\n".join(filter(None, texts)),
         attributes=attributes,
-        scope=catalog.scope_of(obj),
+        scope=scope,
+        other_scopes=other_scopes or None,
         created_at=catalog.one(obj, catalog.added),
     )
 

@@ -44,6 +44,7 @@ class ItemRecord:
     created_at: datetime | None = None  # now, unless given
     retired: bool = False
     translations: dict[str, Any] | None = None
+    other_scopes: list[str] | None = None
 
     def __post_init__(self) -> None:
         self.object_id = self.object_id or self.key
@@ -62,6 +63,7 @@ class ItemRecord:
         values = sorted({f"{v.name}\0{v.kind}\0{v.value}" for v in self.attributes})
         created = self.created_at and self.created_at.timestamp()
         values += [str(self.translations)] if self.translations else []
+        values += self.other_scopes or []
         return digest(*(getattr(self, name) for name in _COPIED), created, *values)
 
 
@@ -98,6 +100,7 @@ def _store(due: dict[int, ItemRecord], stored: set[int], load: int | None, now: 
         | {"ref_digest": record.ref_digest}
         | {"content_hash": record.content_hash, "retired": record.retired}
         | {"changed_at": timezone.now(), "translations": record.translations}
+        | {"other_scopes": record.other_scopes}
         | ({"created_at": record.created_at} if record.created_at else {})
         for key, record in due.items()
     }

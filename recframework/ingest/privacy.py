@@ -12,7 +12,7 @@ from recframework.hosts.identity import ANONYMOUS, SESSION, Person
 from recframework.ingest import erasures, sources
 from recframework.ingest.erasures import Order
 from recframework.ingest.events import visitor_ids
-from recframework.models import Click, Interaction, Participant, Recommendation, Visitor
+from recframework.models import Click, Exposure, Interaction, Participant, Recommendation, Visitor
 from recframework.models.history import Reports
 
 
@@ -90,7 +90,7 @@ def remove(visitors: QuerySet[Visitor]) -> None:
 def remove_empty(visitors: QuerySet[Visitor]) -> None:
     """Delete those of whom we hold nothing but a handle."""
     empty = visitors.using(db.alias()).filter(
-        opted_out=False, interactions=None, clicks=None, participations=None
+        opted_out=False, interactions=None, clicks=None, exposures=None, participations=None
     )
     for page in db.pages(empty):
         for chunk in db.chunks(pk for (pk,) in page):
@@ -119,11 +119,13 @@ def export_person(who: Any = None, *, email: str | None = None) -> dict[str, Any
     events = events.annotate(paid=Reports.paid())
     details = {name: name for name in ("kind", "value", "amount", "query", "basket")}
     clicks = Click.objects.using(db.alias()).filter(visitor__in=visitors)
+    shown = Exposure.objects.using(db.alias()).filter(visitor__in=visitors)
     return {
         "identities": list(visitors.values("kind", "key", "opted_out")),
         "interactions": _rows(events, **details | {"amount": "paid"}),
         "retracted": _rows(reports.retracted(), **details),
         "clicks": _rows(clicks, placement="placement"),
+        "shown": _rows(shown, placement="placement", sent="sent"),
         "experiments": [
             {
                 "name": entry.experiment.name,

@@ -5,7 +5,7 @@ from recframework.models.history import Erasure, Interaction, ScannedPage, Visit
 from recframework.models.items import Amendment, Attribute, Facet, FormerKey, Import, Item
 from recframework.models.pages import Audience, Evaluation, Overview, Preview
 from recframework.models.placements import Fallback, Placement, Rule
-from recframework.models.sales import Click, DailyCount, KeptSale, Receipt
+from recframework.models.sales import Click, DailyCount, Exposure, KeptSale, Receipt
 from recframework.models.strategies import Extractor, Part, Strategy
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "Erasure",
     "Evaluation",
     "Experiment",
+    "Exposure",
     "Extractor",
     "Facet",
     "Fallback",

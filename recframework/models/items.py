@@ -51,6 +51,7 @@ class Item(models.Model):
     key = models.CharField(_("key"), max_length=MAX_KEY_LENGTH)
     object_id = models.CharField(_("object id"), max_length=MAX_KEY_LENGTH)
     scope = models.CharField(_("scope"), max_length=MAX_KEY_LENGTH, blank=True)
+    other_scopes = models.JSONField(null=True, editable=False)  # where it is in several
     title = models.TextField(_("title"), blank=True)
     description = models.TextField(_("description"), blank=True)
     url = models.TextField(_("URL"), blank=True)
@@ -79,6 +80,10 @@ class Item(models.Model):
     @property
     def ref(self) -> str:
         return make_ref(self.catalog, self.object_id)
+
+    @property
+    def scopes(self) -> list[str]:
+        return [self.scope, *(self.other_scopes or ())]
 
 
 class FormerKey(models.Model):

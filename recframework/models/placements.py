@@ -72,6 +72,21 @@ class Placement(models.Model):
         help_text=_("Give one place in this many to a fitting product with no sales yet. 0: none."),
     )
 
+    catalogs = models.JSONField(
+        _("draws on"), default=list, blank=True, help_text=_("Tick none to draw on all products.")
+    )
+    rest_days = models.PositiveSmallIntegerField(
+        _("days of rest"),
+        default=0,
+        validators=[MaxValueValidator(365)],
+        help_text=_("Leave out what a person was sent in a mailing within so many days. 0: never."),
+    )
+    rest_after = models.PositiveSmallIntegerField(
+        _("also rest after"),
+        default=0,
+        help_text=_("Or saw here on this many of those days, without a click. 0: never."),
+    )
+
     class Meta:
         ordering = ["name"]
         verbose_name = _("placement")
@@ -83,6 +98,12 @@ class Placement(models.Model):
     def clean(self) -> None:
         if self.goal == Goal.BUY_AGAIN and not self.repeats:
             raise ValidationError({"repeats": _("A list of things to buy again needs repeats.")})
+        if (self.rest_after or 0) > (self.rest_days or 0):
+            raise ValidationError({"rest_after": _("It cannot be more than the days of rest.")})
+        if not isinstance(self.catalogs, list) or not all(
+            isinstance(c, str) for c in self.catalogs
+        ):
+            raise ValidationError({"catalogs": _("Give a list of labels, such as shop.product.")})
 
 
 class Fallback(models.Model):
@@ -104,7 +125,8 @@ class Fallback(models.Model):
 
 
 class Rule(models.Model):
-    """Pin, block, boost and bury act on `target`, or on products whose `attribute` has `value`."""
+    """Pin, block, boost and bury act on `target`, or on products whose `attribute` has `value`,
+    which may compare a number."""
 
     class Action(models.TextChoices):
         PIN = "pin", _("Pin at a position")
@@ -112,6 +134,9 @@ class Rule(models.Model):
         BLOCK = "block", _("Block")
         BOOST = "boost", _("Boost")
         BURY = "bury", _("Bury")
+        HIGH = "high", _("Lean towards a high number")
+        LOW = "low", _("Lean towards a low number")
+        ONLY = "only", _("Only products with this value")
         SAME = "same", _("Only the same value as the product on the page")
         DIFFERENT = "different", _("Only a different value from the product on the page")
         RANGE = "range", _("Only a number near that of the product on the page")
@@ -180,7 +205,7 @@ class Rule(models.Model):
         elif self.action in (self.Action.BLOCK, self.Action.BOOST, self.Action.BURY):
             if bool(self.target_id) == bool(self.attribute and self.value):
                 errors["target"] = _("Choose either a product, or an attribute and its value.")
-        elif self.action == self.Action.SHOW:
+        elif self.action in (self.Action.SHOW, self.Action.ONLY):
             if not (self.attribute and self.value):
                 errors["value"] = _("Choose an attribute and its value.")
         elif self.action and not self.attribute:

@@ -45,6 +45,19 @@ class Click(models.Model):
         return f"click {self.pk}"
 
 
+class Exposure(models.Model):
+    """A product that someone was sent, or saw and did not click. Kept while it may be resting."""
+
+    visitor = models.ForeignKey(Visitor, models.CASCADE, related_name="exposures")
+    item = models.ForeignKey(Item, models.CASCADE, related_name="+")
+    placement = models.CharField(max_length=100)
+    sent = models.BooleanField()
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"exposure {self.pk}"
+
+
 class KeptSale(models.Model):
     """A credited purchase that retention deletes, without its buyer or its product."""
 

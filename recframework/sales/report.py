@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
 from django.conf import settings
-from django.db.models import BigIntegerField, Exists, F, Min, OuterRef, Q
+from django.db.models import BigIntegerField, Exists, F, Max, Min, OuterRef, Q
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -17,7 +17,15 @@ from recframework import db
 from recframework.conf import setting
 from recframework.core.keys import digest
 from recframework.hosts import registry
-from recframework.models import Click, DailyCount, Interaction, KeptSale, Receipt
+from recframework.models import (
+    Click,
+    DailyCount,
+    Exposure,
+    Interaction,
+    KeptSale,
+    Placement,
+    Receipt,
+)
 from recframework.models.history import Reports
 from recframework.sales import tokens
 
@@ -59,7 +67,9 @@ def totals(
         total = row(count.day, count.placement, count.strategy)
         total.impressions += count.impressions
         total.clicks += count.clicks
-    sales = [*KeptSale.objects.filter(day__range=(first, last)), *_credited(first, last)]
+    zone = timezone.get_default_timezone() if settings.USE_TZ else None
+    start, end = datetime.combine(first, time.min, zone), datetime.combine(last, time.max, zone)
+    sales = [*KeptSale.objects.filter(day__range=(first, last)), *_credited(start, end)]
     for sale in {sale.event: sale for sale in sales}.values():
         total = row(sale.day, sale.placement, sale.strategy)
         orders[id(total)].add(sale.order)
@@ -71,7 +81,7 @@ def totals(
 def keep_sales(until: datetime) -> None:
     """Store the credit for purchases that are about to be deleted. Idempotent."""
     if first := Click.objects.aggregate(at=Min("at"))["at"]:
-        sales = _credited(day_of(first), day_of(until))
+        sales = _credited(first, until)
         KeptSale.objects.bulk_create(sales, batch_size=db.IN_LIMIT, ignore_conflicts=True)
 
 
@@ -79,6 +89,8 @@ def prune() -> None:
     """Delete what can no longer change a figure. Idempotent."""
     now = timezone.now()
     db.delete_in_pieces(Receipt.objects.filter(at__lt=now - 2 * tokens.LIFETIME))
+    rest = timedelta(days=Placement.objects.aggregate(days=Max("rest_days"))["days"] or 0)
+    db.delete_in_pieces(Exposure.objects.filter(at__lt=now - rest))
     bought = Interaction.reports.filter(
         kind="purchase",
         visitor=OuterRef("visitor"),
@@ -94,10 +106,8 @@ def day_of(at: datetime) -> date:
     return timezone.localdate(at, timezone.get_default_timezone()) if settings.USE_TZ else at.date()
 
 
-def _credited(first: date, last: date) -> list[KeptSale]:
-    """Each purchase of those days that followed a click, with the last such click."""
-    zone = timezone.get_default_timezone() if settings.USE_TZ else None
-    start, end = datetime.combine(first, time.min, zone), datetime.combine(last, time.max, zone)
+def _credited(start: datetime, end: datetime) -> list[KeptSale]:
+    """Each purchase of that time that followed a click, with the last such click."""
     pairs = (
         purchases()
         .standing()

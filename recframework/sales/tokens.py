@@ -11,20 +11,22 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 
 from recframework.core.keys import digest
 
-LIFETIME = timedelta(days=1)
+LIFETIME, MAIL_LIFETIME = timedelta(days=1), timedelta(days=30)
 
 
 class Shown(NamedTuple):
-    """What a token vouches for. It names no person, so a page that holds it can be cached."""
+    """What a token vouches for. On a page it names no person, so that can be cached."""
 
     placement: str
     ref_digest: int
     day: int  # on which it was issued, counted from 1970
     strategy: str
+    reader: int = 0  # of a mail, their Visitor's id
 
 
-def issue(placement: str, strategy: str, ref: str) -> str:
-    body = f"{time.time_ns() // 1000:x}.{digest(ref):x}.{placement}.{strategy}"
+def issue(placement: str, strategy: str, ref: str, reader: int = 0) -> str:
+    issued = f"{time.time_ns() // 1000:x}" + (f"-{reader:x}" if reader else "")
+    body = f"{issued}.{digest(ref):x}.{placement}.{strategy}"
     return f"{_signature(body, settings.SECRET_KEY)}.{body}"
 
 
@@ -35,10 +37,11 @@ def read(token: str) -> Shown | None:
     if not any(constant_time_compare(signature, _signature(body, each)) for each in secrets):
         return None
     issued, item, placement, strategy = body.split(".", 3)
+    issued, _, reader = issued.partition("-")
     at = timedelta(microseconds=int(issued, 16))
-    if timedelta(seconds=time.time()) - at > LIFETIME:
+    if timedelta(seconds=time.time()) - at > (MAIL_LIFETIME if reader else LIFETIME):
         return None
-    return Shown(placement, int(item, 16), at.days, strategy)
+    return Shown(placement, int(item, 16), at.days, strategy, int(reader or "0", 16))
 
 
 def _signature(body: str, secret: str | bytes) -> str:

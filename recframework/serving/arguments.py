@@ -11,8 +11,8 @@ from recframework.hosts import identity, registry
 from recframework.hosts.caching import keep_out_of_caches
 from recframework.models import Item, Visitor
 from recframework.serving.config import Config, Slot
+from recframework.serving.people import read_for
 from recframework.serving.question import Person
-from recframework.serving.store import read_for
 
 
 class UnknownPlacement(LookupError):
@@ -40,7 +40,7 @@ def person_of(user: Any, request: Any, goal: Goal = Goal.PERSONAL) -> Person | N
     # The list of someone who refuses to be followed must not be served to those who do not.
     if person or (identity.is_request(who) and not identity.may_follow(who)):
         keep_out_of_caches(request, user)
-    elif isinstance(user, identity.Key) and user != "" and not _may_have_imported_people():
+    elif isinstance(user, identity.Key) and user != "" and not may_have_imported_people():
         raise UnknownPerson(
             f"user={user!r} is taken as an imported person's key, and this site has no imported "
             "people. Pass the user or the customer itself."
@@ -48,7 +48,7 @@ def person_of(user: Any, request: Any, goal: Goal = Goal.PERSONAL) -> Person | N
     return person
 
 
-def _may_have_imported_people() -> bool:
+def may_have_imported_people() -> bool:
     """A site with no models of its own has no others, even before its first event."""
     return not registry.catalogs or Visitor.objects.filter(kind=identity.IMPORTED).exists()
 
@@ -60,16 +60,19 @@ def find_scope(
     within: QuerySet[Any] | None = None,
     person: Person | None = None,
 ) -> Any:
-    """The item's scope, else the request's, else the only one in sight, else the person's."""
+    """The item's only scope, else the request's, else the only one in sight, else the person's."""
     scoped = [catalog for catalog in registry.catalogs.values() if catalog.scope]
     if not scoped:
         return config.scopes[0]
-    if items and (scope := _scope_of(items[-1])) is not None:
-        return scope
+    among = _scopes_of(items[-1]) if items else []
+    if len(among) == 1:
+        return among[0]
     for catalog in scoped:
         if request is not None and (scope := catalog.scope_for(request)) is not None:
-            return scope
+            return scope if not among or str(getattr(scope, "pk", scope)) in among else among[0]
     own = person.scope if person else None
+    if among:
+        return own if own in among else among[0]
     if len(config.scopes) == 1 and own in (None, *config.scopes):
         return config.scopes[0]
     for catalog in scoped:
@@ -87,15 +90,16 @@ def find_scope(
     raise LookupError("Several scopes are visible. Pass scope=, or define Catalog.scope_for.")
 
 
-def _scope_of(item: Any) -> str | None:
+def _scopes_of(item: Any) -> list[str]:
     obj = item if isinstance(item, Model) else getattr(item, "object", item)
     [ref] = identity.through_stable_keys([identity.item_ref(obj)])
     label, object_id = split_ref(ref)
     if not (catalog := registry.catalogs.get(label)):
-        return Item.objects.filter(ref_digest=digest(ref)).values_list("scope", flat=True).first()
+        stored = Item.objects.filter(ref_digest=digest(ref)).first()
+        return stored.scopes if stored else []
     if not isinstance(obj, catalog.model) or str(obj.pk) != object_id:  # a variant, or a key
         obj = catalog.objects().filter(pk=object_id).first()
-    return catalog.scope_of(obj) if obj else None
+    return catalog.scopes_of(obj) if obj else []
 
 
 def many(name: str, values: Iterable[Any] | None) -> list[Any]:

@@ -9,16 +9,16 @@ from django.utils import timezone
 
 from recframework import db
 from recframework.core.keys import digest
-from recframework.db import bulk
+from recframework.db import bulk, marks
 from recframework.failsoft import later
 from recframework.hosts import identity
 from recframework.hosts.caching import is_in_template_cache, keep_out_of_caches
 from recframework.hosts.following import followed
-from recframework.hosts.identity import Person
+from recframework.hosts.identity import IMPORTED, Person
 from recframework.models import Participant, Visitor
 from recframework.models.placements import Filler
+from recframework.serving.arguments import may_have_imported_people
 from recframework.serving.config import Config, Slot, Split
-from recframework.serving.store import marks
 
 OPTED_OUT = 0  # stands where an experiment's id would
 
@@ -49,6 +49,8 @@ def enter(config: Config, slot: Slot, people: list[Person]) -> dict[Person, Slot
             if changes := split.arms[arm]:
                 slots[person] = replace(slot, **changes)
                 break
+    if any(entry[2] == IMPORTED for entry in entries) and not may_have_imported_people():
+        return dict.fromkeys(people, slot)  # a primary key in place of a user, which is a mistake
     if entries:
         columns = "experiment_id person_id kind key arm at"
         later("entering an experiment", partial(bulk.insert, Participant, columns, entries))

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import Any
 
 from recframework import db
@@ -119,12 +119,14 @@ class Config:
 
     def lists(self, strategy: Strategy, placement: Placement) -> Lists | None:
         """The strategy's lists for the placement's goal, or else for a goal of its own."""
-        for name in (
-            entry_name(strategy.pk, placement.goal, placement.repeats),
-            entry_name(strategy.pk, placement.goal, not placement.repeats),
-            entry_name(strategy.pk, strategy.goal, placement.repeats),
-            entry_name(strategy.pk, Goal.POPULAR),
-        ):
+        purposes = (
+            (placement.goal, placement.repeats),
+            (placement.goal, not placement.repeats),
+            (strategy.goal, placement.repeats),
+            (Goal.POPULAR.value, False),
+        )
+        for catalogs, (goal, repeats) in product((placement.catalogs, ()), purposes):
+            name = entry_name(strategy.pk, goal, repeats, catalogs)
             if entry := self.manifest.get("entries", {}).get(name):
                 made = Lists(
                     strategy.name, strategy.heading, Goal(entry["goal"]), entry["sets"], entry

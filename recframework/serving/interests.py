@@ -9,7 +9,7 @@ from recframework.hosts import identity
 from recframework.hosts.caching import keep_out_of_caches
 from recframework.models import Attribute
 from recframework.serving.config import current
-from recframework.serving.store import read_person
+from recframework.serving.people import read_person
 from recframework.serving.taste import likings
 
 EVENTS = 200

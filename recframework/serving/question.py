@@ -17,7 +17,7 @@ class Store(Protocol):
     def attributes(self, refs: list[str], names: set[str]) -> Mapping[str, Values]: ...
 
     def having(self, name: str, value: str) -> list[str]:
-        """The items whose attribute has this value, in any letter case."""
+        """The items whose attribute has this value in any letter case, or meets a comparison."""
 
     def visible(self, refs: list[str]) -> Mapping[str, Any]: ...
 
@@ -39,7 +39,7 @@ class Person:
     events: list[Event]  # the latest, newest first
     owned: set[str]
     refused: set[str]
-    scope: str | None = None  # of the last item that they did something with
+    scope: str | None = None  # of the last item that they had to do with, and that has only one
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ class Question:
     scope: str = ""
     exclude: Collection[str] = ()
     within: Collection[str] | None = None  # in the order in which they may fill gaps
+    resting: Collection[str] = ()
 
 
 @dataclass(slots=True)

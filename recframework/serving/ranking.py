@@ -12,6 +12,7 @@ from typing import Any
 from django.utils.translation import gettext_noop
 
 from recframework.core.goals import Goal
+from recframework.hosts.registry import drawn_on
 from recframework.models import Placement
 from recframework.serving import diversity
 from recframework.serving.candidates import found_by, recently_viewed, without_substitutes
@@ -96,6 +97,8 @@ def eligible(
             out.left_out[ref] = ("refused", "")
         elif person and ref in person.owned and not placement.repeats:
             out.left_out[ref] = ("owned", "")
+        elif not drawn_on(ref.partition(":")[0], placement.catalogs):
+            out.left_out[ref] = ("catalogue", "")
         else:
             yield at
 
@@ -142,15 +145,25 @@ def _allowed(
     rules: Rules,
     out: Ranking,
 ) -> Iterator[Pick]:
-    seen = {""}  # the table's blank
+    seen, resting = {""}, rules.question.resting  # "" is the table's blank
     for (refs, pick_at), heading in sources:
-        for at in rules.apply(refs, eligible(refs, rules.question, placement, seen, out)):
+        places = eligible(refs, rules.question, placement, seen, out)
+        for at in rules.apply(refs, _awake(refs, places, rules) if resting else places):
             pick = pick_at(at)
             if heading is not None:
                 pick.heading = heading
             if pick.ref in rules.moved:
                 pick.rules = tuple(rules.moved[pick.ref])
             yield pick
+
+
+def _awake(refs: list[str], places: Iterator[int], rules: Rules) -> Iterator[int]:
+    """A pin never rests."""
+    for at in places:
+        if refs[at] in rules.question.resting and refs[at] not in rules.positions:
+            rules.left_out[refs[at]] = ("resting", "")
+        else:
+            yield at
 
 
 def _visible(picks: Iterator[Pick], store: Store, size: int, out: Ranking) -> Iterator[Pick]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
+from recframework.conf import setting
 from recframework.core.goals import Owner, Situation
 from recframework.core.lists import item_subject, person_subject, term_subject
 from recframework.core.reasons import BETWEEN
@@ -73,8 +74,11 @@ class Recall:
         self._asked = [item_subject(ref, scope) for ref in question.items]
         recent = self.taste.recent if self.taste else ()
         self._subjects = {event: _subjects(event, scope, self.table) for event, _ in recent}
-        public = {key for lists in sources for key in self._public_keys(lists)}
-        private = [key for lists in sources if (key := self._person_key(lists))]
+        keys = {key for lists in sources for key in self._public_keys(lists)}
+        # Only what the table knows is cached, or made-up items and searches could fill the cache.
+        known = {*self._known_subjects()} if setting("CACHE") else None
+        public = {key for key in keys if known is None or key[1] in known}
+        private = [*(keys - public), *filter(None, map(self._person_key, sources))]
         self.stored: Mapping[Key, bytes] = store.rows(public, private) if self.table else {}
 
     def evidence(self, lists: Lists, among: list[str] | None = None) -> Evidence:
@@ -99,6 +103,11 @@ class Recall:
         elif shop and (self._asked or (found.taste and found.taste.likings) or goal.is_constant):
             found.also = shop.best
         return found
+
+    def _known_subjects(self) -> Iterator[int]:
+        if self.table:
+            yield from compress(self._asked, self.table.find_refs(self.question.items))
+            yield from (s for event, own in self._subjects.items() if event.number for s in own)
 
     def _add_history(self, found: Evidence, taste: Taste) -> None:
         """The person's own row, and the rows of what they did that it does not know."""

@@ -1,6 +1,7 @@
 """`recs.recommend`: the caller's arguments become a question, and its ranking becomes results."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from asgiref.sync import sync_to_async
@@ -9,11 +10,14 @@ from django.db.models import QuerySet
 from recframework.core.keys import make_ref
 from recframework.failsoft import failsoft
 from recframework.hosts import identity
+from recframework.hosts.caching import keep_out_of_caches
+from recframework.hosts.reach import viewer
 from recframework.models.placements import MAX_LENGTH, Filler
 from recframework.serving import arguments, arms
 from recframework.serving.arguments import check_number, label_of, many
-from recframework.serving.config import current
-from recframework.serving.question import Question
+from recframework.serving.config import Config, Slot, current
+from recframework.serving.people import read_resting
+from recframework.serving.question import Person, Question, Ranking
 from recframework.serving.ranking import rank
 from recframework.serving.results import Results
 from recframework.serving.store import DatabaseStore
@@ -36,46 +40,84 @@ def recommend(
     scope: Any = None,
 ) -> Results:
     """Ranked results. A mistake in the call raises; any other failure gives an empty list."""
-    asked = [*many("items", items), *([] if item is None else [item])]
-    objects = {identity.item_ref(each): each for each in asked}
-    refs = list(objects)
-    excluded = list(map(identity.item_ref, many("exclude", exclude)))
-    check_number("n", 1 if n is None else n, MAX_LENGTH)
-    check_number("offset", offset, MAX_OFFSET)
-    label = None if within is None else label_of(within)
+    call = Call(placement, item, items, within, exclude, n, offset, scope)
     identity.identify(user)
-
     with failsoft(f"showing {placement!r}", but=arguments.MISTAKES):
         config = current()
         slot = arms.slot_for(config, arguments.slot_of(config, placement), user, request)
-        if slot.filled_by == Filler.STRATEGY:
-            refs, excluded = map(identity.through_stable_keys, (refs, excluded))
-            person = None
-            if slot.goal.is_personal:
-                person = arguments.person_of(user, request, slot.goal)
-            elif (user is not None or (items is not None and request)) and (
-                own := arguments.person_of(user, request)
-            ):
-                excluded += own.refused  # a cart is one person's, unlike a product's page
-            if scope is None:
-                scope = arguments.find_scope(config, asked, request, within, person)
-            store = DatabaseStore(request, str(getattr(scope, "pk", scope)), config)
-            displaced = store.displaced(objects)
-            question = Question(
-                items=[ref for ref in refs[-CART_ITEMS:] if ref not in displaced],
-                person=person,
-                scope=store.scope,
-                exclude={*excluded, *refs},
-                within=None if within is None else _refs(within, label),
-            )
-            length = offset + (slot.placement.length if n is None else n)
-            ranking = rank(config, slot, question, store, length)
-            return Results.of(ranking, placement, slot.placement.heading, offset, slot.arm)
-        return Results(placement, arm=slot.arm)
+        if slot.filled_by != Filler.STRATEGY:
+            return Results(placement, arm=slot.arm)
+        who = request if user is None else user
+        question = call.question(config, slot, user, request)
+        store = DatabaseStore(request, question.scope, config, viewer(who))
+        return call.results(slot, question, rank(config, slot, question, store, call.length(slot)))
     return Results(placement)
 
 
 arecommend = sync_to_async(recommend)
+
+
+class Call:
+    """What is asked, whoever it is for."""
+
+    def __init__(
+        self,
+        placement: str,
+        item: Any = None,
+        items: Iterable[Any] | None = None,
+        within: QuerySet[Any] | None = None,
+        exclude: Iterable[Any] | None = None,
+        n: int | None = None,
+        offset: int = 0,
+        scope: Any = None,
+    ) -> None:
+        self.asked = [*many("items", items), *([] if item is None else [item])]
+        self.objects = {identity.item_ref(each): each for each in self.asked}
+        self.excluded = list(map(identity.item_ref, many("exclude", exclude)))
+        check_number("n", 1 if n is None else n, MAX_LENGTH)
+        check_number("offset", offset, MAX_OFFSET)
+        self.within, self.label = within, None if within is None else label_of(within)
+        self.placement, self.is_cart, self.n, self.offset = placement, items is not None, n, offset
+        self.scope, self._public = scope, dict[str | None, Question]()
+
+    def question(self, config: Config, slot: Slot, user: Any, request: Any) -> Question:
+        person, refused, resting = None, set[str](), set[str]()
+        if slot.goal.is_personal:
+            person = arguments.person_of(user, request, slot.goal)
+        elif user is not None or (self.is_cart and request):  # a cart is one person's
+            refused = own.refused if (own := arguments.person_of(user, request)) else refused
+        if slot.placement.rest_days:
+            keep_out_of_caches(request, user)
+            if who := identity.person_digest(request if user is None else user):
+                resting = read_resting(slot.placement, [who])[who]
+        if (home := person.scope if person else None) not in self._public:
+            self._public[home] = self._for_anyone(config, request, person)
+        public = self._public[home]
+        if not (person or refused or resting):
+            return public
+        return replace(public, person=person, exclude={*public.exclude, *refused}, resting=resting)
+
+    def length(self, slot: Slot) -> int:
+        return self.offset + (slot.placement.length if self.n is None else self.n)
+
+    def results(self, slot: Slot, question: Question, ranking: Ranking) -> Results:
+        results = Results.of(ranking, self.placement, slot.placement.heading, self.offset)
+        results.arm, results.scope = slot.arm, question.scope
+        return results
+
+    def _for_anyone(self, config: Config, request: Any, person: Person | None) -> Question:
+        """Only the scope can depend on the person."""
+        refs, excluded = map(identity.through_stable_keys, (list(self.objects), self.excluded))
+        if (scope := self.scope) is None:
+            scope = arguments.find_scope(config, self.asked, request, self.within, person)
+        store = DatabaseStore(request, str(getattr(scope, "pk", scope)), config)
+        displaced = store.displaced(self.objects)
+        return Question(
+            items=[ref for ref in refs[-CART_ITEMS:] if ref not in displaced],
+            scope=store.scope,
+            exclude={*excluded, *refs},
+            within=None if self.within is None else _refs(self.within, self.label),
+        )
 
 
 def _refs(within: QuerySet[Any], label: str | None) -> dict[str, None]:

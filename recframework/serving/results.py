@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
+from urllib.parse import urljoin
 
 from django.utils.translation import get_language, gettext, gettext_noop
 
@@ -59,6 +60,9 @@ def title_of(ref: str, obj: Any) -> str:
 
 
 class Result:
+    base_url = ""  # which makes its addresses absolute
+    mail_token = ""
+
     def __init__(self, pick: Pick, obj: Any, named: Any) -> None:
         """`named` is the object that its reason names, if that may be shown."""
         self.ref, self.key, self.object = pick.ref, split_ref(pick.ref)[1], obj
@@ -84,12 +88,24 @@ class Result:
         return card_of(self.ref, self.object)
 
     title = property(lambda self: self.card.title)
-    url = property(lambda self: safe_link(self.card.url))
-    image = property(lambda self: safe_link(self.card.image, also=IMAGE_DATA))
+    url = property(lambda self: self._absolute(safe_link(self.card.url)))
+    image = property(lambda self: self._absolute(safe_link(self.card.image, also=IMAGE_DATA)))
     price = property(lambda self: self.card.price)
+
+    @property
+    def link(self) -> str:
+        """For a mail: the product's own address, with what its page needs to count the click."""
+        if not (self.mail_token and self.url):
+            return self.url
+        return f"{self.url}{'&' if '#' in self.url else '#'}recs={self.mail_token}"
+
+    def _absolute(self, address: str) -> str:
+        return urljoin(self.base_url, address) if address and self.base_url else address
 
 
 class Results(list[Result]):
+    scope = ""
+
     def __init__(
         self, placement: str, heading: str = "", results: Iterable[Result] = (), arm: str = ""
     ) -> None:
@@ -101,9 +117,7 @@ class Results(list[Result]):
         return self._heading and gettext(self._heading)
 
     @classmethod
-    def of(
-        cls, ranking: Ranking, placement: str, heading: str, offset: int = 0, arm: str = ""
-    ) -> "Results":
+    def of(cls, ranking: Ranking, placement: str, heading: str, offset: int = 0) -> "Results":
         """A list that only fallbacks filled is headed as what it is."""
         picks = ranking.picks[offset:]
         found = [pick.heading for pick in picks if pick.strategy != PINNED]
@@ -112,4 +126,4 @@ class Results(list[Result]):
             heading = (first.text != NO_CLAIM and first.heading) or FILLER_HEADING
         objects = ranking.objects
         results = (Result(pick, objects[pick.ref], objects.get(pick.anchor)) for pick in picks)
-        return cls(placement, heading, results, arm)
+        return cls(placement, heading, results)

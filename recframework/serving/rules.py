@@ -1,5 +1,6 @@
 """Staff's rules. docs/rules.md gives the order in which they apply."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
+from recframework.core.conditions import condition
 from recframework.core.words import fold
 from recframework.models import Rule
 from recframework.serving.question import Pick, Question, Ranking, Store, Values
@@ -19,6 +21,11 @@ REMEMBERED = 10_000  # items whose attributes a process keeps for each placement
 PINNED = "pinned"  # stands where a result would name its strategy
 PIN_REASON = gettext_noop("Picked by the shop")
 COMPARING = (Action.SAME, Action.DIFFERENT, Action.RANGE)
+LEANING = (Action.HIGH, Action.LOW)
+
+
+def has(values: Values, name: str, value: str) -> bool:
+    return any(condition(value).holds(*each) for each in values.get(fold(name), ()))
 
 
 class Known(NamedTuple):
@@ -33,10 +40,10 @@ class RuleBook:
 
     def __init__(self, rules: Iterable[Rule] = (), also_read: str = "") -> None:
         self.names = {also_read} - {""}
-        self.by_page: dict[str | None, list[Rule]] = defaultdict(
-            list
-        )  # pins, shows and comparisons
+        # Those that act on a whole list, by the page that they are for.
+        self.by_page: dict[str | None, list[Rule]] = defaultdict(list)
         self.by_subject: dict[object, list[Rule]] = defaultdict(list)
+        self.by_number: list[Rule] = []
         self.known: dict[str, Known] = {}
         self.shown: dict[Rule, list[str]] = {}
         for rule in rules:
@@ -44,11 +51,16 @@ class RuleBook:
                 self.names.add(rule.attribute)
             if rule.page_attribute:
                 self.names.add(rule.page_attribute)
-            if rule.action in (Action.PIN, Action.SHOW, *COMPARING):
+            if rule.action in (Action.PIN, Action.SHOW, Action.ONLY, *COMPARING, *LEANING):
                 self.by_page[rule.item.ref if rule.item else None].append(rule)
+            elif not rule.target and condition(rule.value).comparison:
+                self.by_number.append(rule)
             else:
                 named = rule.target.ref if rule.target else (fold(rule.attribute), fold(rule.value))
                 self.by_subject[named].append(rule)
+
+    def __bool__(self) -> bool:
+        return bool(self.by_page or self.by_subject or self.by_number)
 
     def look_up(self, refs: list[str], store: Store) -> list[Known]:
         if len(self.known) > REMEMBERED:
@@ -69,7 +81,8 @@ class RuleBook:
 
     def _known(self, ref: str, values: Values) -> Known:
         subjects = {ref, *((name, value) for name, own in values.items() for value, _ in own)}
-        rules = (rule for subject in subjects for rule in self.by_subject.get(subject, ()))
+        rules = [rule for subject in subjects for rule in self.by_subject.get(subject, ())]
+        rules += (rule for rule in self.by_number if has(values, rule.attribute, rule.value))
         return Known(values, tuple(sorted(rules, key=lambda rule: rule.pk)))
 
 
@@ -78,11 +91,13 @@ class Rules:
 
     def __init__(self, book: RuleBook, question: Question, store: Store, out: Ranking) -> None:
         self.book, self.question, self.store, self.left_out = book, question, store, out.left_out
-        self.now = timezone.now() if book.by_page or book.by_subject else None
+        self.now = timezone.now() if book else None
         found = (rule for page in (None, *question.items) for rule in book.by_page.get(page, ()))
         in_force = sorted(filter(self._in_force, found), key=lambda rule: rule.pk)
         self.pins = [rule for rule in in_force if rule.action == Action.PIN]
-        self.comparisons = [r for r in in_force if r.action in COMPARING and question.items]
+        self.filters = [r for r in in_force if r.action in COMPARING and question.items]
+        self.filters += [rule for rule in in_force if rule.action == Action.ONLY]
+        self.leanings = [rule for rule in in_force if rule.action in LEANING]
         self.shows = [rule for rule in in_force if rule.action == Action.SHOW]
         self.positions: dict[str, int] = {}
         self.moved: dict[str, list[str]] = defaultdict(list)  # by which rules
@@ -114,11 +129,30 @@ class Rules:
             page, turns = known[len(chunk) :], list[tuple[float, int]]()
             for at, own in zip(chunk, known, strict=False):
                 turn: float | None = len(turns) + 1
-                if own.rules or self.comparisons:
+                if own.rules or self.filters:
                     turn = self._turn(refs[at], own, page, len(turns) + 1)
                 if turn is not None:
                     turns.append((turn, at))
+            for rule in self.leanings:
+                turns = self._leaning(rule, turns, refs, dict(zip(chunk, known, strict=False)))
             yield from (at for _, at in sorted(turns))
+
+    def _leaning(
+        self, rule: Rule, turns: list[tuple[float, int]], refs: list[str], known: dict[int, Known]
+    ) -> list[tuple[float, int]]:
+        """A boost for the best number among these, as much of a burial for the worst, and less
+        in between. It goes by rank, so the unit and the odd extreme value do not matter."""
+        name, sign = fold(rule.attribute), 1 if rule.action == Action.HIGH else -1
+        own = (
+            (at, [n for _, n in known[at].values.get(name, ()) if n is not None]) for _, at in turns
+        )
+        numbers = {at: sign * min(ns) for at, ns in own if ns and refs[at] not in self.positions}
+        ordered, factors = sorted(numbers.values()), {}
+        for at, number in numbers.items() if len(ordered) > 1 else ():
+            rank = (bisect_left(ordered, number) + bisect_right(ordered, number) - 1) / 2
+            factors[at] = rule.strength ** (1 - 2 * rank / (len(ordered) - 1))
+            self.moved[refs[at]] += [rule.name] * (factors[at] != 1)
+        return [(place * factors.get(at, 1), at) for place, (_, at) in enumerate(sorted(turns), 1)]
 
     def values(self, ref: str, name: str) -> list[tuple[str, float | None]]:
         return self.book.look_up([ref], self.store)[0].values.get(fold(name), [])
@@ -132,8 +166,8 @@ class Rules:
         )
 
     def _is_on_page(self, rule: Rule) -> bool:
-        own = (self.values(ref, rule.page_attribute) for ref in self.question.items)
-        return any(value == fold(rule.page_value) for values in own for value, _ in values)
+        page = self.book.look_up(self.question.items, self.store)
+        return any(has(each.values, rule.page_attribute, rule.page_value) for each in page)
 
     def _turn(self, ref: str, own: Known, page: list[Known], place: float) -> float | None:
         """Where a candidate goes, or None if a rule leaves it out. A pin heeds only blocks."""
@@ -149,7 +183,7 @@ class Rules:
                 # The halves settle ties in favour of the rule.
                 boosts = rule.action == "boost"
                 place = place / rule.strength - 0.5 if boosts else place * rule.strength + 0.5
-        for rule in () if pinned else self.comparisons:
+        for rule in () if pinned else self.filters:
             if not _fits(rule, own, page):
                 self.left_out[ref] = ("rule", rule.name)
                 return None
@@ -158,6 +192,8 @@ class Rules:
 
 def _fits(rule: Rule, item: Known, page: list[Known]) -> bool:
     """A comparison with the product on the page; where that has no value, all fit."""
+    if rule.action == Action.ONLY:
+        return has(item.values, rule.attribute, rule.value)
     name = fold(rule.attribute)
     theirs = [pair for each in page for pair in each.values.get(name, ())]
     own = item.values.get(name, [])

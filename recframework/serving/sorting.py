@@ -13,6 +13,7 @@ from recframework.core.keys import make_ref, split_ref
 from recframework.failsoft import failsoft
 from recframework.hosts import identity, registry
 from recframework.hosts.catalog import Catalog
+from recframework.hosts.reach import viewer
 from recframework.models.placements import Filler
 from recframework.serving import arguments, arms
 from recframework.serving.candidates import in_order
@@ -63,7 +64,9 @@ def rank(
                 first = SimpleNamespace(ref=given.refs[0])
                 scope = arguments.find_scope(config, [first], request, None, person)
             question = Question(person=person, scope=str(getattr(scope, "pk", scope)))
-            store = DatabaseStore(request, question.scope, config)
+            store = DatabaseStore(
+                request, question.scope, config, viewer(request if user is None else user)
+            )
             order, candidates = sort(config, slot, question, store, given.refs, keep_order)
             found = [candidates.pick(at) for at in range(len(order))[page]]
             anchors = db.chunks({pick.anchor for pick in found} - {""})
@@ -144,10 +147,7 @@ def _plain_catalog(items: Any) -> Catalog | None:
     """The Catalog of a QuerySet of products that gives the same objects when it is narrowed."""
     if not isinstance(items, QuerySet) or registry.catalog_of_variant(items.model):
         return None
-    query = items.query
-    windowed = any(each.contains_over_clause for each in query.annotations.values())
-    plain = query.default_cols and not (query.is_sliced or query.combinator or windowed)
-    return registry.catalog_of(items.model) if plain else None
+    return registry.catalog_of(items.model) if db.can_narrow(items) else None
 
 
 def _as_objects(items: list[Any]) -> list[Model]:

@@ -2,59 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from datetime import timedelta
 from typing import Any
 
-from django.db import connections, router
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from recframework import db
-from recframework.core import kinds
-from recframework.core.goals import Goal
 from recframework.core.keys import digest, make_ref, split_ref
 from recframework.core.table import check_of
 from recframework.core.words import fold
+from recframework.db import marks
 from recframework.hosts import registry
-from recframework.models import Attribute, Import, Interaction, Item, Recommendation, Visitor
+from recframework.models import Attribute, Item, Recommendation
 from recframework.serving import cache
+from recframework.serving.attributes import matching
 from recframework.serving.config import Config, current
-from recframework.serving.question import Event, Key, Person, Values
-
-EVENTS = 24  # of a person, the latest that are read
-OWN_EVENTS = 300  # the same, for a list of what they viewed or bought
-VISIT, DAY = timedelta(hours=1), timedelta(days=1)
-UNDATED = 365  # days before a person's first dated event, at which their others are put
+from recframework.serving.question import Key, Values
 
 _ROWS = f"SELECT list_set_id, subject, data FROM {Recommendation._meta.db_table}"
-# As `Interaction.reports.personal()`.
-_COUNTED = f"""(e.load_id IS NULL
-    OR e.load_id NOT IN (SELECT id FROM {Import._meta.db_table} WHERE NOT complete))
-    AND (e.same_as IS NULL OR EXISTS (SELECT 1 FROM {Interaction._meta.db_table} s
-        WHERE s.digest = e.same_as AND COALESCE(s.visitor_id, 0) <> e.visitor_id))"""
-# As in a build, an event with no date counts as the oldest. So does one dated in the future.
-_LATEST = f"""
-    SELECT e.id, e.kind, e.item_id, i.catalog, i.object_id, e.value, e.query, e.at, e.dated,
-        e.visitor_id, i.scope, e.at >= %s
-    FROM (
-        SELECT e.id, e.kind, e.item_id, e.value, e.query, e.at, e.visitor_id,
-            CASE WHEN e.at <= %s THEN 1 ELSE 0 END AS dated
-        FROM {Visitor._meta.db_table} v JOIN {Interaction._meta.db_table} e ON e.visitor_id = v.id
-        WHERE v.digest = %s AND NOT v.opted_out AND %s IN ('', e.kind) AND {_COUNTED}
-        ORDER BY dated DESC, e.at DESC, e.id DESC LIMIT %s
-    ) e LEFT JOIN {Item._meta.db_table} i ON i.id = e.item_id
-    ORDER BY e.dated DESC, e.at DESC, e.id DESC
-"""
-_SETTLED = f"""
-    SELECT e.kind, i.catalog, i.object_id
-    FROM {Interaction._meta.db_table} e JOIN {Item._meta.db_table} i ON i.id = e.item_id
-    WHERE e.visitor_id = %s AND e.kind IN ({",".join(["%s"] * len(kinds.settled(False)))})
-        AND {_COUNTED}
-"""
-
-
-def marks(values: Collection[Any]) -> str:
-    return ",".join(["%s"] * len(values))
 
 
 def read_rows(keys: Collection[Key]) -> dict[Key, bytes]:
@@ -64,42 +28,6 @@ def read_rows(keys: Collection[Key]) -> dict[Key, bytes]:
     sql = f"{_ROWS} WHERE list_set_id IN ({marks(sets)}) AND subject IN ({marks(subjects)})"
     rows = db.select(Recommendation, sql, [*sets, *subjects])
     return {(list_set, subject): bytes(data) for list_set, subject, data in rows}
-
-
-def read_for(goal: Goal, visitor_digest: int | None) -> Person | None:
-    """As much of a person as a list for this goal needs."""
-    if own := goal.traits.own:
-        return read_person(visitor_digest, OWN_EVENTS, own)
-    return read_person(visitor_digest) if goal.is_personal else None
-
-
-def read_person(visitor_digest: int | None, most: int = EVENTS, only: str = "") -> Person | None:
-    """What a person did lately, or `only` that of one kind, and all that they own or refused.
-    None if we know nothing."""
-    if visitor_digest is None:
-        return None
-    adapt = connections[router.db_for_read(Interaction)].ops.adapt_datetimefield_value
-    now = timezone.now()
-    given = [adapt(now - VISIT), adapt(now + DAY), visitor_digest, only, most]
-    if not (rows := db.select(Interaction, _LATEST, given)):
-        return None
-    events, latest = [], rows[0][7]
-    oldest = next(((latest - row[7]) / DAY + UNDATED for row in reversed(rows) if row[8]), 0.0)
-    for pk, kind, number, catalog, object_id, value, query, at, dated, _, _, lately in rows:
-        age = (latest - at) / DAY if dated else oldest
-        ref = make_ref(catalog, object_id) if number else ""
-        events.append(Event(pk, kind, number or 0, ref, age, value, query, dated and lately))
-    settled = [(event.kind, event.ref) for event in events]
-    if len(rows) == most or only:
-        found = db.select(Interaction, _SETTLED, [rows[0][9], *kinds.settled(repeats=False)])
-        settled = [(kind, make_ref(catalog, key)) for kind, catalog, key in found]
-    return Person(
-        id=rows[0][9],
-        events=events,
-        owned={ref for kind, ref in settled if kind in kinds.OWNED},
-        refused={ref for kind, ref in settled if kind in kinds.REFUSED},
-        scope=next((row[10] for row in rows if row[10] is not None), None),
-    )
 
 
 def objects_of(refs: Iterable[str]) -> dict[str, Any]:
@@ -129,7 +57,10 @@ def _imported(keys: list[str]) -> QuerySet[Item]:
 class DatabaseStore:
     """Given the `published` configuration, it reads that one's public rows through the cache."""
 
-    def __init__(self, request: Any, scope: str, published: Config | None = None) -> None:
+    def __init__(
+        self, request: Any, scope: str, published: Config | None = None, viewer: Any = None
+    ) -> None:
+        self.viewer = viewer
         self.request, self.scope, self.published = request, scope, published
 
     def rows(self, keys: Collection[Key], private: Collection[Key] = ()) -> Mapping[Key, bytes]:
@@ -154,23 +85,20 @@ class DatabaseStore:
         return values
 
     def having(self, name: str, value: str) -> list[str]:
-        values = Attribute.objects.filter(name__iexact=name, item__retired=False)
-        spelt = values.values_list("value", flat=True).distinct()
-        own = values.filter(value__in=[each for each in spelt if fold(each) == fold(value)])
-        rows = own.order_by("item__key").values_list("item__catalog", "item__object_id")
-        return [make_ref(*row) for row in rows]
+        own = matching(name, value).order_by("item__key")
+        return [make_ref(*row) for row in own.values_list("item__catalog", "item__object_id")]
 
     def visible(self, refs: list[str]) -> Mapping[str, Any]:
         """One query for each catalogue. The scope is checked again: it may have changed."""
         found: dict[str, Any] = {}
         for label, ids in _by_catalogue(refs).items():
             if catalog := registry.catalogs.get(label):
-                for object_id, obj in catalog.fetch(ids, self.request).items():
-                    if not catalog.scope or catalog.scope_of(obj) == self.scope:
+                for object_id, obj in catalog.fetch(ids, self.request, self.viewer).items():
+                    if not catalog.scope or self.scope in catalog.scopes_of(obj):
                         found[make_ref(label, object_id)] = obj
             elif not label:
                 for item in _imported(ids):
-                    if item.available and not item.retired and item.scope == self.scope:
+                    if item.available and not item.retired and self.scope in item.scopes:
                         found[item.ref] = item
         for ref in self.displaced(found):
             del found[ref]

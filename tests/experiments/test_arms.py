@@ -175,6 +175,15 @@ def test_a_site_wide_holdout_hides_everything_and_comes_first(goods, crowd):
     assert [result.object for result in ranked] == products
 
 
+def test_logging_in_to_a_held_out_account_leaves_other_experiments(goods, crowd, rf):
+    experiment("start", "all", "--site-wide", "--shares", "1", "1")
+    start(against="similar")
+    user = next(each for each in crowd(20) if not keys("trending", user=each))
+    requests = (request_of(client, rf) for client in browsers(20))
+    login(next(each for each in requests if keys(BOUGHT, item=goods.tea, request=each)), user)
+    assert sum(by_arm("people").values()) == 0
+
+
 def test_clicks_are_counted_beside_the_outcome(goods, member):
     start(against="also-bought")
     client = member()
@@ -184,9 +193,8 @@ def test_clicks_are_counted_beside_the_outcome(goods, member):
 
 
 @pytest.mark.parametrize("switch", ["tracking", "widgets"])
-def test_an_interruption_is_marked(goods, switch):
+def test_an_interruption_is_marked(boss, switch):
     start()
-    Control.change(**{switch: False})
-    build()
-    Control.change(**{switch: True})
+    boss.save("control/1/change/", **{switch: None})
+    boss.save("control/1/change/", **{switch: "on"})
     assert "not getting their arms" in report()["warnings"][0]

@@ -10,6 +10,7 @@ from django.db.models import F, ProtectedError
 from django.utils import timezone
 
 import recframework as recs
+from recframework.hosts import registry
 from recframework.ingest.sync import sync_all
 from recframework.models import Experiment, Participant, Placement, Retention, Strategy
 from tests.admin.conftest import text
@@ -78,6 +79,34 @@ def test_a_guests_order_counts_for_the_browser_that_placed_it(goods, shop, rf):
     assert by_arm("revenue") == {"also-bought": 0, "nothing": 10}
 
 
+def test_an_order_counts_for_one_participant(goods, shop, rf, register):
+    register("host.Customer", shop.Customers)
+    registry.sources.clear()
+    register("host.OrderLine", shop.Purchases, user="order__client")
+    sync_all()
+    start()
+    request, customer = request_of(in_each_arm(goods, rf)["nothing"], rf), shop.customer("Ann")
+    recs.recommend(BOUGHT, item=goods.teapot, user=customer)
+    order = shop.order(None, goods.tea, client=customer)
+    recs.track(request, goods.tea, "purchase", basket=order)
+    sync_all()
+    assert by_arm("revenue") == {"also-bought": 0, "nothing": 10}
+
+
+def test_an_order_with_only_a_date_counts_from_the_day_of_entry(goods, crowd, shop, settings):
+    settings.TIME_ZONE = "Pacific/Auckland"
+    start()
+    [user], midnight = (
+        crowd(1),
+        timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0),
+    )
+    recs.recommend(BOUGHT, item=goods.teapot, user=user)
+    for days in (0, 1):
+        shop.order(user, goods.tea, placed_at=midnight - timedelta(days=days))
+    sync_all()
+    assert sum(by_arm("orders").values()) == 1
+
+
 def test_one_button_keeps_the_winner_and_the_report_outlives_its_strategy(boss, goods, decided):
     decided("similar", against="similar")
     page = boss.get(f"experiment/{Experiment.objects.get().pk}/change/")
@@ -132,8 +161,11 @@ def test_an_open_question_says_how_much_longer(goods, shop, crowd):
     assert found["conclusion"].endswith(f"about {found['days_needed']} more days.")
 
 
-def test_retention_leaves_a_finished_report_as_it_was(decided):
+@pytest.mark.parametrize("days", [30, 60])  # its own orders; only those from before it
+def test_retention_leaves_a_finished_report_as_it_was(decided, shop, goods, days):
     decided("also-bought")
+    for order in Order.objects.order_by("-pk")[:30]:
+        shop.order(order.customer, goods.tea, placed_at=order.placed_at - timedelta(days=50))
     experiment("stop", "test")
     back = timedelta(days=40)
     Experiment.objects.update(started_at=F("started_at") - back, ended_at=F("ended_at") - back)
@@ -141,7 +173,7 @@ def test_retention_leaves_a_finished_report_as_it_was(decided):
     Order.objects.update(placed_at=F("placed_at") - back)
     sync_all()
     before = report()
-    Retention.objects.create(kind="purchase", days=30)
+    Retention.objects.create(kind="purchase", days=days)
     build()
     assert report() == before
     assert before["winner"] == "also-bought"

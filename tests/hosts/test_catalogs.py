@@ -103,7 +103,7 @@ def test_cards_have_defaults_and_cost_one_query(register, django_assert_num_quer
     catalog = catalogs["host.product"]
     with django_assert_num_queries(1):
         found = catalog.fetch([str(pot.pk), str(hidden.pk), "not a number"], None)
-        [(card, scope)] = [(catalog.card(obj), catalog.scope_of(obj)) for obj in found.values()]
+        [(card, [scope])] = [(catalog.card(obj), catalog.scopes_of(obj)) for obj in found.values()]
     assert card == ("Kiln", f"/products/{pot.pk}/", "/pot.png", Decimal(20))
     assert scope == str(brand.pk)
     assert catalogs["host.article"].card(Article(name="News")) == ("News", "", "", None)

@@ -7,7 +7,9 @@ import pytest
 from django.apps import apps
 from django.contrib.auth.models import Permission, User
 from django.core.management import call_command
-from django.db import connection, transaction
+from django.core.signals import request_finished, request_started
+from django.core.wsgi import get_wsgi_application
+from django.db import close_old_connections, connection, transaction
 from django.template import engines
 from django.test import Client
 from django.utils import timezone
@@ -91,6 +93,16 @@ def member(shop):
         return client
 
     return sign_in
+
+
+@pytest.fixture
+def application():
+    """In process, and inside the test's transaction, as Django's own test client does it."""
+    for signal in (request_started, request_finished):
+        signal.disconnect(close_old_connections)
+    yield get_wsgi_application()
+    for signal in (request_started, request_finished):
+        signal.connect(close_old_connections)
 
 
 def browser_client(**options):

@@ -105,7 +105,7 @@ def test_a_personal_list_is_only_for_its_owner_and_back_ends(goods, member, clie
 def test_audiences_need_their_permission(goods, member, client):
     query = {"item": goods.red_teapot.pk, "m": 2}
     assert client.get("/recs/audience/", query).status_code == 403
-    assert client.get("/recs/lists/audience/", query).status_code == 404
+    assert client.get("/recs/lists/audience/").status_code == 404
     marketer = member("view_audience")
     people = marketer.get("/recs/audience/", query).json()["results"]
     assert len(people) == 2

@@ -4,6 +4,7 @@ import django
 import pytest
 from csp.constants import NONCE
 
+import recframework as recs
 from recframework.models import Click, Interaction
 from recframework.sales.report import totals
 from tests.web.conftest import examples
@@ -94,3 +95,14 @@ def test_a_report_past_the_rate_limit_is_sent_again(visit, page):
     with page.expect_response(lambda response: response.status == 204):
         visit('{% recommend "trending" n=2 %}')
     assert counted() == {"trending": (2, 0)}
+
+
+def test_a_link_in_a_mail_counts_only_once_a_person_moves(visit, page, shop):
+    [(_, [result])] = recs.recommend_many("trending", [shop.user("ann")], sending=True, n=1)
+    visit("{% load recframework %}{% recommend_script %}", "#" + result.link.partition("#")[2])
+    page.evaluate("dispatchEvent(new Event('pointerdown'))")
+    page.wait_for_timeout(300)
+    assert (counted(), "recs=" in page.url) == ({"trending": (1, 0)}, False)
+    with page.expect_response("**/counts/"):
+        page.mouse.move(50, 50)
+    assert counted() == {"trending": (1, 1)}

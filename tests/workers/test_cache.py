@@ -60,3 +60,16 @@ def test_a_failing_cache_is_a_miss_and_is_left_alone(keys, redis, fault, caplog)
     cache._resting_until = 0
     assert ask() == before
     assert keys()
+
+
+def test_a_stranger_cannot_grow_the_cache(keys):
+    user = User.objects.first()
+    similar()()
+    recs.recommend("for-you", user=user)
+    before = keys()
+    for number in range(5):
+        recs.recommend("similar-items", item=f"made-up {number}")
+        recs.recommend("similar-items", item=Product.objects.first(), scope=number)
+        recs.track(user, None, "search", query=f"nonsense{number}")
+        recs.recommend("for-you", user=user)
+    assert sorted(keys()) == sorted(before)

@@ -22,17 +22,20 @@ When the run is done, `Run.report` holds:
         strategy    its pk; null for a baseline that is no strategy on this site
         changes     [[strategy name, parameter, value], ...] that make this variation
         baseline    true for the two that are always there
+        ruled       false for the first strategy again, without the placement's rules, if it has any
         error       "" unless it failed
         figures     {group: {metric: {value, low, high}}}, for the groups with enough. Metrics:
                     ndcg, recall, precision, hit_rate, coverage, overlap, own (the share of places
                     that it filled itself) and, where defined, diversity and novelty. A predictor
                     of stars also has the group "ratings": rmse, rmse_of_mean and predicted.
+    rules       {label, change, clear}: by what share they change the deciding metric; or null
     winner      {label, strategy, changes, baseline, clear}, or null if nothing was found at all;
                 `clear` says that it leads all others by more than chance. It is the first row,
                 except that the goal "alike" is won only by a strategy that has that goal
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -49,6 +52,7 @@ from recframework.engine.plan import StrategyError, Target, extractors_in_use, t
 from recframework.engine.scoring.workbench import Workbench
 from recframework.ingest.sync import sync_all
 from recframework.models import Placement, Run, Strategy, Task
+from recframework.serving import config
 
 K, AUDIENCE_K = 10, 100
 
@@ -70,6 +74,9 @@ def read(run: Run) -> None:
     snapshot.save(run.pk)
     benches.keep(benches.key_of(run), Workbench(snapshot))
     alone, audience = bool(run.options.get("alone")), placement.goal == Goal.AUDIENCE
+    if not (alone or audience) and config.load().slot(placement).rules:
+        first = next(rival for rival in rivals if rival.strategy == strategies[0].pk)
+        rivals.append(replace(first, ruled=False))
     targets = [rival.target for rival in rivals]
     fallbacks = [] if alone or audience else targets_of(placement)[1:]
     run.plan = {
@@ -77,7 +84,10 @@ def read(run: Run) -> None:
         "repeats": placement.repeats,
         "targets": [each.to_json() for each in targets + fallbacks],
         "rows": [
-            {name: getattr(rival, name) for name in ("label", "strategy", "changes", "baseline")}
+            {
+                name: getattr(rival, name)
+                for name in ("label", "strategy", "changes", "baseline", "ruled")
+            }
             for rival in rivals
         ],
     }
@@ -126,7 +136,8 @@ def examine(run: Run, place: int) -> dict[str, Any]:
     else:
         placement = Placement.objects.get(pk=run.options["placement"])
         fallbacks = exam.targets[len(run.plan["rows"]) :]
-        marks = exam.marks(*exam.served(target, fallbacks, placement, k, run.report["alone"]))
+        alone, ruled = run.report["alone"], run.plan["rows"][place]["ruled"]
+        marks = exam.marks(*exam.served(target, fallbacks, placement, k, alone, ruled))
     if target.spec.recommender().predicts_ratings and (errors := exam.rating_errors(target)):
         marks["ratings"] = errors
     figures = {
@@ -144,7 +155,9 @@ def finish(run: Run) -> None:
         row | {"error": task.error, "figures": task.result.get("figures", {})}
         for row, task in zip(who, tasks, strict=True)
     ]
-    run.report["winner"] = _winner(run, [task for task in tasks if task.result])
+    rivals = [task for row, task in zip(who, tasks, strict=True) if task.result and row["ruled"]]
+    run.report["winner"] = _winner(run, rivals)
+    run.report["rules"] = _effect_of_rules(run, tasks)
     run.save(update_fields=["report"])
 
 
@@ -157,6 +170,17 @@ def _winner(run: Run, best_first: list[Task]) -> dict[str, Any] | None:
             rival = next((each for other, each in samples.items() if other != place), own)
             return run.plan["rows"][place] | {"clear": metrics.clearly_above(own, rival)}
     return None
+
+
+def _effect_of_rules(run: Run, tasks: list[Task]) -> dict[str, Any] | None:
+    rows = run.plan["rows"]
+    samples = {t.arguments["place"]: np.array(t.result["samples"]) for t in tasks if t.result}
+    first = [row["strategy"] for row in rows].index(rows[-1]["strategy"])
+    ruled, plain = samples.get(first), samples.get(len(rows) - 1)
+    if rows[-1]["ruled"] or ruled is None or plain is None or not plain[0]:
+        return None
+    clear = metrics.clearly_above(plain, ruled) or metrics.clearly_above(ruled, plain)
+    return {"label": rows[first]["label"], "change": ruled[0] / plain[0] - 1, "clear": clear}
 
 
 def _targets(run: Run) -> list[Target]:

@@ -32,12 +32,13 @@ class Contender:
     strategy: int | None
     baseline: bool = False
     changes: list[Change] = field(default_factory=list)
+    ruled: bool = True  # if not, it is there only to show what the rules cost
 
     @property
     def label(self) -> str:
         name = self.target.spec.name
         said = (f"{f'{s}.' * (s != name)}{param}={value}" for s, param, value in self.changes)
-        return " ".join([name, *said])
+        return " ".join([name, *said, *["without rules"] * (not self.ruled)])
 
 
 def contenders(
@@ -70,7 +71,11 @@ def _baselines(placement: Placement) -> Iterator[Contender]:
     for name, plugin, params in AUDIENCE_BASELINES if goal == Goal.AUDIENCE else BASELINES:
         own = Strategy.objects.filter(name=name, plugin=plugin).first()
         spec = Spec.of(own) if own else Spec(digest(name), name, plugin, params)
-        yield Contender(Target(spec, goal), own.pk if own else None, baseline=True)
+        yield Contender(
+            Target(spec, goal, catalogs=tuple(sorted(placement.catalogs))),
+            own.pk if own else None,
+            baseline=True,
+        )
 
 
 def _changes(spec: Spec, param: str, values: list[Any]) -> list[Change]:

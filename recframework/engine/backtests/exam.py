@@ -36,7 +36,8 @@ class Exam:
     """`targets` are all whose lists may be read. Only `bench` fits, and it has only the past."""
 
     def __init__(self, snapshot: Snapshot, goal: Goal, repeats: bool, targets: list[Target]):
-        self.holdout, self.goal, self.targets = hold_back(snapshot), goal, targets
+        self.holdout = hold_back(snapshot.drawing_on(targets[0].catalogs))
+        self.goal, self.targets = goal, targets
         self.past = self.holdout.past
         limit = MOST_QUESTIONS if goal.is_served else MOST_AUDIENCES
         asked = (cases(self.holdout, goal, repeats, each, limit) for each in goal.situations)
@@ -51,14 +52,24 @@ class Exam:
         return {"name": group, "questions": len(rows), "units": units, "enough": units >= FEWEST}
 
     def served(
-        self, target: Target, fallbacks: list[Target], placement: Placement, k: int, alone: bool
+        self,
+        target: Target,
+        fallbacks: list[Target],
+        placement: Placement,
+        k: int,
+        alone: bool,
+        ruled: bool,
     ) -> tuple[np.ndarray, np.ndarray]:
         """What the placement would have shown with this target, and how much was its own."""
         loaded = config.load(memory_store.manifest(self.past))
         slot = loaded.slot(placement)
         if alone:
-            bare = Placement(goal=placement.goal, repeats=placement.repeats)
-            slot = replace(slot, placement=bare, rules=RuleBook())
+            bare = Placement(
+                goal=placement.goal, repeats=placement.repeats, catalogs=placement.catalogs
+            )
+            slot = replace(slot, placement=bare)
+        if alone or not ruled:
+            slot = replace(slot, rules=RuleBook())
         shown, own = np.full((len(self.cases), k), -1), np.zeros(len(self.cases))
         for store, rows in self.stores:
             primary = store.put(0, self.bench.recipe(target))

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from recframework import db, sdk
 from recframework.core.keys import digest
-from recframework.core.lists import FORMAT, purpose
+from recframework.core.lists import FORMAT
 from recframework.engine import benches
 from recframework.engine.data import blobs
 from recframework.engine.jobs.runs import Tasks, check_open
@@ -51,7 +51,7 @@ def learn_one(run: Run, target: dict[str, Any]) -> None:
     with db.atomic():
         check_open(run)
         if strategy := Strategy.objects.filter(pk=hybrid.spec.id).first():
-            goal = purpose(hybrid.goal, hybrid.repeats)
+            goal = hybrid.purpose
             Learning.objects.update_or_create(strategy=strategy, purpose=goal, defaults=values)
 
 
@@ -91,9 +91,7 @@ def _signature(run: Run, target: Target) -> int:
 
 
 def _learning(run: Run, target: Target) -> Learning | None:
-    own = Learning.objects.filter(
-        strategy=target.spec.id, purpose=purpose(target.goal, target.repeats)
-    )
+    own = Learning.objects.filter(strategy=target.spec.id, purpose=target.purpose)
     return own.filter(signature=_signature(run, target)).first()
 
 

@@ -18,7 +18,6 @@ from recframework.ingest import privacy, retention
 from recframework.ingest.sync import sync_all
 from recframework.models import (
     Control,
-    Experiment,
     Placement,
     Run,
     Strategy,
@@ -83,10 +82,9 @@ def read_changes(run: Run) -> None:
 
 def _keep_figures() -> None:
     """Note what experiments and What sells must know before this build changes or deletes it."""
-    for experiment in Experiment.objects.filter(running=True):
-        lifecycle.note_changes(experiment)
+    lifecycle.note_changes()
     if cutoff := retention.cutoffs().get("purchase"):
-        cutoff += timedelta(days=1)  # it moves on while the build runs
+        cutoff += timedelta(hours=2)  # it moves on while the build runs
         sales.keep_sales(cutoff)
         lifecycle.before_deleting(cutoff)
 

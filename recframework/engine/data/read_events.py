@@ -18,7 +18,7 @@ from recframework.engine.data.snapshot import Shelf, Snapshot
 from recframework.hosts import identity
 from recframework.hosts.registry import synced_kinds
 from recframework.models import Interaction
-from recframework.sdk import Dataset, Events, Items
+from recframework.sdk import Dataset, Events, Items, sparse
 from recframework.sdk.matrices import spans
 
 DAY = 86_400
@@ -215,10 +215,10 @@ def _searches_as_items(log: Log, queries: list[str], items: Items, shelf: Shelf)
     found["weight"] = found["weight"] * matches.data[which]
     names, scope = np.unique(shelf.scopes, return_inverse=True)
     if len(names) > 1:
-        mine, theirs = (
-            part["person"] * np.int64(len(names)) + scope[part["item"]] for part in (found, rest)
-        )
-        found = _where(found, np.isin(mine, theirs))
+        places = sparse(1, shelf.scoped, scope, (len(items), len(names)))
+        people = int(log["person"].max()) + 1
+        been = sparse(1, rest["person"], rest["item"], (people, len(items))) @ places
+        found = _where(found, been[found["person"]].multiply(places[found["item"]]).sum(axis=1) > 0)
     return {name: np.r_[rest[name], found[name]] for name in log}
 
 

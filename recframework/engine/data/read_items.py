@@ -1,18 +1,20 @@
 """Items and attributes from the database, as arrays."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import Any, NamedTuple
 
 import numpy as np
 from django.utils import timezone
 
 from recframework import db
+from recframework.conf import setting
 from recframework.core.keys import make_ref
 from recframework.core.table import check_of
 from recframework.core.words import fold
 from recframework.engine.data.snapshot import Shelf
-from recframework.hosts import registry
+from recframework.hosts import lookups, registry
 from recframework.models import Attribute, Control, Facet, Import, Item
 from recframework.sdk import Items
 from recframework.serving.config import private_attributes
@@ -20,32 +22,35 @@ from recframework.serving.config import private_attributes
 MAX_TEXT = 5_000  # characters of a description; the rest is seldom about the product
 
 
+class Row(NamedTuple):
+    """An Item's columns. The defaults stand for one that has been deleted."""
+
+    pk: int
+    key: str = ""
+    catalog: str = ""
+    object_id: str = ""
+    title: str = ""
+    description: str = ""
+    scope: str = ""
+    other_scopes: list[str] | None = None
+    retired: bool = True
+    available: bool = False
+    created_at: datetime | None = None
+    translations: dict[str, Any] | None = None
+
+
 def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
     """Every item, numbered by key, so that ties break by key. Items with the ids in `first` keep
     those numbers, even if they have been deleted since."""
-    columns = ("key", "catalog", "object_id", "title", "description", "scope", "retired")
-    pages = db.pages(
-        Item.objects.counted(), *columns, "available", "created_at", "translations", size=10_000
-    )
-    found = {row[0]: row for page in pages for row in page}
-    rows = [found.pop(pk, (pk, "", "", "", "", "", "", True, False, None, None)) for pk in first]
-    rows += sorted(found.values(), key=lambda row: row[1:3])
-    (
-        ids,
-        keys,
-        catalogs,
-        object_ids,
-        titles,
-        texts,
-        scopes,
-        retired,
-        available,
-        created,
-        translations,
-    ) = zip(*rows, strict=True) if rows else [()] * 11
+    pages = db.pages(Item.objects.counted(), *Row._fields[1:], size=10_000)
+    found = {row[0]: Row(*row) for page in pages for row in page}
+    rows = [found.pop(pk, Row(pk)) for pk in first]
+    rows += sorted(found.values(), key=lambda row: (row.key, row.catalog))
+    ids, catalogs = [row.pk for row in rows], [row.catalog for row in rows]
+    created, translations = [row.created_at for row in rows], [row.translations for row in rows]
     newest = max(filter(None, created), default=None)
     number, size = {pk: at for at, pk in enumerate(ids)}, len(ids)
-    private, descriptions = private_attributes(), [text[:MAX_TEXT] for text in texts]
+    private, descriptions = private_attributes(), [row.description[:MAX_TEXT] for row in rows]
     categories: dict[str, list[list[str]]] = defaultdict(lambda: [[] for _ in range(size)])
     numbers: dict[str, np.ndarray] = defaultdict(lambda: np.full(size, np.nan))
     weights = dict(Facet.objects.exclude(weight=1).values_list("name", "weight"))
@@ -61,12 +66,14 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
             elif fold(name) not in private and weights.get(name, 1):
                 descriptions[at] += f"\n{value[:MAX_TEXT]}"
     items = Items(
-        keys=list(map(make_ref, catalogs, object_ids)),
-        titles=list(titles),
+        keys=[make_ref(row.catalog, row.object_id) for row in rows],
+        titles=[row.title for row in rows],
         texts=descriptions,
         categories=dict(sorted(categories.items())),
         numbers=dict(sorted(numbers.items())),
-        added=np.array([(newest - day).days if day else 0 for day in created], np.float32),
+        added=np.array(
+            [(newest - day).days if newest and day else 0 for day in created], np.float32
+        ),
         listed=_listed(catalogs, created),
         translations=[own or {} for own in translations] if any(translations) else [],
         weights=weights,
@@ -74,16 +81,35 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
             private | {name for name in (*categories, *numbers) if fold(name) in private}
         ),
     )
-    listed = ~np.array(retired, bool)
-    offered = listed & np.array(available, bool)
-    pairs = zip(keys, object_ids, strict=True)
-    checks = np.array(
-        [0 if key in (pk, f"pk:{pk}") else check_of(key) for key, pk in pairs], np.uint32
+    return items, _shelf(rows, items.keys)
+
+
+def _shelf(rows: list[Row], refs: Sequence[str]) -> Shelf:
+    listed = np.array([not row.retired for row in rows], bool)
+    further = [(at, scope) for at, row in enumerate(rows) for scope in row.other_scopes or ()]
+    numbers = {refs[at]: at for at in np.flatnonzero(listed).tolist()}
+    members = [[numbers[ref] for ref in pair] for pair in _members() if numbers.keys() >= {*pair}]
+    checks = (0 if r.key in (r.object_id, f"pk:{r.object_id}") else check_of(r.key) for r in rows)
+    return Shelf(
+        ids=np.array([row.pk for row in rows], int),
+        scopes=np.array([*(row.scope for row in rows), *(scope for _, scope in further)], str),
+        shared=np.array([at for at, _ in further], int),
+        members=np.array(members, int).reshape(-1, 2),
+        listed=listed,
+        offered=listed & np.array([row.available for row in rows], bool),
+        families=np.zeros(len(rows), int),
+        checks=np.fromiter(checks, np.uint32),
     )
-    families = np.zeros(size, int)
-    return items, Shelf(
-        np.array(ids, int), np.array(scopes, str), listed, offered, families, checks
-    )
+
+
+def _members() -> Iterator[tuple[str, str]]:
+    """Each product with its brand or category, from the site's own tables."""
+    for catalog in registry.catalogs.values():
+        model = catalog.members and lookups.target(catalog.model, catalog.members)
+        if model and (products := registry.catalog_of(model)):
+            groups = catalog.model._base_manager.using(setting("SYNC_DATABASE"))
+            for product, group in groups.values_list(f"{catalog.members}__pk", "pk").distinct():
+                yield make_ref(products.label, product), make_ref(catalog.label, group)
 
 
 def _listed(catalogs: Sequence[str], created: Sequence[datetime | None]) -> np.ndarray:

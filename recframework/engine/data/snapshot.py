@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 import orjson
 
+from recframework.core.keys import split_ref
 from recframework.engine.data import blobs
+from recframework.hosts import registry
 from recframework.sdk import Dataset, Events, Feature, Items
 from recframework.sdk.evidence import NEW_DAYS
+from recframework.sdk.matrices import spans
 
 NAME = "snapshot"
 _TEXTUAL = ("keys", "titles", "texts", "categories", "weights", "translations")
@@ -21,11 +24,24 @@ class Shelf:
     """For each item, what plugins are not told."""
 
     ids: np.ndarray
-    scopes: np.ndarray
+    scopes: np.ndarray  # each item's first, and then those of `shared`
+    shared: np.ndarray  # the items that are in several scopes, once for each further one
+    members: np.ndarray  # pairs of a product and its brand or category
     listed: np.ndarray  # not retired, so it has a page
     offered: np.ndarray  # also available, so it may be recommended
     families: np.ndarray  # near-duplicates share a number above 0
     checks: np.ndarray  # of each key; 0 where that is only the primary key
+
+    def within(self, *scopes: str) -> np.ndarray:
+        """A mask of the items in any of these scopes."""
+        found, size = np.isin(self.scopes, scopes), len(self.ids)
+        found[self.shared[found[size:]]] = True
+        return found[:size]
+
+    @property
+    def scoped(self) -> np.ndarray:
+        """The item of each entry in `scopes`."""
+        return np.r_[np.arange(len(self.ids)), self.shared]
 
 
 @dataclass(frozen=True)
@@ -38,6 +54,7 @@ class Snapshot:
     unverified: np.ndarray  # browsers with no address of their own, of which anyone can make more
     last_events: np.ndarray  # each person's highest Interaction id
     top_rating: float
+    catalogs: tuple[str, ...] | None = None  # that it has been narrowed to
 
     @cached_property
     def verified(self) -> Dataset:
@@ -51,7 +68,7 @@ class Snapshot:
 
     @cached_property
     def scopes(self) -> list[str]:
-        return np.unique(self.shelf.scopes[self.shelf.listed]).tolist() or [""]
+        return np.unique(self.shelf.scopes[self.shelf.listed[self.shelf.scoped]]).tolist() or [""]
 
     @cached_property
     def new(self) -> np.ndarray:
@@ -59,7 +76,26 @@ class Snapshot:
         return np.isnan(self.data.first_sold) & (self.data.items.added <= NEW_DAYS)
 
     def candidates(self, scope: str) -> np.ndarray:
-        return np.flatnonzero(self.shelf.offered & (self.shelf.scopes == scope))
+        return np.flatnonzero(self.shelf.offered & self.shelf.within(scope))
+
+    def drawing_on(self, catalogs: tuple[str, ...]) -> "Snapshot":
+        """As a placement that names these catalogues sees the shop: only their items are offered,
+        and what was done with a product was also done with its brand."""
+        if self.catalogs is not None or not (catalogs or len(self.shelf.members)):
+            return self
+        if catalogs not in self._narrowed:
+            labels = [split_ref(key)[0] for key in self.data.items.keys]
+            wanted = np.isin(labels, [c for c in set(labels) if registry.drawn_on(c, catalogs)])
+            shelf = replace(self.shelf, offered=self.shelf.offered & wanted)
+            narrowed = replace(self, shelf=shelf, catalogs=catalogs)
+            if len(pairs := shelf.members[wanted[shelf.members[:, 1]]]):
+                narrowed = narrowed.with_events(_with_groups(self.data.events, pairs))
+            self._narrowed[catalogs] = narrowed
+        return self._narrowed[catalogs]
+
+    @cached_property
+    def _narrowed(self) -> dict[tuple[str, ...], "Snapshot"]:
+        return {}
 
     def with_events(self, events: Events) -> "Snapshot":
         return replace(self, data=replace(self.data, events=events))
@@ -103,3 +139,14 @@ class Snapshot:
         events = Events(**group("event"), kinds=tuple(text["kinds"]))
         data = Dataset(items, events, text["min_shoppers"], **group("people"))
         return cls(data, Shelf(**group("shelf")), **group("own"))
+
+
+def _with_groups(events: Events, pairs: np.ndarray) -> Events:
+    """With a copy of each favourable event for each group that its product is in."""
+    products, groups = pairs[pairs[:, 0].argsort(kind="stable")].T
+    starts = products.searchsorted(events.item)
+    counts = (products.searchsorted(events.item, "right") - starts) * (events.weight > 0)
+    rows = np.arange(len(events))
+    items = np.r_[events.item, groups[spans(starts, counts)]].astype(events.item.dtype)
+    both = replace(events[np.r_[rows, rows.repeat(counts)]], item=items)
+    return both[np.lexsort((both.item, -both.age, both.person))]

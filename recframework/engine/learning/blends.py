@@ -45,7 +45,7 @@ def learn(snapshot: Snapshot, target: Target, others: dict[str, Any]) -> Learned
 
     @cache
     def cut(step: int) -> tuple[Holdout, Recipe]:
-        holdout = hold_back(snapshot, step)
+        holdout = hold_back(snapshot.drawing_on(target.catalogs), step)
         if Situation.LOOK_ALIKES in target.goal.situations:
             holdout = holdout.without_the_unchosen()
         return holdout, Recipe(Workbench(holdout.past, others), target)

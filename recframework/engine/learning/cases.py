@@ -13,8 +13,8 @@ from recframework.core.keys import digest
 from recframework.engine.learning.holdout import Holdout
 from recframework.engine.scoring import questions
 from recframework.sdk import Events, History, Matrix, keep_top, scaled, without_diagonal
+from recframework.serving.people import EVENTS
 from recframework.serving.question import Event, Person, Question
-from recframework.serving.store import EVENTS
 from recframework.serving.taste import RECENT_EVENTS
 
 LARGEST_ORDER = 50  # a larger one is a restock, not products that go together
@@ -54,7 +54,7 @@ def cases(
     past, found = holdout.past, list[Case]()
     rng = np.random.default_rng(0)
     for scope in past.scopes:
-        offered = past.shelf.offered & (past.shelf.scopes == scope)
+        offered = past.shelf.offered & past.shelf.within(scope)
         future = holdout.future[offered[holdout.future.item]]
         room = max(1, round(limit * len(future) / max(len(holdout.future), 1)))
         maker = Maker(holdout, future, goal, repeats, to_learn, scope, room, rng)
@@ -131,7 +131,7 @@ class Maker:
         """A few events after the cut, and what came next; of an order, that is the rest of it.
         Those without `rows` are strangers, but to learn from, anyone can be taken for one."""
         past, since = self.holdout.past, self.holdout.since
-        since = since[(past.shelf.scopes == self.scope)[since.item] & (since.weight > 0)]
+        since = since[past.shelf.within(self.scope)[since.item] & (since.weight > 0)]
         if rows or not self.to_learn:
             since = since[self._known()[since.person] == rows]
         since = since[np.lexsort((self.rng.random(len(since)), -since.age, since.person))]

@@ -16,6 +16,7 @@ from recframework.engine.scoring.questions import BLOCK
 from recframework.engine.scoring.recipes import Recipe
 from recframework.serving.lists import Lists
 from recframework.serving.question import Key, Values
+from recframework.serving.rules import has
 
 TABLES = -1  # the set that holds the table
 
@@ -69,7 +70,7 @@ class MemoryStore(Mapping[Key, bytes]):
 
     def having(self, name: str, value: str) -> list[str]:
         found = self.attributes(list(self.numbers), {name})
-        return [ref for ref, own in found.items() if (fold(value), None) in own.get(fold(name), ())]
+        return [ref for ref, own in found.items() if has(own, name, value)]
 
     def attributes(self, refs: list[str], names: set[str]) -> Mapping[str, Values]:
         items, wanted = self.snapshot.data.items, set(map(fold, names))

@@ -26,7 +26,7 @@ MATCH = gettext_noop("Matches your search")
 
 def table_of(snapshot: Snapshot, scope: str) -> ScopeTable:
     items, shelf = snapshot.data.items, snapshot.shelf
-    own = np.flatnonzero(shelf.listed & (shelf.scopes == scope))
+    own = np.flatnonzero(shelf.listed & shelf.within(scope))
     having = (items.vectors[own] > 0).sum(axis=0)
     shared = np.flatnonzero(having > 1)
     strongest = keep_top(items.vectors[own][:, shared], FEATURES)

@@ -40,18 +40,18 @@ def item_histories(snapshot: Snapshot, carts: Sequence[Sequence[int]], goal: Goa
     return History.of(events, rows, (len(carts), len(snapshot.data.items)))
 
 
-def people_in(snapshot: Snapshot, scope: str) -> np.ndarray:
+def people_in(snapshot: Snapshot, *scopes: str) -> np.ndarray:
     """The people who can be asked about and have history in a scope, most recent first."""
     people = snapshot.data.people
     events = people.events
-    found = np.unique(events.person[(snapshot.shelf.scopes == scope)[events.item]])
+    found = np.unique(events.person[snapshot.shelf.within(*scopes)[events.item]])
     found = found[snapshot.visitors[found] > 0]
     return found[np.argsort(people.idle[found], kind="stable")]
 
 
-def histories(snapshot: Snapshot, people: np.ndarray, scope: str) -> History:
+def histories(snapshot: Snapshot, people: np.ndarray, *scopes: str) -> History:
     history = snapshot.data.people[people]
-    history = history.where((snapshot.shelf.scopes == scope)[history.events.item])
+    history = history.where(snapshot.shelf.within(*scopes)[history.events.item])
     return history.weighed(np.where(history.events.of(*kinds.REFUSED), kinds.DISMISSAL, 1))
 
 
@@ -73,8 +73,10 @@ def blocks(
         yield Block(ask, left_out[rows][:, candidates], rows)
 
 
-def audience_block(snapshot: Snapshot, people: np.ndarray, items: np.ndarray, scope: str) -> Block:
+def audience_block(
+    snapshot: Snapshot, people: np.ndarray, items: np.ndarray, *scopes: str
+) -> Block:
     """An audience is many histories against few candidates; its answer is items by people."""
-    ask = Ask(histories(snapshot, people, scope), items, Goal.AUDIENCE, people=people)
+    ask = Ask(histories(snapshot, people, *scopes), items, Goal.AUDIENCE, people=people)
     excluded = settled(ask.history, repeats=False)[:, items]
     return Block(ask, excluded.T.tocsr(), np.arange(len(items)))

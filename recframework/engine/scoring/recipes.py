@@ -26,7 +26,8 @@ class Recipe:
     situation, which decide those that they do. A plain strategy is a hybrid of one part."""
 
     def __init__(self, bench: "Workbench", target: Target) -> None:
-        self.target, self.goal, self.snapshot = target, target.goal, bench.snapshot
+        self.target, self.goal = target, target.goal
+        self.snapshot = bench.snapshot.drawing_on(target.catalogs)
         plugin = target.spec.recommender()
         self.combiner = plugin if isinstance(plugin, Combiner) else None
         self.learns = bool(self.combiner and self.combiner.learns)

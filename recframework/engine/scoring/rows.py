@@ -40,7 +40,7 @@ def subjects(snapshot: Snapshot, owner: Owner, scope: str) -> np.ndarray:
     if owner == Owner.PERSON:
         return questions.people_in(snapshot, scope)[: setting("PERSONAL_LISTS")]
     if owner == Owner.ITEM:
-        return np.flatnonzero(snapshot.shelf.listed & (snapshot.shelf.scopes == scope))
+        return np.flatnonzero(snapshot.shelf.listed & snapshot.shelf.within(scope))
     return np.zeros(1, int)
 
 

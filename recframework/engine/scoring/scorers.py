@@ -83,7 +83,7 @@ class Leaf:
         plugin: Recommender,
         data: Dataset,
         state: Callable[["Leaf"], State],
-        apart: bool = False,
+        apart: object = None,
     ) -> None:
         self.name, self.plugin, self.data, self._state = name, plugin, data, state
         self.constant = plugin.goals == {Goal.POPULAR}

@@ -47,8 +47,10 @@ class Workbench:
         if isinstance(plugin, Combiner):
             return self.recipe(target).scorer(owner)
         snapshot = self.snapshot if plugin.new_items else self.fitted_on
-        data = snapshot.data if target.goal.traits.trusting else snapshot.verified
-        return Leaf(target.spec.name, plugin, data, self.state, apart=data is not snapshot.data)
+        seen = snapshot.drawing_on(target.catalogs)
+        data = seen.data if target.goal.traits.trusting else seen.verified
+        apart = (data is not seen.data, seen.data is not snapshot.data and target.catalogs)
+        return Leaf(target.spec.name, plugin, data, self.state, apart)
 
     def recipe(self, target: Target) -> Recipe:
         """With what the hybrid learned, or else the weights that staff gave it."""

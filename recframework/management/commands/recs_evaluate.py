@@ -142,6 +142,9 @@ def lines(report: dict[str, Any]) -> Iterator[str]:
     if winner := report["winner"]:
         lead = "clearly ahead" if winner["clear"] else "but not clearly ahead"
         yield from ("", f"Best by {COLUMNS[report['metric']]}: {winner['label']}, {lead}.")
+    if rules := report["rules"]:
+        change = f"{rules['change']:+.1%}{'' if rules['clear'] else ', which may be chance'}"
+        yield f"The rules change that of {rules['label']} by {change}."
 
 
 def table(rows: list[dict[str, Any]], group: str) -> Iterator[str]:

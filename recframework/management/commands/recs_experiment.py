@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError, CommandParser
 
 from recframework.experiments import lifecycle
-from recframework.experiments.outcomes import COLUMNS, Outcomes
+from recframework.experiments.outcomes import COLUMNS, Outcomes, is_whole
 from recframework.experiments.report import Report, forecast, signed
 from recframework.files.writers import csv_lines, replacing
 from recframework.management.base import TablesCommand
@@ -69,6 +69,10 @@ class Command(TablesCommand):
         report = Report.of(experiment := self.started(name))
         conclusion = report.conclusion(bool(experiment.running))
         marks = lifecycle.warnings(experiment)
+        if people and not is_whole(experiment):
+            raise CommandError(
+                "Retention has deleted its orders, so each person's row would be wrong."
+            )
         if people:
             try:
                 with replacing(people) as file:

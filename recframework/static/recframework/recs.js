@@ -34,6 +34,22 @@
     if (events.length) post(page.events, events);
   }
 
+  // A mail's link ends in a token. Scanners open links too, so it waits for a sign of a person.
+  function reportMailClick() {
+    const [mark, token] = location.hash.match(/[#&]recs=([\w.-]+)$/) ?? [];
+    if (!token) return;
+    history.replaceState(history.state, "", location.href.slice(0, -mark.length));
+    const done = new AbortController();
+    for (const sign of ["pointerdown", "pointermove", "keydown", "wheel"]) {
+      const report = ({ isTrusted }) => {
+        if (!isTrusted) return;
+        done.abort();
+        post(page.counts, { clicked: [token] });
+      };
+      addEventListener(sign, report, { capture: true, passive: true, signal: done.signal });
+    }
+  }
+
   function start() {
     const known = new WeakSet();
     const timers = new Map();
@@ -118,6 +134,7 @@
     // Each widget brings this script; the first to run serves them all.
     if (window.recframeworkStarted) return;
     window.recframeworkStarted = true;
+    reportMailClick();
     start();
   }
 

@@ -1,0 +1,107 @@
+"""Many people's lists through the one ranking function, sharing the queries that they can."""
+
+import time
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from recframework import db
+from recframework.core.lists import person_subject
+from recframework.hosts import registry
+from recframework.serving.config import Config, Slot
+from recframework.serving.question import Key, Question, Ranking
+from recframework.serving.ranking import rank
+from recframework.serving.store import DatabaseStore, read_rows
+
+KEPT = 20_000  # products and rows
+FRESH_FOR = 30  # seconds, after which a product may have sold out
+_UNREAD = object()
+
+
+class Job(NamedTuple):
+    slot: Slot
+    question: Question
+    viewer: Any
+    n: int
+
+
+class SharedStore(DatabaseStore):
+    """For all who see the same products. While `guessing`, it takes for visible what it has not
+    fetched yet, so that one query can then fetch what a whole batch came to need."""
+
+    def __init__(self, scope: str, config: Config, viewer: Any, rows: dict[Key, bytes]) -> None:
+        super().__init__(None, scope, config, viewer)
+        self.stored, self.objects, self.guessing = rows, dict[str, Any](), False
+
+    def rows(self, keys: Collection[Key], private: Collection[Key] = ()) -> Mapping[Key, bytes]:
+        wanted = [*keys, *private]
+        if unread := [key for key in wanted if key not in self.stored]:
+            self.stored |= dict.fromkeys(unread, b"") | read_rows(unread)
+        return {key: self.stored[key] for key in wanted if self.stored[key]}
+
+    def visible(self, refs: list[str]) -> Mapping[str, Any]:
+        if not self.guessing:
+            for chunk in db.chunks(ref for ref in refs if ref not in self.objects):
+                self.objects |= dict.fromkeys(chunk) | dict(super().visible(chunk))
+        found = ((ref, self.objects.get(ref, _UNREAD)) for ref in refs)
+        return {ref: obj for ref, obj in found if obj is not None}
+
+
+class Batches:
+    """Remembers products and rows from one batch to the next, within limits of size and age."""
+
+    def __init__(self) -> None:
+        self.stores: dict[Any, SharedStore] = {}
+        self.rows: dict[Key, bytes] = {}
+        self.version, self.since = 0, 0.0
+
+    def rank(self, config: Config, jobs: list[Job]) -> list[Ranking]:
+        self._forget_if_due(config)
+        own = self._read_own_rows(jobs)
+        stores = [self._store(config, job) for job in jobs]
+
+        def ranked(at: int) -> Ranking:
+            return rank(config, jobs[at].slot, jobs[at].question, stores[at], jobs[at].n)
+
+        rankings = {}
+        for store in dict.fromkeys(stores):
+            store.guessing = True
+            guesses = {at: ranked(at) for at, each in enumerate(stores) if each is store}
+            store.guessing = False
+            shown = store.visible(list({ref for each in guesses.values() for ref in each.objects}))
+            for at, guess in guesses.items():
+                if guess.objects.keys() <= shown.keys():
+                    guess.objects = {ref: shown[ref] for ref in guess.objects}
+                    rankings[at] = guess
+                else:
+                    rankings[at] = ranked(at)
+        for key in own:
+            self.rows.pop(key, None)
+        return [rankings[at] for at in range(len(jobs))]
+
+    def _forget_if_due(self, config: Config) -> None:
+        size = len(self.rows) + sum(len(store.objects) + 1 for store in self.stores.values())
+        if (
+            config.version != self.version
+            or size > KEPT
+            or time.monotonic() > self.since + FRESH_FOR
+        ):
+            self.stores, self.rows = {}, {}
+            self.version, self.since = config.version, time.monotonic()
+
+    def _read_own_rows(self, jobs: list[Job]) -> list[Key]:
+        keys = [
+            (lists.sets[-1], person_subject(question.person.id, question.scope))
+            for slot, question, *_ in jobs
+            for lists in slot.sources
+            if question.person and lists.goal.is_personal
+        ]
+        self.rows |= dict.fromkeys(keys, b"") | read_rows(keys)
+        return keys
+
+    def _store(self, config: Config, job: Job) -> SharedStore:
+        """People for whom `visible_to` makes the same query share one."""
+        personal = (each for each in registry.catalogs.values() if each.is_personal)
+        queries = (db.sql_of(each.visible_to(each.objects(), job.viewer)) for each in personal)
+        if (key := (job.question.scope, *queries)) not in self.stores:
+            self.stores[key] = SharedStore(job.question.scope, config, job.viewer, self.rows)
+        return self.stores[key]
