@@ -81,6 +81,13 @@ def self_join(bench: Bench) -> Iterator[Line]:
     yield speedup("Also-bought, p95", got["ours_p95"], got["baseline_p95"], "ms", 10)
 
 
+def mailing(bench: Bench) -> Iterator[Line]:
+    got = bench.shop().call(
+        "serving.mailing", min(10 * bench.options.calls, bench.options.size // 100)
+    )
+    yield speedup("recs.recommend_many", got["ours"], got["baseline"], "ms", 2.5)
+
+
 def build(bench: Bench) -> Iterator[Line]:
     shop = bench.shop()
     functions = ("building.with_implicit", "building.build")
@@ -155,6 +162,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "tag": partial(serving, "tag", "The tag", 3, 0),
     "api": partial(serving, "api", "The API", 3, 0),
     "track": partial(serving, "track", "recs.track", 3, 0),
+    "mailing": mailing,
     "start-up": start_up,
     "build": build,
     "workers": workers,

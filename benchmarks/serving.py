@@ -44,6 +44,23 @@ def measure(name: str, calls: int) -> dict[str, float]:
     return figures
 
 
+def mailing(people: int) -> dict[str, float]:
+    """Milliseconds for each person, with reasons worded as a mail would have them."""
+    users = User.objects.filter(pk__in=[user.pk for _, user in visits(people)]).order_by("pk")
+
+    def read(lists: Any) -> None:
+        assert all([result.reason for result in results] for results in lists)
+
+    def ours() -> None:
+        read(results for _, results in recs.recommend_many("for-you", users.all(), n=N))
+
+    def loop() -> None:
+        read(recs.recommend("for-you", user=user, n=N) for user in users.all())
+
+    times = zip(*([timed(ours), timed(loop)] for _ in range(3)), strict=True)
+    return dict(zip(("ours", "baseline"), (median(own) / people for own in times), strict=True))
+
+
 def selects(call: Callable[[], Any]) -> int:
     with CaptureQueriesContext(connection) as queries:
         call()

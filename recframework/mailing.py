@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.db.models import QuerySet
 
 from recframework import db
+from recframework.core.links import is_absolute
 from recframework.failsoft import failsoft, later
 from recframework.hosts import identity
 from recframework.hosts.identity import Person
@@ -19,6 +19,7 @@ from recframework.sales import counting, tokens
 from recframework.serving import arguments, arms
 from recframework.serving.batches import Batches, Job
 from recframework.serving.config import current
+from recframework.serving.people import read_for
 from recframework.serving.recommend import Call
 from recframework.serving.results import Results
 
@@ -39,9 +40,7 @@ def recommend_many(
     sent, and a click on a result's `link` is credited.
     """
     call = Call(placement, **question)
-    if base_url and not (
-        urlsplit(base_url).netloc and base_url.startswith(("http://", "https://"))
-    ):
+    if base_url and not is_absolute(base_url):
         raise ValueError(f"base_url must be like https://shop.example, not {base_url!r}.")
     if isinstance(users, str) or not isinstance(users, Iterable):
         raise TypeError(f"users takes a list or a QuerySet, not one {type(users).__name__}.")
@@ -81,11 +80,14 @@ def _ranked(
         return [Results(call.placement) for _ in users]
     entered = arms.enter(config, usual, [person for person in people if person and person.key])
     slots = [entered.get(person, usual) if person else usual for person in people]
-    jobs = {
-        at: Job(slot, call.question(config, slot, user, None), viewer(user), call.length(slot))
-        for at, (user, slot) in enumerate(zip(users, slots, strict=True))
-        if slot.filled_by == Filler.STRATEGY
-    }
+    read = read_for(usual.goal, {person.digest for person in people if person})
+    jobs: dict[int, Job] = {}
+    for at, (user, slot) in enumerate(zip(users, slots, strict=True)):
+        if slot.filled_by == Filler.STRATEGY:
+            # One person's failure, such as having no storefront, must not cost the others theirs.
+            with failsoft(f"making lists of {call.placement!r}", but=arguments.MISTAKES):
+                question = call.question(config, slot, user, None, read)
+                jobs[at] = Job(slot, question, viewer(user), call.length(slot))
     rankings = dict(zip(jobs, batches.rank(config, list(jobs.values())), strict=True))
     return [
         call.results(slot, jobs[at].question, rankings[at])

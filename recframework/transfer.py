@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from recframework import db
 from recframework.core.keys import clean_text, digest
+from recframework.hosts import registry
 from recframework.models import Extractor, Facet, Item, Placement, Rule, Strategy
 
 FORMAT = 1
@@ -170,6 +171,9 @@ def _check_plugins(obj: Any) -> None:
     from recframework.engine.plan import targets_of
 
     if isinstance(obj, Placement):
+        if unknown := set(obj.catalogs) - registry.catalogs.keys():
+            names = {"label": min(unknown), "known": ", ".join(registry.catalogs)}
+            raise ValueError(_("no Catalog is named “%(label)s”. Known: %(known)s.") % names)
         for spec in (spec for target in targets_of(obj) for spec in target.spec.walk()):
             if spec.plugin not in plugins.recommenders():
                 raise ValueError(plugins.why_missing(spec.plugin, "recommender"))

@@ -14,8 +14,9 @@ from recframework.admin.fields import attribute_field
 from recframework.admin.parts import Notice, Tool, badge, number
 from recframework.core.conditions import condition
 from recframework.core.goals import Goal
+from recframework.hosts.reach import is_personal
 from recframework.models import Attribute, Placement, Rule
-from recframework.serving.attributes import matching
+from recframework.serving.attributes import matching, mismatch
 
 Action = Rule.Action
 
@@ -103,21 +104,11 @@ class RuleForm(forms.ModelForm):
         for name in set(DETAILS) - set(USES[action]):
             self.errors.pop(name, None)
             cleaned[name] = Rule._meta.get_field(name).get_default()  # type: ignore[union-attr]
-        self._check_kind("attribute", "value", action in NUMERIC)
-        self._check_kind("page_attribute", "page_value", False)
+        for prefix, numeric in (("", action in NUMERIC), ("page_", False)):
+            name, value = (cleaned.get(prefix + field) or "" for field in ("attribute", "value"))
+            if why := mismatch(name, value, numeric):
+                self.add_error(prefix + ("value" if value else "attribute"), why)
         return cleaned
-
-    def _check_kind(self, attribute: str, value: str, numeric: bool) -> None:
-        """Refuse what could never match: a comparison of words, or a word for a number."""
-        name, text = (self.cleaned_data.get(field) or "" for field in (attribute, value))
-        values = Attribute.objects.filter(name=name)
-        if not values.exists() or (text and matching(name, text).exists()):
-            return
-        is_number, compares = values.exclude(number=None).exists(), condition(text).comparison
-        if not is_number and (numeric or compares not in (None, "eq")):
-            self.add_error(attribute, _("Choose an attribute that is a number."))
-        elif is_number and text and not compares:
-            self.add_error(value, _("Write a number or a comparison, such as 20, >0.5 or <=1000."))
 
 
 class RuleAdmin(Admin):
@@ -164,7 +155,7 @@ def _doubt(rule: Rule) -> str:
     """Why a valid rule does nothing today. It may tomorrow, so it is saved."""
     from recframework.serving.store import DatabaseStore
 
-    item = rule.target if rule.action == Action.PIN else None
+    item = rule.target if rule.action == Action.PIN and not is_personal() else None
     if item and not DatabaseStore(None, item.scope).visible([item.ref]):
         return _("“%(item)s” is hidden in the shop, so the pin shows nothing.") % {"item": item}
     for name, value in ((rule.attribute, rule.value), (rule.page_attribute, rule.page_value)):

@@ -1,5 +1,6 @@
 """Strategies: a plugin with its parameters, or a hybrid of other strategies."""
 
+import re
 from itertools import count
 from typing import Any
 
@@ -170,7 +171,7 @@ def _learned(learning: Learning, situation: Situation) -> Table:
     if quality := report.get("quality", {}).get(report.get("verdict")):
         text = _("Quality on questions that it did not learn from, from 0 to 1: %(quality)s.")
         note.append(text % {"quality": number(quality, 3)})
-    goal = GOALS.get(learning.purpose.partition("+")[0], learning.purpose)
+    goal = GOALS.get(re.split("[+@]", learning.purpose)[0], learning.purpose)
     columns = [_("Part"), *figures(_("Influence")), "", *figures(_("Quality alone"))]
     title = ", ".join(map(str, filter(None, [goal, SITUATIONS.get(situation)])))
     return Table(_("What it learned: %(goal)s") % {"goal": title}, columns, rows, " ".join(note))

@@ -134,7 +134,8 @@ class NamesItems(Body):
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         labels = list(registry.catalogs)
         if attrs.get("item") or attrs.get("items") or attrs.get("exclude"):
-            default = None if len(labels) > 1 else "".join(labels)
+            products = [label for label in labels if registry.drawn_on(label, ())]
+            default = None if len(products) > 1 else "".join(products)
             if attrs.setdefault("catalog", default) not in ["", *labels]:
                 message = _("Name one of the catalogues: %s.") % ", ".join([*labels, '""'])
                 raise ValidationError({"catalog": message})

@@ -1,5 +1,6 @@
 """From the keys in a request to items and people."""
 
+from collections import defaultdict
 from functools import reduce
 from itertools import starmap
 from operator import or_
@@ -12,6 +13,7 @@ from django.utils.translation import gettext as _
 from rest_framework import exceptions
 
 from recframework import db
+from recframework.core.conditions import condition
 from recframework.core.keys import digest, make_ref
 from recframework.core.words import fold
 from recframework.failsoft import failsoft
@@ -19,7 +21,7 @@ from recframework.hosts import registry
 from recframework.hosts.people import Users
 from recframework.hosts.reach import viewer
 from recframework.models import Attribute, Interaction, Item
-from recframework.serving.attributes import matching
+from recframework.serving.attributes import matching, mismatch
 from recframework.serving.config import current
 
 
@@ -73,13 +75,19 @@ def refs(query: dict[str, Any], keys: list[str]) -> dict[str, str]:
 
 
 def selection(filters: list[tuple[str, str]]) -> QuerySet[Item]:
-    """The items that have, for each attribute, any of its values."""
+    """The items that meet every comparison, and have any of each attribute's values."""
     items, private = Item.objects.filter(retired=False).order_by("key"), current().private
-    for name in dict.fromkeys(fold(name) for name, _value in filters):
-        own = [pair for pair in filters if fold(pair[0]) == name]
-        if name in private or not Attribute.objects.filter(name__iexact=own[0][0]).exists():
-            message = _("No public attribute is named “%s”.") % own[0][0]
-            raise exceptions.ValidationError({"filter": message})
+    groups: dict[object, list[tuple[str, str]]] = defaultdict(list)
+    for name, value in filters:
+        if fold(name) in private or not Attribute.objects.filter(name__iexact=name).exists():
+            raise exceptions.ValidationError(
+                {"filter": _("No public attribute is named “%s”.") % name}
+            )
+        if why := mismatch(name, value):
+            raise exceptions.ValidationError({"filter": why})
+        compares = condition(value).comparison not in (None, "eq")
+        groups[fold(name), compares and value].append((name, value))
+    for own in groups.values():
         items = items.filter(pk__in=reduce(or_, starmap(matching, own)).values("item"))
     return items
 

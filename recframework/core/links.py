@@ -10,3 +10,7 @@ IMAGE_DATA = ("data:image/",)
 def safe_link(address: object, also: tuple[str, ...] = ()) -> str:
     text = str(address or "").strip()
     return text if _LINK.match(text) or text.startswith(also) else ""
+
+
+def is_absolute(address: str) -> bool:
+    return bool(re.match(r"https?://[^/]", address))

@@ -1,6 +1,7 @@
 """The names under which stored rows are found."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
@@ -9,6 +10,7 @@ FORMAT = 3  # of rows, snapshots and state; what was stored under another is bui
 CATALOGUE = "catalogue"  # the manifest's entry for each scope's table, and the search terms' rows
 
 
+@lru_cache(10_000)
 def item_subject(ref: str, scope: str) -> int:
     return digest("item", ref, scope)
 
@@ -30,7 +32,7 @@ def purpose(goal: str, repeats: bool = False, catalogs: Iterable[str] = ()) -> s
     """What lists are for: the goal, whether they hold what the person already has, and which
     catalogues they draw on."""
     name = f"{goal}+repeats" if repeats and goal == Goal.PERSONAL else str(goal)
-    return f"{name}+{digest(*sorted(catalogs)) % 16**8:x}" if catalogs else name
+    return f"{name}@{digest(*sorted(catalogs)) % 16**8:x}" if catalogs else name
 
 
 def entry_name(

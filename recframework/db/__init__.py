@@ -93,8 +93,8 @@ def marks(values: Collection[Any]) -> str:
     return ",".join(["%s"] * len(values))
 
 
-def select(model: type[Model], sql: str, params: Sequence[Any] = ()) -> list[Any]:
+def select(sql: str, params: Sequence[Any] = ()) -> list[Any]:
     """Plain SQL for the few queries on every page, where the ORM costs ten times the query."""
-    with connections[router.db_for_read(model)].cursor() as cursor:
+    with connections[alias()].cursor() as cursor:
         cursor.execute(sql, params)
         return list(cursor.fetchall())

@@ -10,7 +10,6 @@ from django.utils import timezone
 
 import recframework as recs
 from recframework import db
-from recframework.core.goals import Goal
 from recframework.core.keys import digest, make_ref, split_ref
 from recframework.files import exact
 from recframework.files.catalogue import records_of
@@ -19,6 +18,7 @@ from recframework.files.formats import EXACT
 from recframework.files.layout import DESCRIBING, ITEM_FIELDS
 from recframework.files.tables import plain
 from recframework.files.writers import csv_lines, json_lines
+from recframework.hosts import registry
 from recframework.hosts.handles import email_of, named
 from recframework.hosts.identity import ANONYMOUS, IMPORTED, SESSION
 from recframework.hosts.reach import reachable
@@ -107,42 +107,61 @@ def interactions() -> Export:
     return Export(header, rows(), ({EXACT: 1} | dict(zip(header, r, strict=True)) for r in rows()))
 
 
-def lists(placements: Sequence[str] = (), n: int | None = None) -> Export:
-    """Lists as a visitor would be served them now, after rules, visibility and fallbacks."""
+def lists(
+    placements: Sequence[str] = (), n: int | None = None, base_url: str = "", sending: bool = False
+) -> Export:
+    """Lists as a visitor would be served them now, after rules, visibility and fallbacks. The
+    last two options are those of a mailing, and add what it shows."""
     config = configuration.current()
     known = {name: s for name, s in config.placements.items() if s.goal.is_served}
     if unknown := [name for name in placements if name not in known]:
         raise Refused(f"No placement is named {unknown[0]!r}. Known: {', '.join(known)}.")
     if not config.manifest and any(known[name].goal.is_built for name in placements or known):
         raise Refused("No lists are published yet. Run recs_build.")
+    if sending and not (
+        base_url and len(placements) == 1 and known[placements[0]].goal.is_personal
+    ):
+        raise Refused("--sending needs --base-url and one personal --placement.")
     live = db.pages(Item.objects.counted().filter(retired=False), "catalog", "object_id", "key")
     names = {make_ref(c, pk): item_name(c, key) for page in live for _, c, pk, key in page}
 
     def rows() -> Iterator[list[Any]]:
         for placement in placements or known:
-            for about, user, results in _lists(config, known[placement], n):
+            for about, user, results in _lists(config, known[placement], n, base_url, sending):
                 for place, r in enumerate(results, 1):
                     result = [names.get(r.ref, r.ref), r.title, float(r.score), r.strategy]
+                    shown = [r.link, r.image, r.price] if base_url else []
                     asked = [results.scope, names.get(about, about), user]
-                    yield [placement, *asked, place, *result, r.reason]
+                    yield [placement, *asked, place, *result, r.reason, *shown]
 
     header = "placement scope for_item for_user rank item title score strategy reason"
+    header += " link image price" * bool(base_url)
     return Export(header.split(), rows())
 
 
-def _lists(config: Config, slot: Slot, n: int | None) -> Iterator[tuple[str, str, Results]]:
+def _lists(
+    config: Config, slot: Slot, n: int | None, base_url: str, sending: bool
+) -> Iterator[tuple[str, str, Results]]:
     """Each list, after the item or the person that it is for."""
     if slot.goal.is_personal:
         people, users = tee(_people())
-        found = recs.recommend_many(slot.placement.name, (user for _, user in users), n=n)
+        found = recs.recommend_many(
+            slot.placement.name,
+            (user for _, user in users),
+            n=n,
+            base_url=base_url,
+            sending=sending,
+        )
         yield from (("", name, own) for (name, _), (_, own) in zip(people, found, strict=True))
         return
     batches, length = Batches(), n or slot.placement.length
-    for questions in db.chunks(_questions(slot.goal, config.scopes), BATCH):
+    for questions in db.chunks(_questions(slot, config.scopes), BATCH):
         rankings = batches.rank(config, [Job(slot, each, None, length) for each in questions])
         for question, ranking in zip(questions, rankings, strict=True):
             results = Results.of(ranking, slot.placement.name, "")
             results.scope = question.scope
+            for result in results:
+                result.base_url = base_url
             yield "".join(question.items), "", results
 
 
@@ -154,11 +173,16 @@ def _people() -> Iterator[tuple[str, Any]]:
             yield person_name(*named(key, obj)), obj or key
 
 
-def _questions(goal: Goal, scopes: list[str]) -> Iterator[Question]:
-    if goal.is_constant:
+def _questions(slot: Slot, scopes: list[str]) -> Iterator[Question]:
+    if slot.goal.is_constant:
         yield from (Question(scope=scope) for scope in scopes)
         return
-    live = Item.objects.counted().filter(retired=False)
+    groups = {label for label, catalog in registry.catalogs.items() if catalog.members}
+    live = (
+        Item.objects.counted()
+        .filter(retired=False)
+        .exclude(catalog__in=groups - {*slot.placement.catalogs})
+    )
     for page in db.pages(live, "catalog", "object_id", "scope", "other_scopes"):
         for _, catalog, object_id, first, others in page:
             refs = [make_ref(catalog, object_id)]

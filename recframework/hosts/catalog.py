@@ -95,7 +95,8 @@ class Catalog:
         return storable(key, MAX_KEY_LENGTH)
 
     def title_of(self, obj: Model) -> str:
-        return str(self.one(obj, self.title) or "")
+        column = self._title_column
+        return str((getattr(obj, column) if column else self.one(obj, self.title)) or "")
 
     def scopes_of(self, obj: Model) -> list[str]:
         found = self.read(obj, self._scope_column)
@@ -158,11 +159,16 @@ class Catalog:
 
     @cached_property
     def _key_column(self) -> str | None:
-        # Every widget checks its products' keys, so a plain field is read directly.
-        if not self.key or self.method(self.key):
-            return None if self.key else "pk"
-        field = lookups.field_of(self.model, self.key)
-        return self.key if field and not field.is_relation else None
+        return self._column(self.key) if self.key else "pk"
+
+    @cached_property
+    def _title_column(self) -> str | None:
+        return self._column(self.title)
+
+    def _column(self, option: Any) -> str | None:
+        """Every widget reads keys and titles, so one that is a plain field is read directly."""
+        field = option and not self.method(option) and lookups.field_of(self.model, option)
+        return option if field and not field.is_relation else None
 
     @cached_property
     def _scope_column(self) -> Any:

@@ -1,6 +1,6 @@
 """What `recs.recommend` and `recs.rank` make of their arguments."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.db.models import Model, QuerySet
@@ -33,10 +33,13 @@ def slot_of(config: Config, placement: str) -> Slot:
     raise UnknownPlacement(f"No placement is named {placement!r}. Known: {', '.join(known)}.")
 
 
-def person_of(user: Any, request: Any, goal: Goal = Goal.PERSONAL) -> Person | None:
-    """The history of whoever a list is for."""
+def person_of(
+    user: Any, request: Any, goal: Goal, read: Mapping[int, Person] | None = None
+) -> Person | None:
+    """The history of whoever a list is for, unless it has been `read` with others' already."""
     who = request if user is None else user
-    person = read_for(goal, identity.person_digest(who))
+    known = identity.person_digest(who)
+    person = (read_for(goal, [known]) if read is None else read).get(known) if known else None
     # The list of someone who refuses to be followed must not be served to those who do not.
     if person or (identity.is_request(who) and not identity.may_follow(who)):
         keep_out_of_caches(request, user)
@@ -99,7 +102,7 @@ def _scopes_of(item: Any) -> list[str]:
         return stored.scopes if stored else []
     if not isinstance(obj, catalog.model) or str(obj.pk) != object_id:  # a variant, or a key
         obj = catalog.objects().filter(pk=object_id).first()
-    return catalog.scopes_of(obj) if obj else []
+    return catalog.scopes_of(obj) if obj and (catalog.scope or not catalog.members) else []
 
 
 def many(name: str, values: Iterable[Any] | None) -> list[Any]:

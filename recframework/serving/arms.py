@@ -75,5 +75,5 @@ def _known(splits: list[Split], people: list[Person]) -> dict[tuple[int, int], i
         UNION ALL SELECT {OPTED_OUT}, digest, 0 FROM {Visitor._meta.db_table}
         WHERE opted_out AND digest IN ({marks(digests)})
     """
-    rows = db.select(Participant, sql, [*ids, *digests, *digests])
+    rows = db.select(sql, [*ids, *digests, *digests])
     return {(experiment, person): arm for experiment, person, arm in rows}

@@ -1,6 +1,7 @@
 """Finding products by an attribute, for rules and for the API's filters."""
 
 from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
 
 from recframework.core.conditions import condition
 from recframework.core.words import fold
@@ -20,3 +21,16 @@ def matching(name: str, value: str) -> QuerySet[Attribute]:
     if wanted.comparison:
         holds |= Q(**{f"number__{LOOKUPS[wanted.comparison]}": wanted.bound})
     return values.filter(holds)
+
+
+def mismatch(name: str, value: str, numeric: bool = False) -> str:
+    """Why a condition could never hold, or "": it compares words, or gives a word for a number."""
+    values = Attribute.objects.filter(name__iexact=name)
+    if not values.exists() or (value and matching(name, value).exists()):
+        return ""
+    is_number, compares = values.exclude(number=None).exists(), condition(value).comparison
+    if not is_number and (numeric or compares not in (None, "eq")):
+        return _("“%s” is not a number.") % name
+    if is_number and value and not compares:
+        return _("Write a number or a comparison, such as 20, >0.5 or <=1000.")
+    return ""

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, product
+from itertools import accumulate
 from typing import Any
 
 from recframework import db
@@ -125,9 +125,13 @@ class Config:
             (strategy.goal, placement.repeats),
             (Goal.POPULAR.value, False),
         )
-        for catalogs, (goal, repeats) in product((placement.catalogs, ()), purposes):
-            name = entry_name(strategy.pk, goal, repeats, catalogs)
-            if entry := self.manifest.get("entries", {}).get(name):
+        entries = self.manifest.get("entries", {})
+        for goal, repeats in purposes:
+            # Until a build, lists that were made for other catalogues are better than none.
+            plain = entry_name(strategy.pk, goal, repeats)
+            others = (name for name in entries if name.partition("@")[0] == plain)
+            name = entry_name(strategy.pk, goal, repeats, placement.catalogs)
+            if entry := entries.get(name := name if name in entries else min(others, default="")):
                 made = Lists(
                     strategy.name, strategy.heading, Goal(entry["goal"]), entry["sets"], entry
                 )
@@ -195,7 +199,7 @@ def current() -> Config:
     """One query, unless something has changed since this process last looked."""
     global _cached
     config = _cached
-    found = db.select(Control, _WITH_ITEMS if config and config.reads_attributes else _VERSION)
+    found = db.select(_WITH_ITEMS if config and config.reads_attributes else _VERSION)
     if config is None or not found or found[0][0] != config.version:
         config = _cached = load()
     else:

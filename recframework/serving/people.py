@@ -1,10 +1,11 @@
 """What a list needs to know of the people it is for, read for one or for many at once."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection
 from datetime import timedelta
+from typing import Any
 
-from django.db import connections, router
+from django.db import connections
 from django.db.models import Q
 from django.utils import timezone
 
@@ -29,7 +30,7 @@ _COUNTED = f"""(e.load_id IS NULL
 # As in a build, an event with no date counts as the oldest. So does one dated in the future.
 _LATEST = f"""
     SELECT e.id, e.kind, e.item_id, i.catalog, i.object_id, e.value, e.query, e.at, e.dated,
-        e.visitor_id, CASE WHEN i.other_scopes IS NULL THEN i.scope END, e.at >= %s
+        e.visitor_id, i.scope, e.at >= %s, i.other_scopes IS NULL
     FROM (
         SELECT e.id, e.kind, e.item_id, e.value, e.query, e.at, e.visitor_id,
             CASE WHEN e.at <= %s THEN 1 ELSE 0 END AS dated
@@ -39,47 +40,67 @@ _LATEST = f"""
     ) e LEFT JOIN {Item._meta.db_table} i ON i.id = e.item_id
     ORDER BY e.dated DESC, e.at DESC, e.id DESC
 """
-_SETTLED = f"""
-    SELECT e.kind, i.catalog, i.object_id
-    FROM {Interaction._meta.db_table} e JOIN {Item._meta.db_table} i ON i.id = e.item_id
-    WHERE e.visitor_id = %s AND e.kind IN ({marks(kinds.settled(False))}) AND {_COUNTED}
-"""
+_SETTLED = f"""e.kind IN ({marks(kinds.settled(False))}) AND {_COUNTED}"""
+_EVENTS, _ITEMS = f"{Interaction._meta.db_table} e", f"{Item._meta.db_table} i"
 
 
-def read_for(goal: Goal, visitor_digest: int | None) -> Person | None:
-    """As much of a person as a list for this goal needs."""
+def read_for(goal: Goal, digests: Collection[int]) -> dict[int, Person]:
+    """As much of these people as a list for this goal needs."""
     if own := goal.traits.own:
-        return read_person(visitor_digest, OWN_EVENTS, own)
-    return read_person(visitor_digest) if goal.is_personal else None
+        return read_people(digests, OWN_EVENTS, own)
+    return read_people(digests)
 
 
-def read_person(visitor_digest: int | None, most: int = EVENTS, only: str = "") -> Person | None:
-    """What a person did lately, or `only` that of one kind, and all that they own or refused.
-    None if we know nothing."""
-    if visitor_digest is None:
-        return None
-    adapt = connections[router.db_for_read(Interaction)].ops.adapt_datetimefield_value
-    now = timezone.now()
-    given = [adapt(now - VISIT), adapt(now + DAY), visitor_digest, only, most]
-    if not (rows := db.select(Interaction, _LATEST, given)):
-        return None
+def read_people(digests: Collection[int], most: int = EVENTS, only: str = "") -> dict[int, Person]:
+    """What each did lately, or `only` that of one kind, and all that they own or refused. Those of
+    whom we know nothing are absent."""
+    people, unfinished = {}, {}
+    connection, now = connections[db.alias()], timezone.now()
+    times = list(map(connection.ops.adapt_datetimefield_value, (now - VISIT, now + DAY)))
+    with connection.cursor() as cursor:
+        for who in digests:
+            cursor.execute(_LATEST, [*times, who, only, most])
+            if rows := cursor.fetchall():
+                person = people[who] = _person(rows)
+                if len(rows) == most or only:
+                    unfinished[person.id] = person
+    for visitor, kind, ref in _settled(list(unfinished)) if unfinished else ():
+        person = unfinished[visitor]
+        (person.refused if kind in kinds.REFUSED else person.owned).add(ref)
+    return people
+
+
+def _person(rows: list[Any]) -> Person:
     events, latest = [], rows[0][7]
     oldest = next(((latest - row[7]) / DAY + UNDATED for row in reversed(rows) if row[8]), 0.0)
-    for pk, kind, number, catalog, object_id, value, query, at, dated, _, _, lately in rows:
+    for pk, kind, number, catalog, object_id, value, query, at, dated, _, _, lately, _ in rows:
         age = (latest - at) / DAY if dated else oldest
         ref = make_ref(catalog, object_id) if number else ""
         events.append(Event(pk, kind, number or 0, ref, age, value, query, dated and lately))
-    settled = [(event.kind, event.ref) for event in events]
-    if len(rows) == most or only:
-        found = db.select(Interaction, _SETTLED, [rows[0][9], *kinds.settled(repeats=False)])
-        settled = [(kind, make_ref(catalog, key)) for kind, catalog, key in found]
+    scoped = (row for only_one in (True, False) for row in rows if row[2] and row[12] == only_one)
     return Person(
         id=rows[0][9],
         events=events,
-        owned={ref for kind, ref in settled if kind in kinds.OWNED},
-        refused={ref for kind, ref in settled if kind in kinds.REFUSED},
-        scope=next((row[10] for row in rows if row[10] is not None), None),
+        owned={event.ref for event in events if event.kind in kinds.OWNED},
+        refused={event.ref for event in events if event.kind in kinds.REFUSED},
+        scope=next((row[10] for row in scoped), None),
     )
+
+
+def _settled(visitors: list[int]) -> list[tuple[int, str, str]]:
+    """Each one's purchases, ratings and refusals. Many people's are mostly of the same items."""
+    where = f"e.visitor_id IN ({marks(visitors)}) AND {_SETTLED}"
+    given = [*visitors, *kinds.settled(repeats=False)]
+    if len(visitors) == 1:
+        joined = f"{_EVENTS} JOIN {_ITEMS} ON i.id = e.item_id WHERE {where}"
+        rows = db.select(f"SELECT e.kind, i.catalog, i.object_id FROM {joined}", given)
+        return [(visitors[0], kind, make_ref(catalog, key)) for kind, catalog, key in rows]
+    rows = db.select(f"SELECT e.visitor_id, e.kind, e.item_id FROM {_EVENTS} WHERE {where}", given)
+    refs: dict[int, str] = {}
+    for ids in db.chunks({item for *_, item in rows if item}):
+        sql = f"SELECT id, catalog, object_id FROM {_ITEMS} WHERE id IN ({marks(ids)})"
+        refs |= {pk: make_ref(catalog, key) for pk, catalog, key in db.select(sql, ids)}
+    return [(visitor, kind, refs[item]) for visitor, kind, item in rows if item in refs]
 
 
 def read_resting(placement: Placement, digests: Collection[int]) -> dict[int, set[str]]:
@@ -93,8 +114,11 @@ def read_resting(placement: Placement, digests: Collection[int]) -> dict[int, se
         visitor__opted_out=False,
         at__gt=timezone.now() - timedelta(days=placement.rest_days),
     )
-    found = Counter(rows.values_list("visitor__digest", "item__catalog", "item__object_id", "sent"))
-    for (person, catalog, object_id, sent), times in found.items():
-        if sent or 0 < placement.rest_after <= times:
-            resting[person].add(make_ref(catalog, object_id))
+    # Today's sightings wait for tomorrow, or a list would shift while someone pages through it.
+    today, days = timezone.now().date(), defaultdict(set)
+    columns = ("visitor__digest", "item__catalog", "item__object_id", "sent", "at")
+    for person, catalog, object_id, sent, at in rows.values_list(*columns):
+        days[person, ref := make_ref(catalog, object_id)].add(at.date())
+        if sent or 0 < placement.rest_after <= len(days[person, ref] - {today}):
+            resting[person].add(ref)
     return resting

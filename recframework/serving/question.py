@@ -39,7 +39,7 @@ class Person:
     events: list[Event]  # the latest, newest first
     owned: set[str]
     refused: set[str]
-    scope: str | None = None  # of the last item that they had to do with, and that has only one
+    scope: str | None = None  # of the last item that they had to do with, best one in no other
 
 
 @dataclass(frozen=True)

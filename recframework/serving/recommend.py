@@ -1,6 +1,6 @@
 """`recs.recommend`: the caller's arguments become a question, and its ranking becomes results."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -80,12 +80,20 @@ class Call:
         self.placement, self.is_cart, self.n, self.offset = placement, items is not None, n, offset
         self.scope, self._public = scope, dict[str | None, Question]()
 
-    def question(self, config: Config, slot: Slot, user: Any, request: Any) -> Question:
+    def question(
+        self,
+        config: Config,
+        slot: Slot,
+        user: Any,
+        request: Any,
+        read: Mapping[int, Person] | None = None,
+    ) -> Question:
         person, refused, resting = None, set[str](), set[str]()
         if slot.goal.is_personal:
-            person = arguments.person_of(user, request, slot.goal)
+            person = arguments.person_of(user, request, slot.goal, read)
         elif user is not None or (self.is_cart and request):  # a cart is one person's
-            refused = own.refused if (own := arguments.person_of(user, request)) else refused
+            owner = arguments.person_of(user, request, slot.goal, read)
+            refused = owner.refused if owner else refused
         if slot.placement.rest_days:
             keep_out_of_caches(request, user)
             if who := identity.person_digest(request if user is None else user):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import urljoin
 
@@ -24,8 +24,15 @@ _BLANKS = re.compile(r"\{(item|words)\}")
 
 def word(text: str, item: str, words: str) -> str:
     """A reason in the reader's language. Titles and searches are text, never a format."""
-    translated = text and gettext(text)
-    return _BLANKS.sub(lambda blank: item if blank[1] == "item" else words, translated)
+    start, *rest = _pieces(text, get_language())
+    filled = (item if piece == "item" else words for piece in rest[::2])
+    return start + "".join(map(str.__add__, filled, rest[1::2]))
+
+
+@lru_cache(1000)
+def _pieces(text: str, language: str | None) -> list[str]:
+    """Text and blanks in turn. Translating costs more than all else that a reason needs."""
+    return _BLANKS.split(text and gettext(text))
 
 
 def _matched(search: str, terms: str, title: str) -> str:

@@ -105,7 +105,7 @@ class Rules:
     def pinned(self) -> list[Pick]:
         picks = []
         for rule in sorted(self.pins, key=lambda rule: rule.position):
-            if rule.target and rule.target.scope == self.question.scope:
+            if rule.target and self.question.scope in rule.target.scopes:
                 ref = rule.target.ref
                 self.positions.setdefault(ref, rule.position)
                 picks.append(Pick(ref, 0.0, PINNED, PIN_REASON, PIN_REASON, rules=(rule.name,)))

@@ -26,7 +26,7 @@ def read_rows(keys: Collection[Key]) -> dict[Key, bytes]:
         return {}
     sets, subjects = ({*column} for column in zip(*keys, strict=True))
     sql = f"{_ROWS} WHERE list_set_id IN ({marks(sets)}) AND subject IN ({marks(subjects)})"
-    rows = db.select(Recommendation, sql, [*sets, *subjects])
+    rows = db.select(sql, [*sets, *subjects])
     return {(list_set, subject): bytes(data) for list_set, subject, data in rows}
 
 
@@ -79,7 +79,7 @@ class DatabaseStore:
                 WHERE i.ref_digest IN ({marks(by_digest)}) AND NOT i.retired
                     AND (a.name IN ({marks(names)}) OR LOWER(a.name) IN ({marks(folded)}))
             """
-            rows = db.select(Attribute, sql, [*by_digest, *names, *folded])
+            rows = db.select(sql, [*by_digest, *names, *folded])
             for item, name, value, number in rows:
                 values[by_digest[item]].setdefault(fold(name), []).append((fold(value), number))
         return values

@@ -56,7 +56,7 @@ def test_a_pin_shows_at_once_but_never_a_hidden_product(boss, goods):
 def test_a_rule_that_would_do_nothing_is_questioned(boss, goods):
     item(goods.tea).attributes.create(name="colour", value="Green")
     rule = {"name": "r", "action": "range", "attribute": "colour", "highest": 200}
-    assert "is a number" in errors(boss.save("rule/add/", **rule))["attribute"][0]
+    assert "is not a number" in errors(boss.save("rule/add/", **rule))["attribute"][0]
     assert "attribute" in errors(boss.save("rule/add/", **rule | {"attribute": "color"}))
     rule |= {"action": "block"}
     assert "No product has" not in text(boss.save("rule/add/", **rule, value="green "))
@@ -111,7 +111,7 @@ def why_not(boss, goods):
     def ask(product, placement="cart", **query):
         query = query or {"items": item(goods.teapot).pk}
         query |= {"placement": pk(Placement, placement), "missing": item(product).pk}
-        return boss.get("preview/", **query).context["columns"][0]["why_not"][0].text
+        return boss.get("preview/", **query).context["columns"][0]["notices"][-1].text
 
     return ask
 

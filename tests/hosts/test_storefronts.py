@@ -4,7 +4,7 @@ import pytest
 from django.contrib.auth.models import Group, User
 
 import recframework as recs
-from recframework.models import Item, Placement, Problem, Strategy
+from recframework.models import Item, Placement, Problem, Rule, Strategy
 from tests.host import shop as host
 from tests.host.models import Article, Brand, Category, Product
 from tests.manual import examples
@@ -47,6 +47,27 @@ def test_a_product_may_be_in_several_scopes(storefronts, rf):
     blue.categories.remove(south)
     assert "Blue Teapot" not in titles("trending", scope=south)
     assert not Problem.objects.exists()
+
+
+def test_mailings_pins_and_brands_work_across_storefronts(storefronts, register):
+    north, south, blue = storefronts
+    register(Brand, recs.Catalog, members="product", visible=lambda self, rows, request: rows)
+    for name in ("North Bike", "South Tent"):
+        Product.objects.filter(name=name).update(brand=Brand.objects.create(name=name[:5]))
+    Placement.objects.create(
+        name="brands",
+        goal="popular",
+        strategy=Strategy.objects.get(name="newest"),
+        catalogs=["host.brand"],
+    )
+    Rule.objects.create(name="pin", action="pin", target=Item.objects.get(title="Blue Teapot"))
+    build()
+    assert [titles("brands", scope=store) for store in (north, south)] == [{"North"}, {"South"}]
+    assert all(
+        recs.recommend("trending", scope=store)[0].object == blue for store in (north, south)
+    )
+    people = [host.user("without a storefront"), User.objects.get(username="sue")]
+    assert [bool(own) for _, own in recs.recommend_many("for-you", people)] == [False, True]
 
 
 def test_an_export_keeps_every_scope(storefronts, tmp_path):
@@ -94,6 +115,8 @@ def test_a_placement_draws_on_the_catalogues_that_it_names(shop, register):
     for _ in range(2):  # at once, and after a build
         assert titles("similar-items", item=pot) == {"Choosing a Teapot"}
         build()
+    edit("similar-items", catalogs=[])
+    assert recs.recommend("similar-items", item=pot)[0].strategy == "content"
 
 
 def test_brands_for_you_are_learned_from_the_orders_of_their_products(shop):

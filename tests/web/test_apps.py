@@ -143,7 +143,8 @@ def test_filters_use_public_attributes_only(goods, client):
     assert set(names(within("categories:cycling"))) == {"Road Bike", "Bike Lock", "Bike Bell"}
     cheap = within("Categories:Cycling", "categories:tea", "price:<20")
     assert set(names(cheap)) == {"Bike Lock", "Bike Bell", "Green Tea"}
-    assert names(within("categories:none")) == []
+    assert names(within("categories:none")) == names(within("price:>10", "price:<20")) == []
+    assert refusal(within("price:cheap")) == refusal(within("categories:>3")) == (400, "filter")
     Facet.objects.create(name="price", private=True)
     assert within("price:<20").text == within("prize:<20").text.replace("prize", "price")
     assert refusal(within("cycling")) == (400, "filter")

@@ -1,5 +1,6 @@
 """Lists for many people, what a mail does with them, and resting."""
 
+import csv
 import re
 from datetime import timedelta
 
@@ -10,7 +11,16 @@ from django.db.models import F
 
 import recframework as recs
 from recframework.ingest.sync import sync_all
-from recframework.models import Click, Exposure, Item, Participant, Placement, Problem, Rule
+from recframework.models import (
+    Click,
+    Exposure,
+    Item,
+    Participant,
+    Placement,
+    Problem,
+    Receipt,
+    Rule,
+)
 from recframework.sales.report import prune, totals
 from tests.host.models import Product
 from tests.shops import edit, keys, manage
@@ -80,6 +90,16 @@ def test_the_manuals_mailing_is_sent_and_its_clicks_are_credited(goods, shop, se
     assert not Click.objects.exists()
 
 
+def test_the_manuals_export_has_links_that_count(goods, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    manage(*examples("mailings.md", "console")[0].split()[2:])
+    rows = list(csv.DictReader((tmp_path / "mail.csv").read_text("utf-8-sig").splitlines()))
+    assert rows[0]["link"].startswith(f"{SHOP}/products/")
+    post(browser_client(), "counts", {"clicked": [rows[0]["link"].partition("#recs=")[2]]})
+    assert f"user:{Click.objects.get().visitor.key}" == rows[0]["for_user"]
+    assert totals(*ALWAYS, by=())[0].impressions == len(rows)
+
+
 def test_nothing_is_recorded_unless_it_is_sent_to_someone_willing(goods, shop):
     edit("for-you", rest_days=7)
     ann, bob = shop.user("ann"), shop.user("bob")
@@ -105,18 +125,19 @@ def test_what_was_sent_rests_except_for_pins(goods, shop):
     assert not Exposure.objects.exists()
 
 
-def test_what_was_seen_often_and_ignored_rests(goods, member, monkeypatch):
+def test_what_was_seen_often_and_ignored_rests(goods, member):
     edit("trending", rest_days=7, rest_after=2)
     client = member()
 
     def shown():
         return client.get("/recs/lists/trending/", {"n": 2, "tokens": 1}).json()["results"]
 
-    with monkeypatch.context() as patch:
-        patch.setattr("recframework.sales.counting._is_new", lambda *report: True)  # a new day
-        ignored, clicked = shown()
-        post(client, "counts", {"seen": [ignored["token"]], "clicked": [clicked["token"]]})
+    ignored, clicked = shown()
+    for report in ({"clicked": [clicked["token"]]}, {"seen": [clicked["token"]]}):
+        post(client, "counts", {"seen": [ignored["token"]]})
+        post(client, "counts", report)
         assert shown()[0]["key"] == ignored["key"]
-        post(client, "counts", {"seen": [ignored["token"], clicked["token"]]})
+        Exposure.objects.update(at=F("at") - timedelta(days=1))  # and a day passes
+        Receipt.objects.all().delete()
     assert shown()[0]["key"] == clicked["key"]
     assert keys("trending")[0] == ignored["key"]

@@ -86,13 +86,21 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
 
 def _shelf(rows: list[Row], refs: Sequence[str]) -> Shelf:
     listed = np.array([not row.retired for row in rows], bool)
-    further = [(at, scope) for at, row in enumerate(rows) for scope in row.other_scopes or ()]
     numbers = {refs[at]: at for at in np.flatnonzero(listed).tolist()}
     members = [[numbers[ref] for ref in pair] for pair in _members() if numbers.keys() >= {*pair}]
+    scopes = [[row.scope, *(row.other_scopes or ())] for row in rows]
+    inherited = defaultdict(set)  # a brand with no scope of its own is wherever its products are
+    for product, group in members:
+        inherited[group].update(scopes[product])
+    for at, row in enumerate(rows):
+        if not registry.drawn_on(row.catalog, ()) and scopes[at] == [""]:
+            scopes[at] = sorted(inherited[at]) or scopes[at]
+            listed[at] &= bool(inherited[at])
+    further = [(at, scope) for at, own in enumerate(scopes) for scope in own[1:]]
     checks = (0 if r.key in (r.object_id, f"pk:{r.object_id}") else check_of(r.key) for r in rows)
     return Shelf(
         ids=np.array([row.pk for row in rows], int),
-        scopes=np.array([*(row.scope for row in rows), *(scope for _, scope in further)], str),
+        scopes=np.array([*(own[0] for own in scopes), *(scope for _, scope in further)], str),
         shared=np.array([at for at, _ in further], int),
         members=np.array(members, int).reshape(-1, 2),
         listed=listed,
