@@ -18,6 +18,7 @@ from benchmarks.shops import Shop
 from tests import servers
 
 LEAST = 50_000  # simulated interactions, a tenth of which make one category
+REFRESHED = 10_000  # order lines, at most
 
 
 class Line(NamedTuple):
@@ -95,7 +96,10 @@ def build(bench: Bench) -> Iterator[Line]:
     theirs, rebuild = (
         sorted(runs, key=lambda got: got["seconds"])[1] for runs in zip(*rounds, strict=True)
     )
-    for what, got, most in (("First build", shop.first_build, 5), ("Rebuild", rebuild, 1.5)):
+    shop.call("building.order_again", REFRESHED)
+    refresh = shop.call("building.build", "--refresh")
+    builds = {"First build": shop.first_build, "Rebuild": rebuild, "Refresh": refresh}
+    for (what, got), most in zip(builds.items(), (4, 1.25, 0.5), strict=True):
         yield ratio(what, got["seconds"], theirs["seconds"], "s", most)
         yield Line("", f"{got['megabytes']:,.0f} MB; seconds by stage: {got['stages']}")
 
@@ -108,9 +112,12 @@ def scale(bench: Bench) -> Iterator[Line]:
     }
     for what, (large, tenth) in builds.items():
         yield ratio(f"Large shop, {what}", large["seconds"], tenth["seconds"], "s", 12)
-        yield amount("  time", large["seconds"], 900, "s")
-        yield amount("  memory", large["megabytes"], 4096, "MB")
+        yield amount("  time", large["seconds"], 420, "s")
+        yield amount("  memory", large["megabytes"], 3072, "MB")
         yield Line("", f"seconds by stage: {large['stages']}")
+    lines = shops[0].call("building.order_again", REFRESHED)["lines"]
+    refresh = shops[0].call("building.build", "--refresh")
+    yield amount(f"Refresh, {lines:,} events", refresh["seconds"], 30, "s")
     held = shops[0].call("serving.held_megabytes", bench.options.calls)["held"]
     yield amount("  held by a web process", held, 50, "MB")
     for case in ("item", "for_you"):

@@ -1,22 +1,42 @@
 """Our build, the pipeline that a developer would write with implicit, and a build on workers."""
 
 import time
+from datetime import timedelta
 from typing import Any
 
 from django.core.management import execute_from_command_line
 from django.db import transaction
 
 from benchmarks.site.models import Pair
-from recframework.engine.jobs import dispatch, runs
+from recframework import tasks
+from recframework.engine.jobs import runs
 from recframework.models import Run
-from shop_demo.shop.models import OrderLine
+from shop_demo.shop.models import Order, OrderLine
 
 TOP = 50
 
 
-def build() -> dict[str, Any]:
-    execute_from_command_line(["manage.py", "recs_build", "-v0"])
+def build(*options: str) -> dict[str, Any]:
+    execute_from_command_line(["manage.py", "recs_build", "-v0", *options])
     return {"stages": seconds_by_stage(Run.objects.latest("pk"))}
+
+
+def order_again(most: int) -> dict[str, int]:
+    """The latest orders once more, in bulk and a day later: a day's, or about so many lines."""
+    newest = Order.objects.latest("placed_at").placed_at
+    latest = Order.objects.filter(placed_at__gt=newest - timedelta(days=1)).order_by("-placed_at")
+    lines: list[OrderLine] = []
+    with transaction.atomic():
+        for order in latest:
+            if len(lines) < most:
+                own = list(OrderLine.objects.filter(order=order))
+                order.pk, order.placed_at = None, order.placed_at + timedelta(days=1)
+                Order.objects.bulk_create([order])
+                for line in own:
+                    line.pk, line.order = None, order
+                lines += own
+        OrderLine.objects.bulk_create(lines)
+    return {"lines": len(lines)}
 
 
 def seconds_by_stage(run: Run) -> dict[str, float]:
@@ -29,7 +49,7 @@ def seconds_by_stage(run: Run) -> dict[str, float]:
 def on_workers() -> dict[str, float]:
     """Seconds from the end of reading to the start of publishing."""
     run = runs.start()
-    assert dispatch.launch(run) == "workers"
+    tasks.tick()
     deadline = time.monotonic() + 3600
     while run.status in Run.OPEN and time.monotonic() < deadline:
         time.sleep(1)

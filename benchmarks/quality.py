@@ -10,6 +10,7 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import django
+import pandas as pd
 from django.conf import settings
 from django.core.management import call_command
 from django.http import HttpRequest
@@ -38,14 +39,26 @@ def open_site(folder: Path, task: Task) -> None:
     )
     django.setup()
     call_command("migrate", verbosity=0)
-    for what, table in (("items", task.items), ("interactions", task.history)):
-        table.to_csv(path := folder / f"{what}.csv", index=False)
-        call_command("recs_import", what, str(path), verbosity=0)
+    load(folder, "items", task.items)
 
 
-def build() -> None:
+def load(folder: Path, what: str, table: pd.DataFrame) -> None:
+    table.to_csv(path := folder / f"{what}.csv", index=False)
+    call_command("recs_import", what, str(path), verbosity=0)
+
+
+def by_day(history: pd.DataFrame, days: int) -> list[pd.DataFrame]:
+    """All before the last so many days, and then each of those that has any events."""
+    if not days:
+        return [history]
+    times = pd.to_datetime(history["timestamp"])
+    back = (times.max() - times).dt.days.clip(upper=days)
+    return [part for _, part in history.groupby(-back)]
+
+
+def build(*options: str) -> None:
     started = time.perf_counter()
-    call_command("recs_build", verbosity=0)
+    call_command("recs_build", *options, verbosity=0)
     print(f"built in {time.perf_counter() - started:.0f} s", flush=True)
 
 
@@ -121,13 +134,16 @@ def main() -> None:
     parser.add_argument("--peers", action="store_true", help="Then score the usual libraries")
     parser.add_argument("--alone", action="store_true", help="Then score each strategy alone")
     parser.add_argument("--with", dest="plugin", choices=["als", "embeddings"])
+    parser.add_argument("--refreshed", type=int, default=0, help="Last days, taken in by refreshes")
     options = parser.parse_args()
     task = TASKS[options.task](options.data)
     with TemporaryDirectory() as folder:
         open_site(Path(folder), task)
         if options.plugin:
             add_plugin(options.plugin)
-        build()
+        for day, events in enumerate(by_day(task.history, options.refreshed)):
+            load(Path(folder), "interactions", events)
+            build(*["--refresh"] * bool(day))
         ours = report(task, alone=False)
         if options.peers:
             report_peers(task, ours)

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.core.checks import register
+from django.db import router
 from django.db.models.signals import post_delete, post_migrate, post_save
 from django.utils.module_loading import autodiscover_modules
 from django.utils.translation import gettext_lazy as _
@@ -28,7 +29,10 @@ class RecframeworkConfig(AppConfig):
         from recframework.defaults import create_defaults
         from recframework.ingest import live
         from recframework.plugin_checks import check_plugins
+        from recframework.routers import NoReplica
 
+        if router.routers:
+            router.routers.insert(0, NoReplica())
         autodiscover_modules("recommendations")
         live.connect()
         fixtures.connect()

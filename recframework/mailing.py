@@ -100,7 +100,7 @@ def _ranked(
 def _readers(people: list[Person]) -> dict[int, int]:
     """By digest, the Visitors of those who have not opted out."""
     ids = visitor_ids({person.digest: person for person in people})
-    willing = Visitor.objects.using(db.alias()).filter(pk__in=ids.values(), opted_out=False)
+    willing = Visitor.objects.filter(pk__in=ids.values(), opted_out=False)
     return dict(willing.values_list("digest", "pk"))
 
 

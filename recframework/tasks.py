@@ -1,10 +1,14 @@
 """Celery's way in. A worker imports this before it forks, so it must load nothing that computes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from threading import Timer
 
 from celery import shared_task
+from celery.exceptions import OperationalError
 
-from recframework.engine.jobs import clocks, dispatch, runs, schedule
+from recframework.conf import setting
+from recframework.engine.jobs import clocks, runs, schedule
 from recframework.failsoft import logger
 
 IDLE = 30  # seconds without a task, after which a process lets go of its snapshot
@@ -15,14 +19,13 @@ OPTIONS = {"ignore_result": True, "acks_late": False}
 _idle: list[Timer] = []
 
 
-@shared_task(name=dispatch.TASK, **OPTIONS)
+@shared_task(name="recframework.work", **OPTIONS)
 def work(task_id: int) -> None:
     while _idle:
         _idle.pop().cancel()
     try:
-        dispatch.send(runs.work(task_id))
-    except (dispatch.BrokerError, MemoryError):
-        logger.exception("A run is held up until a later tick")
+        with _until_next_tick():
+            _send(runs.work(task_id))
     finally:
         _idle.append(timer := Timer(IDLE, runs.release_memory))
         timer.daemon = True
@@ -31,7 +34,24 @@ def work(task_id: int) -> None:
 
 @shared_task(name="recframework.tick", time_limit=clocks.time_limit(), **OPTIONS)
 def tick() -> None:
+    with _until_next_tick():
+        for run in schedule.tick():
+            _send(runs.queued(run))
+
+
+def _send(task_ids: list[int]) -> None:
+    # Limits of our own: the site's defaults are meant for its e-mails.
+    limit = clocks.time_limit()
+    options = {"soft_time_limit": limit, "time_limit": limit + clocks.GRACE}
+    options |= {"queue": queue} if (queue := setting("QUEUE")) else {}
+    for pk in task_ids:
+        work.apply_async([pk], **options)
+
+
+@contextmanager
+def _until_next_tick() -> Iterator[None]:
+    """Celery would stop the host's whole worker for a MemoryError."""
     try:
-        schedule.tick_on_workers()
-    except (dispatch.BrokerError, MemoryError):
+        yield
+    except (OperationalError, MemoryError):
         logger.exception("A run is held up until a later tick")

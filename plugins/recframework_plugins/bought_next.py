@@ -47,7 +47,7 @@ class BoughtNext(sdk.ItemToItem):
     reason = sdk.gettext_noop("Often chosen next")
     because = sdk.gettext_noop("Often chosen after {item}")
     goals = {sdk.Goal.PERSONAL}
-    behavioural = True
+    behavioural = refits = True
     variants = {"much later": {"reach": 12, "popularity": 0.5}, "before": {"backwards": True}}
 
     class Params(Params):

@@ -11,6 +11,7 @@ class Popular(sdk.Recommender):
     """A recommender whose `fit` gives each item one score."""
 
     goals = {sdk.Goal.POPULAR}
+    refits = True
 
     def score(self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Scores:
         return state["scores"][ask.candidates]

@@ -35,7 +35,7 @@ class BoughtTogether(sdk.ItemToItem):
     reason = sdk.gettext_noop("Often bought together")
     because = sdk.gettext_noop("Often bought with {item}")
     goals = {sdk.Goal.BOUGHT_TOGETHER, sdk.Goal.PERSONAL}
-    behavioural = True
+    behavioural = refits = True
     variants = {"lately": {"half_life": 14, "popularity": 0}}
 
     class Params(Params):
@@ -60,7 +60,7 @@ class ViewedTogether(sdk.ItemToItem):
     reason = sdk.gettext_noop("Often viewed together")
     because = sdk.gettext_noop("Often viewed with {item}")
     goals = {sdk.Goal.VIEWED_TOGETHER}
-    behavioural = True
+    behavioural = refits = True
     learns_from = ("view",)
     variants = BoughtTogether.variants
     Params = Params

@@ -62,14 +62,10 @@ def stalled(run: Run) -> list[Notice]:
 
 
 def how_runs_start() -> list[Notice]:
-    from recframework.engine.jobs import dispatch
-
-    if dispatch.has_workers():
-        return []
     text = _(
-        "This site has no Celery workers. A small shop is built while you wait. In a larger one, "
-        "work waits for “manage.py recs_build --if-due”, which your developer should schedule "
-        "every few minutes. That command also makes the regular builds."
+        "A small shop is built while you wait. In a larger one, work waits for the next tick: "
+        "“manage.py recs_build --if-due” or Celery beat, which your developer should schedule "
+        "every minute. Ticks also make the regular builds."
     )
     return [Notice(text, level="info")]
 

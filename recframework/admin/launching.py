@@ -15,7 +15,7 @@ from recframework.models import Evaluation, Experiment, Placement, Run
 if TYPE_CHECKING:
     from recframework.admin.freshness import Freshness
 
-BUILDS = (Run.Kind.FULL, Run.Kind.PARTIAL)
+BUILDS = (Run.Kind.FULL, Run.Kind.REFRESH)
 
 
 def freshness(request: Any) -> "Freshness":
@@ -27,28 +27,21 @@ def freshness(request: Any) -> "Freshness":
 
 
 def launch(admin: Admin, request: HttpRequest, kind: str, **options: Any) -> Run:
-    """Start a run wherever this site runs them, and say what became of it."""
+    """Start a run, and say what became of it."""
     from recframework.engine.jobs import dispatch, runs
 
     run = runs.start(kind, **options)
     logged = Evaluation(pk=run.pk, kind=kind) if kind == Run.Kind.BACKTEST else run
     admin.record(request, logged, _("Started."), ADDITION)
-    try:
-        where = dispatch.launch(run)
-    except dispatch.BrokerError as error:
-        messages.error(request, str(error))
-        return run
+    dispatch.launch(run)
     run.refresh_from_db()
     names = {"run": run, "error": run.error or " ".join(run.report.get("failed", {}).values())}
     if names["error"]:
         messages.error(request, _("%(run)s had a failure: %(error)s") % names)
     elif run.status == Run.Status.DONE:
         messages.success(request, _("%(run)s is done.") % names)
-    elif where == "workers":
-        messages.success(request, _("%(run)s was sent to the workers.") % names)
     else:
-        text = _("%(run)s waits for the next “manage.py recs_build --if-due” on the server.")
-        messages.warning(request, text % names)
+        messages.info(request, _("%(run)s is queued, and starts with the next tick.") % names)
     return run
 
 

@@ -36,7 +36,7 @@ class ControlAdmin(Admin):
                 "description": gettext_lazy("Both act on the next request, with no deploy."),
             },
         ),
-        (gettext_lazy("Schedule"), {"fields": ["build_every", "learn_every"]}),
+        (gettext_lazy("Schedule"), {"fields": ["build_every", "refresh_every", "learn_every"]}),
     ]
 
     def has_add_permission(self, request: HttpRequest) -> bool:

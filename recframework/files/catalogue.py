@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from recframework import db
 from recframework.core.keys import clean_text, digest
 from recframework.files.attributes import Column, Tally, usual
 from recframework.files.errors import Refused, quote
@@ -51,7 +50,7 @@ class Catalogue:
         return list(self.rows)
 
     def settle(self) -> None:
-        stored = Attribute.objects.using(db.alias()).filter(item__catalog="")
+        stored = Attribute.objects.filter(item__catalog="")
         known = {plain(n): (n, kind) for n, kind in stored.values_list("name", "kind").distinct()}
         for column in self.columns:
             private = column.name in self.private
@@ -95,9 +94,7 @@ class Catalogue:
         named = self.layout.options.attributes is not None
         if named or is_on_show(column.name):
             return False
-        known = (
-            model.objects.using(db.alias()).filter(name=column.name) for model in (Facet, Attribute)
-        )
+        known = (model.objects.filter(name=column.name) for model in (Facet, Attribute))
         return not any(rows.exists() for rows in known)
 
     def _check(self, cells: Cells) -> None:
@@ -145,13 +142,13 @@ def _address(cells: Tally) -> str:
 def stored_records(keys: list[str]) -> dict[str, ItemRecord]:
     """The imported items that have these keys."""
     digests = [digest("", key) for key in keys]
-    items = Item.objects.using(db.alias()).filter(digest__in=digests)
+    items = Item.objects.filter(digest__in=digests)
     return {r.key: replace(r, created_at=None) for r in records_of(list(items))}
 
 
 def records_of(items: list[Item]) -> Iterator[ItemRecord]:
     values: dict[int, list[Value]] = {item.pk: [] for item in items}
-    attributes = Attribute.objects.using(db.alias()).filter(item__in=values).order_by("pk")
+    attributes = Attribute.objects.filter(item__in=values).order_by("pk")
     for item_id, *value in attributes.values_list("item", *Value._fields):
         values[item_id].append(Value(*value))
     names = ItemRecord.__dataclass_fields__.keys() - {"attributes"}

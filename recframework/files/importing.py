@@ -173,7 +173,7 @@ class Importer:
         """A key that the catalogue lacks is a typo or is discontinued, if there is a catalogue."""
         if "title" in self.layout.fields:
             return not any(catalog.key for catalog in registry.catalogs.values())
-        titled = Item.objects.using(db.alias()).counted().exclude(title="")
+        titled = Item.objects.counted().exclude(title="")
         return not registry.catalogs and not titled.exists()
 
     def _events(self, advance: Advance) -> Iterator[Event]:

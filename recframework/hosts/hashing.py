@@ -9,7 +9,6 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.encoding import force_bytes
 
-from recframework import db
 from recframework.conf import setting
 from recframework.models import Control
 
@@ -30,7 +29,7 @@ def store_key() -> None:
 
 @cache
 def stored_key() -> str | None:
-    return Control.objects.using(db.alias()).values_list("hash_key", flat=True).first()
+    return Control.objects.values_list("hash_key", flat=True).first()
 
 
 def _derived(secret: str | bytes) -> str:

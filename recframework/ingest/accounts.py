@@ -60,7 +60,7 @@ def saved(instance: Model, using: str, is_new: bool = False) -> None:
         joined = vars(instance).get(table.joined or (_MADE if is_new else ""))
 
         def note() -> None:
-            visitor = Visitor.objects.using(db.alias()).filter(digest=person.digest)
+            visitor = Visitor.objects.filter(digest=person.digest)
             if _is_anothers(visitor.values_list("since", flat=True).first(), joined):
                 privacy.remove(visitor)
             if registry.customers():
@@ -90,7 +90,7 @@ def deleting(instance: Any, using: str, **kwargs: Any) -> None:
 
 def join(handle: Person, account: Person, allowed: bool = True) -> None:
     """Move the history of a browser, or of a customer, to the account that they turn out to be."""
-    stored = Visitor.objects.using(db.alias())
+    stored = Visitor.objects.all()
     _join_experiments(handle, account, allowed)
     if not stored.filter(digest=handle.digest).exists():
         return
@@ -111,10 +111,10 @@ def join(handle: Person, account: Person, allowed: bool = True) -> None:
 
 def _join_experiments(handle: Person, account: Person, allowed: bool) -> None:
     """Someone who entered an experiment under both handles keeps the arm that they got first."""
-    entries = Participant.objects.using(db.alias())
+    entries = Participant.objects.all()
     if not (own := list(entries.filter(person=handle.digest))):
         return
-    refuses = Visitor.objects.using(db.alias()).filter(digest=account.digest, opted_out=True)
+    refuses = Visitor.objects.filter(digest=account.digest, opted_out=True)
     with db.atomic():
         entries.filter(person=handle.digest).delete()
         for entry in own if allowed and not refuses.exists() else ():
@@ -144,8 +144,8 @@ def sync_people() -> int:
 
 def _compare(table: People) -> tuple[list[str], list[str], list[tuple[str, Any]]]:
     """Of those whom we know: who has gone, whose key another has taken, and who has a login."""
-    visitors = Visitor.objects.using(db.alias()).filter(kind=table.kind)
-    entered = Participant.objects.using(db.alias()).filter(kind=table.kind)
+    visitors = Visitor.objects.filter(kind=table.kind)
+    entered = Participant.objects.filter(kind=table.kind)
     known: dict[str, Any] = {key: None for page in db.pages(entered, "key") for _, key in page}
     known |= {key: since for page in db.pages(visitors, "key", "since") for _, key, since in page}
     had, replaced, joining = len(known), [], []

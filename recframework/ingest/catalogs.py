@@ -49,7 +49,7 @@ def scan_catalog(catalog: Catalog) -> dict[str, int]:
     found: dict[str, str] = {}
     counts = write_items(following_objects(_records(catalog, objects, found)))
     losses.check(catalog.label, len(found))
-    live = Item.objects.using(db.alias()).filter(catalog=catalog.label, retired=False)
+    live = Item.objects.filter(catalog=catalog.label, retired=False)
     before = live.count()
     stored = (row for page in db.pages(live, "key", "object_id") for row in page)
     # Look again before retiring: a replica may lag, and objects are saved while we read.
@@ -73,7 +73,7 @@ def sync_objects(
         records = _records(catalog, objects.filter(pk__in=catalog.pks(chunk)), found)
         write_items(following_objects(records, edited))
         refs = [digest(make_ref(catalog.label, object_id)) for object_id in chunk]
-        live = Item.objects.using(db.alias()).filter(ref_digest__in=refs, retired=False)
+        live = Item.objects.filter(ref_digest__in=refs, retired=False)
         rows = live.values_list("pk", "key", "object_id")
         retire(live.filter(pk__in=[pk for pk, key, known in rows if found.get(key) != known]))
 
@@ -200,6 +200,6 @@ def _values(name: str, raw: Any) -> Iterator[Value]:
 
 
 def _keep_private(names: set[str]) -> None:
-    known = Facet.objects.using(db.alias()).filter(name__in=names, private=True)
+    known = Facet.objects.filter(name__in=names, private=True)
     for name in names - set(known.values_list("name", flat=True)):
         Facet.objects.update_or_create(name=name, defaults={"private": True})

@@ -69,7 +69,7 @@ def link_all() -> None:
 
 
 def _stored() -> Reports:
-    return Interaction.reports.using(db.alias()).filter(kind__in=registry.synced_kinds())
+    return Interaction.reports.filter(kind__in=registry.synced_kinds())
 
 
 def _read(reports: QuerySet[Interaction]) -> list[Report]:

@@ -57,6 +57,6 @@ def cover(at: datetime | None, marks: Iterable[datetime | None]) -> bool:
 def _labels(label: str) -> set[str]:
     """Every label that a Source has had, whether its class or its model was renamed."""
     model, name = label.split(":")
-    known = TableSize.objects.using(db.alias()).values_list("name", flat=True)
+    known = TableSize.objects.values_list("name", flat=True)
     former = (other for other in known if other not in registry.sources)
     return {label, *(f for f in former if f.startswith(f"{model}:") or f.endswith(f":{name}"))}

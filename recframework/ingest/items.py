@@ -1,6 +1,6 @@
 """The one writer of items and their attributes: for catalogues, files and the API."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from recframework.hosts import registry
 from recframework.models import Attribute, Control, FormerKey, Item
 
 ITEMS_PER_TRANSACTION = 300
+CHARACTERS_PER_TRANSACTION = 1_000_000  # within MariaDB's default packet size, in any script
 _COPIED = ("object_id", "scope", "title", "description", "url", "image", "available")
 
 
@@ -80,7 +81,7 @@ def write_items(
     """
     counts = Counts()
     now = timezone.now()  # one time for all: items that came together are equally new
-    for chunk in db.chunks(records, ITEMS_PER_TRANSACTION):
+    for chunk in _transactions(records):
         given = {record.digest: record for record in chunk}
         stored = bulk.find(Item, "content_hash, retired", given)
         due = {d: r for d, r in given.items() if stored.get(d) != (r.content_hash, r.retired)}
@@ -92,6 +93,23 @@ def write_items(
         if due and not dry_run:
             _store(due, set(stored), load, now)
     return counts
+
+
+def _transactions(records: Iterable[ItemRecord]) -> Iterator[list[ItemRecord]]:
+    chunk, characters = list[ItemRecord](), 0
+    for record in records:
+        chunk.append(record)
+        texts = (
+            record.description,
+            str(record.translations),
+            *(a.value for a in record.attributes),
+        )
+        characters += sum(map(len, texts))
+        if len(chunk) == ITEMS_PER_TRANSACTION or characters > CHARACTERS_PER_TRANSACTION:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk
 
 
 def _store(due: dict[int, ItemRecord], stored: set[int], load: int | None, now: datetime) -> None:
@@ -145,7 +163,7 @@ def ids_by_ref(refs: Iterable[str]) -> dict[str, int]:
     wanted = {digest(ref): ref for ref in refs}
     ids: dict[str, int] = {}
     for chunk in db.chunks(wanted):
-        found = Item.objects.using(db.alias()).filter(ref_digest__in=chunk)
+        found = Item.objects.filter(ref_digest__in=chunk)
         rows = found.order_by("-retired", "pk").values_list("ref_digest", "pk")
         ids |= {wanted[key]: pk for key, pk in rows}
     return ids

@@ -102,14 +102,14 @@ def recover(own: Load | None = None) -> None:
 
 
 def _stored(model: Any) -> QuerySet[Any]:
-    return model.objects.using(db.alias())
+    return model.objects.all()
 
 
 def _undo(load_id: int, beat: Callable[[], None]) -> None:
     Import.objects.filter(pk=load_id).update(heartbeat_at=None)
     for rows in (
         _stored(Amendment).filter(load=load_id),
-        Interaction.reports.using(db.alias()).filter(load=load_id),
+        Interaction.reports.filter(load=load_id),
         _stored(Item).filter(load=load_id),
         _stored(Visitor).filter(kind__in=(IMPORTED, SESSION), opted_out=False, interactions=None),
     ):

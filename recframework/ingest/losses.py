@@ -6,7 +6,6 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from recframework import db
 from recframework.hosts import registry
 from recframework.hosts.source import Source
 from recframework.models import Interaction, TableSize
@@ -44,7 +43,7 @@ def check(name: str, found: int, known: int | None = None) -> None:
 
 def may_retract(source: Source, events: int, records: int) -> bool:
     """Whether what one transaction removed from a Source counts at once, or waits for a scan."""
-    name, stored = name_of(source.label, source.kind), Interaction.reports.using(db.alias())
+    name, stored = name_of(source.label, source.kind), Interaction.reports.all()
     if records > FEW and _is_mass(name, events, stored.filter(origin=source.label).count()):
         return False
     # An order counts as one here: a large one that is cancelled is no sign of a reload.

@@ -89,7 +89,7 @@ def remove(visitors: QuerySet[Visitor]) -> None:
 
 def remove_empty(visitors: QuerySet[Visitor]) -> None:
     """Delete those of whom we hold nothing but a handle."""
-    empty = visitors.using(db.alias()).filter(
+    empty = visitors.filter(
         opted_out=False, interactions=None, clicks=None, exposures=None, participations=None
     )
     for page in db.pages(empty):
@@ -118,8 +118,8 @@ def export_person(who: Any = None, *, email: str | None = None) -> dict[str, Any
     events = reports.personal().exclude(same_as__in=reports.synced().values("digest"))
     events = events.annotate(paid=Reports.paid())
     details = {name: name for name in ("kind", "value", "amount", "query", "basket")}
-    clicks = Click.objects.using(db.alias()).filter(visitor__in=visitors)
-    shown = Exposure.objects.using(db.alias()).filter(visitor__in=visitors)
+    clicks = Click.objects.filter(visitor__in=visitors)
+    shown = Exposure.objects.filter(visitor__in=visitors)
     return {
         "identities": list(visitors.values("kind", "key", "opted_out")),
         "interactions": _rows(events, **details | {"amount": "paid"}),
@@ -162,11 +162,11 @@ def _visitors(people: list[Person]) -> QuerySet[Visitor]:
     """With the imported sessions that they logged in to."""
     digests = [person.digest for person in people]
     own = Q(digest__in=digests) | Q(handle__in=digests, kind=SESSION)
-    return Visitor.objects.using(db.alias()).filter(own)
+    return Visitor.objects.filter(own)
 
 
 def _participations(people: Iterable[Person | Visitor]) -> QuerySet[Participant]:
-    return Participant.objects.using(db.alias()).filter(person__in=[p.digest for p in people])
+    return Participant.objects.filter(person__in=[p.digest for p in people])
 
 
 def locked(visitors: QuerySet[Visitor]) -> list[Visitor]:
@@ -183,7 +183,7 @@ def _refuse(people: list[Person]) -> None:
 
 
 def _reports() -> Reports:
-    return Interaction.reports.using(db.alias())
+    return Interaction.reports.all()
 
 
 def _orders_of(rows: Reports) -> set[Order]:

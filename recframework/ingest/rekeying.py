@@ -20,7 +20,7 @@ def following_objects(
     history and rules stay with it. `edited` are the objects that the site saved over themselves."""
     waiting: dict[str, ItemRecord] = {}  # by key, until we know where every key has gone
     changed: list[tuple[Item, ItemRecord]] = []
-    live = Item.objects.using(db.alias()).filter(retired=False)
+    live = Item.objects.filter(retired=False)
     for chunk in db.chunks(records, ITEMS_PER_TRANSACTION):
         holders = bulk.find(Item, "object_id, retired", {record.digest for record in chunk})
         moved = {r.ref_digest: r for r in chunk if holders.get(r.digest) != (r.object_id, False)}

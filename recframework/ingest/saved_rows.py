@@ -38,6 +38,14 @@ class SavedRows:
         else:
             self.lines.setdefault(row.pk, None if created else order)
 
+    def add_whole(self, rows: QuerySet[Any]) -> None:
+        """These rows, each with all of its order."""
+        for pk, order in rows.values_list("pk", self.source.order_column or "pk"):
+            if self.source.order_column and order not in (None, ""):
+                self.orders.add(order)
+            else:
+                self.rows.add(pk)
+
     def add_owner(self, path: str, owner: Model) -> None:
         if (order := self.source.order_field) and path == order.name:
             self.orders.add(getattr(owner, order.target_field.attname))
@@ -50,8 +58,7 @@ class SavedRows:
         for path, pks in self.owners.items():
             for chunk in db.chunks(pks):
                 rows = sources.all_rows(self.source).using(using)
-                for row in rows.filter(**{f"{path}__pk__in": chunk}):
-                    self.add(row, deleted=True)
+                self.add_whole(rows.filter(**{f"{path}__pk__in": chunk}))
         table, writer = unexpired(self.source).using(using), EventWriter()
         for lines in db.chunks(self.lines, AT_ONCE):
             self._sync_lines(table, lines)
@@ -96,7 +103,7 @@ class SavedRows:
 
     def _retract(self, writer: EventWriter) -> None:
         records = [*map(sources.record, self.orders), *(sources.record(None, r) for r in self.rows)]
-        stored = Interaction.reports.using(db.alias()).exclude(visitor__opted_out=True)
+        stored = Interaction.reports.exclude(visitor__opted_out=True)
         own = stored.filter(origin=self.source.label).values_list("pk", "digest", "record")
         found = [row for chunk in db.chunks(records) for row in own.filter(record__in=chunk)]
         seen = writer.has_seen([digest for _, digest, _ in found]) if found else ()

@@ -21,8 +21,8 @@ from recframework.models import Interaction, ScannedPage, Visitor
 
 def retractable() -> QuerySet[Interaction]:
     """The events that came from Sources. Those of people who have opted out stand still."""
-    refusing = Visitor.objects.using(db.alias()).filter(opted_out=True)
-    return Interaction.reports.using(db.alias()).synced().exclude(visitor__in=refusing)
+    refusing = Visitor.objects.filter(opted_out=True)
+    return Interaction.reports.synced().exclude(visitor__in=refusing)
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Stored:
 
 def scan(source: Source, writer: EventWriter, stored: Stored) -> Iterator[int]:
     """Write what is new or changed. Yields the fingerprint of each page."""
-    pages, events = ScannedPage.objects.using(db.alias()), Interaction.reports.using(db.alias())
+    pages, events = ScannedPage.objects.all(), Interaction.reports.all()
     # All else that decides which events a row becomes; the guest stands for the hash key.
     reading = (source.label, source.kind, identity.guest(""))
     table = unexpired(source).using(setting("SYNC_DATABASE"))
@@ -68,6 +68,6 @@ def scan(source: Source, writer: EventWriter, stored: Stored) -> Iterator[int]:
 
 
 def forget_other_pages(kept: list[int]) -> None:
-    pages = ScannedPage.objects.using(db.alias())
+    pages = ScannedPage.objects.all()
     for chunk in db.chunks(set(pages.values_list("pk", flat=True)).difference(kept)):
         pages.filter(pk__in=chunk).delete()

@@ -26,7 +26,7 @@ UNCONVERTED = {"timestamp": Cast, "value": ExpressionWrapper, "amount": Expressi
 
 def is_recording() -> bool:
     """While staff have switched recording off, history stands still."""
-    return not Control.objects.using(db.alias()).filter(tracking=False).exists()
+    return not Control.objects.filter(tracking=False).exists()
 
 
 def record(order: Any, pk: Any = None) -> str:

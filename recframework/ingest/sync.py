@@ -40,7 +40,7 @@ def sync_sources() -> dict[str, int]:
     writer = EventWriter()
     gone = _scan_sources(writer) if is_recording() else []
     for chunk in db.chunks(gone):
-        Interaction.reports.using(db.alias()).filter(pk__in=chunk).delete()
+        Interaction.reports.filter(pk__in=chunk).delete()
     duplicates.link_all()
     return asdict(writer.counts) | {"retracted": len(gone)}
 

@@ -195,7 +195,7 @@ def _disown(row: tuple[Any, ...]) -> None:
     with db.atomic():
         bulk.insert(Interaction, events.COLUMNS, [row])
         duplicates.link(row[:1])
-        report = Interaction.reports.using(db.alias()).filter(digest=row[0])
+        report = Interaction.reports.filter(digest=row[0])
         privacy.erase_orders(privacy.placed_by(report))
         report.delete()
 

@@ -12,7 +12,7 @@ class Run(models.Model):
 
     class Kind(models.TextChoices):
         FULL = "full", _("Full build")
-        PARTIAL = "partial", _("New and edited products")
+        REFRESH = "partial", _("Refresh")
         TRIAL = "trial", _("Trial")
         BACKTEST = "backtest", _("Backtest")
 

@@ -26,6 +26,12 @@ class Control(models.Model):
     build_every = models.PositiveSmallIntegerField(
         _("hours between full builds"), default=24, validators=[MinValueValidator(1)]
     )
+    refresh_every = models.PositiveSmallIntegerField(
+        _("minutes between refreshes"),
+        default=15,
+        validators=[MinValueValidator(1)],
+        help_text=_("A refresh takes in new orders and views, if there are any."),
+    )
     learn_every = models.PositiveSmallIntegerField(
         _("days between learning"), default=7, validators=[MinValueValidator(1)]
     )

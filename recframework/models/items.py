@@ -62,7 +62,7 @@ class Item(models.Model):
     translations = models.JSONField(null=True, editable=False)
     content_hash = models.BigIntegerField(default=0, editable=False)
     created_at = models.DateTimeField(_("first seen"), default=timezone.now)
-    # Set with every change to the item or its attributes: partial builds look for it.
+    # Set with every change to the item or its attributes: refreshes look for it.
     changed_at = models.DateTimeField(_("changed"), default=timezone.now, db_index=True)
     load = models.ForeignKey(
         Import, models.DO_NOTHING, null=True, editable=False, db_constraint=False, related_name="+"

@@ -79,6 +79,7 @@ class Recommender(Plugin):
         learns_from: The kinds of event in which two shoppers must share a pair. If empty,
             those of the goal: orders for "bought together", any for a personal list.
         new_items: It can score an item that was added since `fit`.
+        refits: Its `fit` is quick, so each refresh fits it again. Otherwise only full builds do.
         shortlist: It is slow or proposes nothing, so a hybrid asks it only about the candidates
             that others proposed.
         variants: Named sets of other parameter values, which a learning hybrid also weighs.
@@ -92,6 +93,7 @@ class Recommender(Plugin):
     indirect: ClassVar[bool] = False
     learns_from: tuple[str, ...] = ()
     new_items: ClassVar[bool] = False
+    refits: ClassVar[bool] = False
     shortlist: ClassVar[bool] = False
     variants: ClassVar[dict[str, dict[str, Any]]] = {}
 

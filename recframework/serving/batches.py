@@ -90,10 +90,11 @@ class Batches:
 
     def _read_own_rows(self, jobs: list[Job]) -> list[Key]:
         keys = [
-            (lists.sets[-1], person_subject(question.person.id, question.scope))
+            (list_set, person_subject(question.person.id, question.scope))
             for slot, question, *_ in jobs
             for lists in slot.sources
             if question.person and lists.goal.is_personal
+            for list_set in lists.sets
         ]
         self.rows |= dict.fromkeys(keys, b"") | read_rows(keys)
         return keys

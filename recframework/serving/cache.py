@@ -1,5 +1,6 @@
 """Public rows in the site's cache. It only relieves the database, so any trouble is a miss."""
 
+import re
 import time
 from collections.abc import Callable, Collection
 from functools import cache
@@ -68,5 +69,11 @@ def _impatient(alias: str) -> Any:
     if names := TIMEOUTS.get(described["BACKEND"]):
         options = described.get("OPTIONS", {}) | dict.fromkeys(names, PATIENCE)
         backend = import_string(described["BACKEND"])
-        return backend(described["LOCATION"], described | {"OPTIONS": options})
+        return backend(_own_addresses(described["LOCATION"]), described | {"OPTIONS": options})
     return None
+
+
+def _own_addresses(location: str | list[str]) -> list[str]:
+    """django-redis keeps one pool for each URL, whatever the options. A fragment is ignored."""
+    urls = re.split("[;,]", location) if isinstance(location, str) else location
+    return [f"{url}#recframework" for url in urls]

@@ -34,7 +34,7 @@ class Lists:
     strategy: str
     heading: str
     goal: Goal
-    sets: list[int]  # the newest first: a partial build's, then the full build's
+    sets: list[int]  # the newest first: a refresh's, then the full build's
     entry: dict[str, Any]
     kept: dict[Any, Any] = field(default_factory=dict)  # shared by the placements that show it
 

@@ -78,7 +78,7 @@ class Recall:
         # Only what the table knows is cached, or made-up items and searches could fill the cache.
         known = {*self._known_subjects()} if setting("CACHE") else None
         public = {key for key in keys if known is None or key[1] in known}
-        private = [*(keys - public), *filter(None, map(self._person_key, sources))]
+        private = [*(keys - public), *(key for each in sources for key in self._person_keys(each))]
         self.stored: Mapping[Key, bytes] = store.rows(public, private) if self.table else {}
 
     def evidence(self, lists: Lists, among: list[str] | None = None) -> Evidence:
@@ -111,7 +111,7 @@ class Recall:
 
     def _add_history(self, found: Evidence, taste: Taste) -> None:
         """The person's own row, and the rows of what they did that it does not know."""
-        if (key := self._person_key(found.lists)) and key in self.stored:
+        if key := next(filter(self.stored.__contains__, self._person_keys(found.lists)), None):
             row = Row(self.stored[key])
             found.person = row if row and not taste.has_turned_against(row) else None
         for event, weights in taste.since(found.person.upto if found.person else -1):
@@ -132,10 +132,11 @@ class Recall:
         elif lists.goal.about_items:
             yield from ((s, subject) for s in lists.sets for subject in self._asked)
 
-    def _person_key(self, lists: Lists) -> Key | None:
+    def _person_keys(self, lists: Lists) -> list[Key]:
         if not (self.taste and Owner.PERSON in lists.goal.traits.rows):
-            return None
-        return lists.sets[-1], person_subject(self.taste.person.id, self.question.scope)
+            return []
+        subject = person_subject(self.taste.person.id, self.question.scope)
+        return [(list_set, subject) for list_set in lists.sets]
 
     def _sets(self, lists: Lists, event: Event) -> list[int]:
         if event.number:

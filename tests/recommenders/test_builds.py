@@ -140,12 +140,12 @@ class TestRebuilding:
         Interaction.objects.all().delete()
         happen(crowd(2, "page c"))
         seen = []
-        runs.work_off(runs.start(), lambda task: seen.append(self.shown()))
+        runs.run_inline(runs.start(), lambda task: seen.append(self.shown()))
         assert len(seen) > 3
         assert seen == [["a", "b"]] * (len(seen) - 1) + [["c"]]
 
     def test_a_product_deleted_during_a_build_is_never_shown(self):
-        run = runs.work_off(runs.start(), lambda task: Item.objects.filter(key="a").delete())
+        run = runs.run_inline(runs.start(), lambda task: Item.objects.filter(key="a").delete())
         assert (run.status, run.report["failed"], self.shown()) == ("done", {}, ["b"])
 
     def test_rows_stop_growing_with_rebuilds(self):

@@ -69,7 +69,7 @@ def read(run: Run) -> None:
         sync_all()
     benches.keep(None, None)
     previous = built.pk if built else None
-    snapshot, _ = take_snapshot(extractors_in_use(), previous, lambda name, state: None)
+    snapshot, _ = take_snapshot(extractors_in_use(), previous)
     check_open(run)
     snapshot.save(run.pk)
     benches.keep(benches.key_of(run), Workbench(snapshot))

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from recframework import db, sdk
+from recframework import db
 from recframework.core.keys import digest
 from recframework.core.lists import FORMAT
 from recframework.engine import benches
@@ -14,6 +14,7 @@ from recframework.engine.data import blobs
 from recframework.engine.jobs.runs import Tasks, check_open
 from recframework.engine.learning.blends import learn
 from recframework.engine.plan import StrategyError, Target, targets_of_run
+from recframework.engine.scoring.scorers import has_state
 from recframework.models import (
     Control,
     Learning,
@@ -57,13 +58,14 @@ def learn_one(run: Run, target: dict[str, Any]) -> None:
 
 def to_fit(run: Run) -> Tasks:
     """One task for each plugin and set of parameters that earned its place."""
-    run.plan["learned"] = _learned(run)
-    run.save(update_fields=["plan"])
+    if run.kind != Run.Kind.REFRESH:
+        run.plan["learned"] = _learned(run)
+        run.save(update_fields=["plan"])
     bench, seen = benches.bench_of(run), set()
     for name, target in targets_of_run(run).items():
         with suppress(StrategyError):  # the ranking stage reports it
             for leaf in bench.recipe(target).leaves():
-                fits = type(leaf.plugin).fit is not sdk.Recommender.fit
+                fits = has_state(leaf.plugin) and (leaf.afresh or not bench.refreshing)
                 if fits and leaf.fit_name not in seen:
                     seen.add(leaf.fit_name)
                     yield f"fit {leaf.name}", {"target": name, "fit": leaf.fit_name}

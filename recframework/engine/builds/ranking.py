@@ -11,6 +11,7 @@ from recframework import db
 from recframework.core.goals import Owner
 from recframework.core.lists import CATALOGUE, FORMAT
 from recframework.engine import benches
+from recframework.engine.builds.refreshing import touched
 from recframework.engine.jobs import publishing
 from recframework.engine.jobs.runs import Tasks, check_open, describe
 from recframework.engine.plan import StrategyError, Target, targets_of_run
@@ -18,7 +19,6 @@ from recframework.engine.scoring import catalogue, rows
 from recframework.engine.scoring.recipes import Recipe
 from recframework.engine.scoring.workbench import Workbench
 from recframework.models import (
-    Item,
     ListSet,
     Recommendation,
     Run,
@@ -30,7 +30,7 @@ ROWS_IN_A_TRANSACTION = 512
 
 def to_rank(run: Run) -> Tasks:
     """A task for each block of items or people. A target that has already failed gets none."""
-    bench, partial_build = _bench(run), run.kind == Run.Kind.PARTIAL
+    bench = benches.bench_of(run)
     run.plan["entries"], run.plan["errors"] = {}, {}
     tasks = []
     for name, target in targets_of_run(run).items():
@@ -41,8 +41,7 @@ def to_rank(run: Run) -> Tasks:
         except StrategyError as error:
             run.plan["errors"][name] = describe(error)
             continue
-        owners = [s for s in rows.owners(recipe) if not (partial_build and s == Owner.PERSON)]
-        for owner, scope in product(owners, bench.snapshot.scopes):
+        for owner, scope in product(rows.owners(recipe), bench.snapshot.scopes):
             for start in range(0, len(_subjects(run, bench, owner, scope)), ROWS_IN_A_TASK):
                 where = {"target": name, "owner": owner, "scope": scope, "start": start}
                 tasks.append((f"rank {target}", where))
@@ -55,10 +54,10 @@ def to_rank(run: Run) -> Tasks:
 def rank_block(
     run: Run, target: str, owner: str = "", scope: str = "", start: int = 0
 ) -> dict[str, Any]:
-    bench, [list_set] = _bench(run), run.plan["entries"][target]["sets"]
+    bench, [list_set] = benches.bench_of(run), run.plan["entries"][target]["sets"]
     if target == CATALOGUE:
         bench.keep_only([])
-        terms = () if run.kind == Run.Kind.PARTIAL else catalogue.term_rows(bench.snapshot)
+        terms = () if run.kind == Run.Kind.REFRESH else catalogue.term_rows(bench.snapshot)
         _store(run, list_set, chain(catalogue.tables(bench.snapshot), terms))
         return {}
     recipe, kind = bench.recipe(targets_of_run(run)[target]), Owner(owner)
@@ -79,7 +78,7 @@ def _store(run: Run, list_set: int, made: Iterable[rows.Made]) -> int:
             Recommendation(list_set_id=list_set, subject=subject, visitor_id=visitor, data=data)
             for subject, visitor, data, links in batch
             # An empty row matters only where it hides an older one.
-            if links or run.kind == Run.Kind.PARTIAL
+            if links or run.kind == Run.Kind.REFRESH
         ]
         at_once = max(1, rows.PIECE_BYTES // max(len(row.data) for row in batch))
         with db.atomic():
@@ -103,7 +102,7 @@ def finish(run: Run) -> None:
     }
     before = publishing.published_manifest()
     old = before.get("entries", {})
-    if run.kind == Run.Kind.PARTIAL:
+    if run.kind == Run.Kind.REFRESH:
         patched = {
             n: old[n] | {"sets": e["sets"] + old[n]["sets"][-1:]}
             for n, e in made.items()
@@ -124,10 +123,6 @@ def finish(run: Run) -> None:
     publishing.conclude(run)
 
 
-def _bench(run: Run) -> Workbench:
-    return benches.current_bench() if run.kind == Run.Kind.PARTIAL else benches.bench_of(run)
-
-
 def _new_set(run: Run, name: str) -> int:
     return ListSet.objects.create(run=run, name=name).pk
 
@@ -136,11 +131,10 @@ def _subjects(run: Run, bench: Workbench, owner: Owner, scope: str) -> np.ndarra
     snapshot = bench.snapshot
     key = ("subjects", owner, scope)
     numbers = snapshot.data.remember(key, lambda: rows.subjects(snapshot, owner, scope))
-    if run.kind != Run.Kind.PARTIAL or owner == Owner.SHOP:
+    if run.kind != Run.Kind.REFRESH or owner == Owner.SHOP:
         return numbers
-    changed = Item.objects.filter(changed_at__gte=run.plan["since"]).values_list("pk", flat=True)
-    added = numbers >= len(bench.fitted_on.data.items)
-    return numbers[added | np.isin(snapshot.shelf.ids[numbers], list(changed))]
+    masks = snapshot.data.remember(touched, lambda: touched(run, bench.fitted_on, snapshot))
+    return numbers[masks[owner][numbers]]
 
 
 def _raise_earlier_failure(run: Run, recipe: Recipe) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from recframework.core.keys import digest
 from recframework.engine import plugins
 from recframework.engine.data import blobs
+from recframework.engine.data.event_log import EventLog
 from recframework.engine.data.read_events import read_snapshot
 from recframework.engine.data.read_items import read_items
 from recframework.engine.data.snapshot import Snapshot
@@ -26,7 +27,10 @@ def state_name(spec: dict[str, Any]) -> str:
 
 
 def take_snapshot(
-    extractors: list[dict[str, Any]], previous_run: int | None, keep: Callable[[str, State], None]
+    extractors: list[dict[str, Any]],
+    previous_run: int | None,
+    keep: Callable[[str, State], None] = lambda name, state: None,
+    log: EventLog | None = None,
 ) -> tuple[Snapshot, dict[str, str]]:
     """Read the shop and fit the extractors. Returns the errors of those that were left out."""
     items, shelf = read_items()
@@ -43,10 +47,13 @@ def take_snapshot(
         else:
             keep(state_name(spec), state)
     items = joined(items, blocks)
-    return read_snapshot(items, replace(shelf, families=families(items))), errors
+    shelf = replace(shelf, families=families(items))
+    return read_snapshot(items, shelf, log or EventLog.read()), errors
 
 
-def refreshed(snapshot: Snapshot, run_id: int, extractors: list[dict[str, Any]]) -> Snapshot:
+def with_current_items(
+    snapshot: Snapshot, run_id: int, extractors: list[dict[str, Any]]
+) -> Snapshot:
     """The snapshot with the catalogue as it is now, seen through the features that it chose."""
     items, shelf = read_items(first=snapshot.shelf.ids.tolist())
     states = ((spec, blobs.load(run_id, state_name(spec))) for spec in extractors)

@@ -1,9 +1,6 @@
 """Interactions from the database, as the arrays of a snapshot."""
 
 import time
-from collections import defaultdict
-from itertools import chain, count, pairwise
-from typing import Any
 
 import numpy as np
 from django.db.models import OuterRef, Subquery
@@ -11,7 +8,7 @@ from django.db.models import OuterRef, Subquery
 from recframework import db
 from recframework.conf import kind_weights, setting
 from recframework.core.kinds import OWNED, liking
-from recframework.db.numbers import OrZero, Seconds
+from recframework.engine.data.event_log import EventLog
 from recframework.engine.data.search import match_searches
 from recframework.engine.data.shoppers import Visitors, group
 from recframework.engine.data.snapshot import Shelf, Snapshot
@@ -27,15 +24,13 @@ ANONYMOUS_EVENTS = 50  # that one anonymous shopper adds, apart from purchases
 STRAY_SHARE = 0.001  # of events may lie far beyond the rest without ageing them
 ANONYMOUS_STRAYS = 0.05  # the same of events by browsers, such as the first after an old export
 STRAY_DAYS = 30
-_NUMBERING: Any = {Interaction.BROWSER: Interaction.TRACKED}
 
 Log = dict[str, np.ndarray]  # a column for each field of the events that were read
 
 
-def read_snapshot(items: Items, shelf: Shelf) -> Snapshot:
+def read_snapshot(items: Items, shelf: Shelf, stored: EventLog) -> Snapshot:
     weights, visitors = kind_weights(), Visitors.read()
-    kinds = list(weights)
-    log, queries = _read_log(kinds)
+    kinds, queries, log = stored.kinds, stored.queries, stored.in_order_of_baskets()
     log["item"] = _positions(shelf.ids, log["item"])
     _credit_orders(log, visitors)
     log, visitor = _number_people(log, visitors)
@@ -83,42 +78,6 @@ def read_snapshot(items: Items, shelf: Shelf) -> Snapshot:
     )
 
 
-def _read_log(kinds: list[str]) -> tuple[Log, list[str]]:
-    baskets: dict[tuple[str, str], int] = defaultdict(count().__next__)
-    queries: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
-    kind_number = {kind: number for number, kind in enumerate(kinds)}
-    ids = map(OrZero, ("visitor", "item"))
-    columns = (*ids, "kind", "value", Seconds("at"), "basket", "origin", "query")
-    parts: list[Log] = []
-    pages = db.pages(Interaction.reports.personal().filter(kind__in=kinds), *columns)
-    for page in chain([[]], pages):  # the empty one gives an empty shop its columns
-        pk, visitor, item, kind, value, seconds, basket, origin, query = (
-            zip(*page, strict=True) if page else [()] * 9
-        )
-        # Order 7 of a file, or of the till, is not order 7 of the web shop.
-        named = zip(map(_NUMBERING.get, origin, origin), basket, strict=True)
-        parts.append(
-            {
-                "id": np.array(pk, np.int64),
-                "visitor": np.array(visitor, np.int64),
-                "item": np.array(item, np.int64),
-                "kind": np.array([kind_number[name] for name in kind], np.int16),
-                "value": np.array(value, np.float32),
-                "seconds": np.array(seconds, float),
-                "basket": np.array([baskets[key] if key[1] else -1 for key in named], np.int32),
-                "query": np.array([queries[text] for text in query], np.int32),
-            }
-        )
-    log = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
-    by_name = sorted(baskets, key=lambda key: key[::-1])
-    places = np.argsort([baskets[key] for key in by_name])
-    log["basket"] = np.r_[places, -1].astype(np.int32)[log["basket"]]
-    # The same for one order number, whoever reported it.
-    numbers = np.cumsum([a[1] != b[1] for a, b in pairwise([("", ""), *by_name])])
-    log["order"] = np.r_[numbers, -1].astype(np.int32)[log["basket"]]
-    return log, list(queries)
-
-
 def _credit_orders(log: Log, visitors: Visitors) -> None:
     """Mark the reports that repeat a Source's event. A guest's order goes to the account whose
     browser placed it, and that report to the guest, so that the two stay one shopper."""
@@ -134,6 +93,7 @@ def _credit_orders(log: Log, visitors: Visitors) -> None:
     named = np.isin(visitors.kinds[owners], identity.NAMED)
     refused = (owners[:, 1] < 0) & (log["visitor"][pairs[:, 1]] > 0)
     reports, events = pairs[named[:, 0] & ~named[:, 1] & ~refused].T
+    log["visitor"] = log["visitor"].copy()  # the log that is saved stays as the database has it
     accounts, guests = log["visitor"][reports], log["visitor"][events]
     order = _positions(log["basket"][events], log["basket"])
     moves = (order >= 0) & (log["basket"] >= 0)

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
+from django.db.models import Count
 from django.utils import timezone
 
 from recframework import db
@@ -20,6 +21,7 @@ from recframework.sdk import Items
 from recframework.serving.config import private_attributes
 
 MAX_TEXT = 5_000  # characters of a description; the rest is seldom about the product
+MAX_ATTRIBUTES = 500  # each is a column as long as the catalogue
 
 
 class Row(NamedTuple):
@@ -51,15 +53,16 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
     newest = max(filter(None, created), default=None)
     number, size = {pk: at for at, pk in enumerate(ids)}, len(ids)
     private, descriptions = private_attributes(), [row.description[:MAX_TEXT] for row in rows]
-    categories: dict[str, list[list[str]]] = defaultdict(lambda: [[] for _ in range(size)])
+    categories: dict[str, list[list[str]]] = defaultdict(lambda: [[]] * size)
     numbers: dict[str, np.ndarray] = defaultdict(lambda: np.full(size, np.nan))
     weights = dict(Facet.objects.exclude(weight=1).values_list("name", "weight"))
+    rare = _rarest_attributes()
     for page in db.pages(Attribute.objects.all(), "item", "name", "kind", "value", "number"):
         for _, item, name, kind, value, amount in page:
-            if (at := number.get(item)) is None:
+            if (at := number.get(item)) is None or name in rare:
                 continue
             if kind == Attribute.Kind.CATEGORY:
-                categories[name][at].append(value)
+                categories[name][at] = [*categories[name][at], value]
             elif kind == Attribute.Kind.NUMBER and amount is not None:
                 # Of several, such as the prices of variants, the lowest is the one on show.
                 numbers[name][at] = np.fmin(numbers[name][at], amount)
@@ -82,6 +85,12 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
         ),
     )
     return items, _shelf(rows, items.keys)
+
+
+def _rarest_attributes() -> set[str]:
+    columns = Attribute.objects.filter(kind__in=(Attribute.Kind.CATEGORY, Attribute.Kind.NUMBER))
+    uses = columns.values_list("name").annotate(items=Count("item", distinct=True))
+    return {name for name, _ in uses.order_by("-items", "name")[MAX_ATTRIBUTES:]}
 
 
 def _shelf(rows: list[Row], refs: Sequence[str]) -> Shelf:

@@ -75,6 +75,10 @@ class Snapshot:
         """Which items are lately listed and not yet sold."""
         return np.isnan(self.data.first_sold) & (self.data.items.added <= NEW_DAYS)
 
+    def sizes(self) -> dict[str, int]:
+        items, people = int(self.shelf.listed.sum()), int(np.count_nonzero(self.visitors))
+        return {"items": items, "people": people, "events": len(self.data.events)}
+
     def candidates(self, scope: str) -> np.ndarray:
         return np.flatnonzero(self.shelf.offered & self.shelf.within(scope))
 

@@ -16,7 +16,6 @@ from importlib import import_module
 from django.conf import settings
 from django.db.models import F
 
-from recframework import db
 from recframework.conf import setting
 from recframework.engine.jobs import dispatch, runs
 from recframework.failsoft import failsoft
@@ -31,7 +30,7 @@ def started(run: Run, verbosity: int) -> Iterator[None]:
     command = [sys.executable, "-Pm", "django", "recs_build", "--skip-checks", f"-v{verbosity}"]
     env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONUNBUFFERED": "1"}
     with ExitStack() as stack:
-        for _ in range(_wanted(run)):
+        for _ in range(_wanted()):
             with failsoft("starting another process for a build"):
                 # In a group of its own, so that Ctrl-C reaches only the build, which then ends it.
                 helper = subprocess.Popen([*command, "--helping", ticket], env=env, process_group=0)
@@ -43,7 +42,7 @@ def help_with(ticket: str, progress: Callable[[Task], None]) -> None:
     """Do a share of the stages that fan out, for as long as the process that asked is there."""
     parent, pk, created_at = ticket.split()
     import_module("recframework.engine.builds")
-    run = Run.objects.using(db.alias()).get(pk=pk, created_at=datetime.fromisoformat(created_at))
+    run = Run.objects.get(pk=pk, created_at=datetime.fromisoformat(created_at))
     # A stage's only task, such as publishing, and the one that plans it stay with the build.
     shared = run.tasks.filter(status=Run.Status.QUEUED).exclude(label=F("stage"))
     while os.getppid() == int(parent):
@@ -59,8 +58,8 @@ def cores() -> int:
     return cpu_count()
 
 
-def _wanted(run: Run) -> int:
-    brief = run.kind == Run.Kind.PARTIAL or dispatch.is_small()  # over before a helper is ready
+def _wanted() -> int:
+    brief = dispatch.is_small()  # over before a helper is ready
     if brief or not settings.SETTINGS_MODULE:  # no other process can read `settings.configure`
         return 0
     return min(int(setting("PROCESSES")), cores()) - 1

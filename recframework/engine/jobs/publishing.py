@@ -11,7 +11,7 @@ from recframework.models import Blob, Control, ListSet, Recommendation, Run, Vis
 from recframework.models.control import new_version
 
 # How many runs of each kind keep their lists: to roll back to, to preview, and for slow readers.
-WITH_LISTS = {Run.Kind.FULL: 3, Run.Kind.PARTIAL: 2, Run.Kind.TRIAL: 3}
+WITH_LISTS = {Run.Kind.FULL: 3, Run.Kind.REFRESH: 2, Run.Kind.TRIAL: 3}
 REMEMBERED = 20  # runs of each kind that keep their report
 
 

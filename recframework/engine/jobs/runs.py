@@ -1,6 +1,6 @@
 """The life of a run: stages of tasks, counted in the database.
 
-Whoever calls `work` does a task. In place, `work_off` calls it for each; on workers, Celery does.
+Whoever calls `work` does a task. In place, `run_inline` calls it for each; on workers, Celery does.
 A task may be begun twice, so each must be idempotent; only the latest attempt counts.
 """
 
@@ -26,11 +26,11 @@ Tasks = Iterator[tuple[str, dict[str, Any]]]  # the label and the arguments of e
 
 STAGES = {
     Run.Kind.FULL: "recframework.engine.builds.FULL",
-    Run.Kind.PARTIAL: "recframework.engine.builds.PARTIAL",
+    Run.Kind.REFRESH: "recframework.engine.builds.REFRESH",
     Run.Kind.TRIAL: "recframework.engine.builds.TRIAL",
     Run.Kind.BACKTEST: "recframework.engine.backtests.backtest.STAGES",
 }
-PUBLISHING = (Run.Kind.FULL, Run.Kind.PARTIAL)
+PUBLISHING = (Run.Kind.FULL, Run.Kind.REFRESH)
 ATTEMPTS = 3  # at a task whose process dies or whose database fails
 POLL_SECONDS = 0.05  # between looks at a run whose remaining tasks others have
 # The arguments of the task that lists a stage's tasks and then makes way for them.
@@ -58,7 +58,7 @@ def start(kind: str = Run.Kind.FULL, **options: Any) -> Run:
     """Queue a run. A full build supersedes any build that is under way."""
     stages = _stages(kind)
     with db.atomic():
-        take_turns()
+        lock_runs()
         if kind == Run.Kind.FULL:
             for older in open_builds():
                 cancel(older, "A newer build took over.")
@@ -67,7 +67,7 @@ def start(kind: str = Run.Kind.FULL, **options: Any) -> Run:
     return run
 
 
-def take_turns() -> None:
+def lock_runs() -> None:
     """Until this transaction ends, nobody else starts a run."""
     Control.objects.update(paused=F("paused"))
 
@@ -120,7 +120,7 @@ def adopt(run: Run) -> bool:
     return True
 
 
-def work_off(run: Run, progress: Callable[[Task], None] = lambda task: None) -> Run:
+def run_inline(run: Run, progress: Callable[[Task], None] = lambda task: None) -> Run:
     """Do all of a run's tasks here and now, within the time limit."""
     try:
         with clocks.alarm():
@@ -145,7 +145,7 @@ def work_off(run: Run, progress: Callable[[Task], None] = lambda task: None) -> 
 def work_and_tell(task: Task, progress: Callable[[Task], None]) -> None:
     if claimed := _claim(task.pk):
         _work(claimed)
-        for ended in Task.objects.using(db.alias()).filter(pk=task.pk):
+        for ended in Task.objects.filter(pk=task.pk):
             progress(ended)
 
 
@@ -189,7 +189,7 @@ def describe(error: BaseException) -> str:
 
 
 def _claim(task_id: int) -> Task | None:
-    now, tasks = timezone.now(), Task.objects.using(db.alias()).filter(pk=task_id)
+    now, tasks = timezone.now(), Task.objects.filter(pk=task_id)
     if not (task := tasks.filter(status=Status.QUEUED).select_related("run").first()):
         return None
     claim = {"status": Status.RUNNING, "attempts": task.attempts + 1, "started_at": now}
@@ -269,12 +269,12 @@ def _lost_database(error: BaseException) -> bool:
 
 
 def _if_open(run: Run) -> QuerySet[Run]:
-    return Run.objects.using(db.alias()).filter(pk=run.pk, status__in=Run.OPEN)
+    return Run.objects.filter(pk=run.pk, status__in=Run.OPEN)
 
 
 def _if_held(task: Task) -> QuerySet[Task]:
     held = {"pk": task.pk, "status": Status.RUNNING, "attempts": task.attempts}
-    return Task.objects.using(db.alias()).filter(**held)
+    return Task.objects.filter(**held)
 
 
 def _from_its_stage(task: Task) -> list[Stage]:

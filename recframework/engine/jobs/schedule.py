@@ -1,22 +1,21 @@
 """The tick that keeps lists fresh, from Celery beat or from cron. It reads no history."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Count, Max
+from django.db.models import Count, Max, Q
 from django.utils import timezone
 
 from recframework import db
-from recframework.conf import setting
 from recframework.core.lists import FORMAT
-from recframework.engine.jobs import dispatch, runs
-from recframework.failsoft import failsoft
-from recframework.hosts import registry
-from recframework.ingest.catalogs import scan_catalog
-from recframework.models import Control, Item, Run, TableSize
+from recframework.engine.jobs import runs
+from recframework.ingest import catching_up
+from recframework.models import Control, Item, Run
 
 RETRY = timedelta(hours=1)  # after a full build that failed or was cancelled
+# After a refresh that is not brief, ticks wait so many times as long before they start the next.
+BRIEF, REST = timedelta(seconds=15), 4
 
 
 def tick() -> Iterator[Run]:
@@ -24,23 +23,30 @@ def tick() -> Iterator[Run]:
     yield from filter(runs.adopt, Run.objects.filter(status__in=Run.OPEN).order_by("pk"))
     if runs.open_builds().exists():
         return
-    _notice_bulk_loads()
+    catching_up.catch_up_catalogs()
     if not _due():
         return
     with db.atomic():
-        runs.take_turns()
+        runs.lock_runs()
         due = None if runs.open_builds().exists() else _due()  # another tick may have been quicker
-        run = runs.start(**due) if due else None
+        run = runs.start(due) if due else None
     if run and runs.adopt(run):
         yield run
 
 
-def tick_on_workers() -> None:
-    for run in tick():
-        dispatch.send_queued(run)
+def may_refresh() -> bool:
+    """Not before a full build, nor after a reload: it would mix old primary keys with new."""
+    done = Run.objects.filter(kind=Run.Kind.FULL, status=Run.Status.DONE)
+    good = done.values("manifest__format", "plan__read_at").first()
+    return _is_usable(good, Control.get())
 
 
-def _due() -> dict[str, Any] | None:
+def _is_usable(build: Any, control: Control) -> bool:
+    reloaded = control.reloaded_at.isoformat() if control.reloaded_at else ""
+    return bool(build) and build["manifest__format"] == FORMAT and build["plan__read_at"] > reloaded
+
+
+def _due() -> str | None:
     control, now = Control.get(), timezone.now()
     builds = Run.objects.filter(kind=Run.Kind.FULL)
     latest = builds.values("status", "created_at").first()
@@ -48,30 +54,32 @@ def _due() -> dict[str, Any] | None:
     good = done.values("pk", "created_at", "manifest__format", "plan__read_at", "report").first()
     may_build = not latest or latest["status"] == Run.Status.DONE
     may_build = may_build or bool(latest and now - latest["created_at"] >= RETRY)
-    full = {"kind": Run.Kind.FULL} if may_build else None
-    if not good or good["manifest__format"] != FORMAT:
+    full = Run.Kind.FULL if may_build else None
+    if not good or not _is_usable(good, control):
         return full
     if full and now - good["created_at"] >= timedelta(hours=control.build_every):
         return full
-    if control.reloaded_at and control.reloaded_at.isoformat() > good["plan__read_at"]:
-        return full  # a partial build would mix the old primary keys with the new
     if control.paused:  # full builds go on unpublished: they also sync and erase
         return None
     changed = Item.objects.counted().filter(changed_at__gte=good["plan__read_at"])
     seen = changed.aggregate(count=Count("pk"), last=Max("changed_at"))
     if full and seen["count"] > 2 * good["report"]["items"]:
         return full  # mostly a new catalogue, of whose words the last build knows nothing
-    changes = f"{seen['count']} until {seen['last']}"
-    partial = Run.objects.filter(kind=Run.Kind.PARTIAL, pk__gt=good["pk"])
-    if seen["count"] and partial.values_list("options", flat=True).first() != {"changes": changes}:
-        return {"kind": Run.Kind.PARTIAL, "changes": changes}
-    return None
+    return Run.Kind.REFRESH if _needs_refresh(control, good["pk"], seen["last"]) else None
 
 
-def _notice_bulk_loads() -> None:
-    """`bulk_create` sends no signal, but it changes the size of a catalogue."""
-    for label, size in TableSize.objects.values_list("name", "size"):
-        with failsoft(f"looking for new {label} objects"):
-            catalog = registry.catalogs.get(label)
-            if catalog and catalog.objects().using(setting("SYNC_DATABASE")).count() > size:
-                scan_catalog(catalog)
+def _needs_refresh(control: Control, full: int, edited: datetime | None) -> bool:
+    """A new or edited product at once, and what shoppers did at the interval that staff set."""
+    now = timezone.now()
+    since = Run.objects.filter(Q(pk=full) | Q(kind=Run.Kind.REFRESH, pk__gt=full))
+    last = since.defer("manifest", "report")[0]
+    ended = last.finished_at or now
+    took = ended - (last.started_at or ended)
+    if last.pk != full and took > BRIEF and now < ended + REST * took:
+        return False
+    read_at = last.plan.get("read_at") or ended.isoformat()
+    if edited and edited.isoformat() >= read_at:
+        return True
+    if now - last.created_at < timedelta(minutes=control.refresh_every):
+        return False
+    return last.status != Run.Status.DONE or last.plan.get("activity") != catching_up.activity()

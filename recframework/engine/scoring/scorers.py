@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -74,8 +74,13 @@ def blaming(strategy: str) -> Iterator[None]:
         raise StrategyError(f"{strategy}: {type(error).__name__}: {error}") from error
 
 
+def has_state(plugin: Recommender) -> bool:
+    return type(plugin).fit is not Recommender.fit
+
+
 class Leaf:
-    """One plugin with one set of parameters."""
+    """One plugin with one set of parameters. In a refresh it may be fitted `afresh`, or keep older
+    data, whose people have since been `renumbered`."""
 
     def __init__(
         self,
@@ -84,12 +89,16 @@ class Leaf:
         data: Dataset,
         state: Callable[["Leaf"], State],
         apart: object = None,
+        afresh: bool = False,
+        renumbered: bool = False,
     ) -> None:
         self.name, self.plugin, self.data, self._state = name, plugin, data, state
         self.constant = plugin.goals == {Goal.POPULAR}
         self.indirect, self.shortlist = plugin.indirect, plugin.shortlist
         # Strategies that would fit the same thing share one state, unless their data is `apart`.
         self.fit_name = f"{digest(plugin.name, plugin.params.model_dump_json(), apart)}"
+        self.fit_name += " afresh" * afresh
+        self.afresh, self.renumbered = afresh, renumbered
 
     def leaves(self) -> Iterator["Leaf"]:
         yield self
@@ -114,13 +123,15 @@ class Leaf:
             scores.resize(shape)
         if sp.issparse(scores) and scores.nnz > DENSE_FROM * shape[0] * shape[1]:
             scores = scores.toarray()
+        explain = partial(self._explain, ask, block.ask.people is not None)
         if ask.goal.is_served:
-            return Answer(scores, lambda rows, columns: self._explain(ask, rows, columns))
+            return Answer(scores, explain)
         scores = scores.T.tocsr() if sp.issparse(scores) else np.broadcast_to(scores, shape).T
-        return Answer(scores, lambda columns, rows: self._explain(ask, rows, columns))
+        return Answer(scores, lambda columns, rows: explain(rows, columns))
 
     def _within_fit(self, ask: Ask) -> Ask:
-        """The questions without the items that this plugin's data does not have."""
+        """The questions without the items and people that this plugin's data does not have."""
+        ask = replace(ask, people=None) if self.renumbered else ask
         known, history = len(self.data.items), ask.history
         if history.shape[1] == known:
             return ask
@@ -137,7 +148,7 @@ class Leaf:
         goal = next((g for g in (goal, *Goal) if g in self.plugin.goals and g.traits.rows), goal)
         return SharedPairs.of(self.data, self.plugin.learns_from or goal.traits.pairs)
 
-    def _explain(self, ask: Ask, rows: np.ndarray, columns: np.ndarray) -> Reasons:
+    def _explain(self, ask: Ask, of_people: bool, rows: np.ndarray, columns: np.ndarray) -> Reasons:
         reasons, items = Reasons.none(len(rows)), ask.candidates[columns]
         if not len(rows):
             return reasons
@@ -150,7 +161,7 @@ class Leaf:
         secrets = self.data.remember(Secrets, lambda: _secrets(self.data.items))
         allowed = cache(lambda words: secrets.left(BETWEEN.join(words)))
         reasons.words = np.fromiter(map(allowed, words), object, len(rows))
-        if ask.goal.is_personal and ask.people is not None:  # not one item's row
+        if ask.goal.is_personal and of_people:  # not one item's row
             for which, text in (
                 (self._unshared(ask.goal, reasons.anchors, items), self.plugin.reason),
                 (reasons.anchors == items, OWN_ITEM),

@@ -9,13 +9,14 @@ from recframework.engine.data import blobs
 from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.plan import Target
 from recframework.engine.scoring.recipes import Recipe
-from recframework.engine.scoring.scorers import Leaf, Scorer, blaming
+from recframework.engine.scoring.scorers import Leaf, Scorer, blaming, has_state
 from recframework.sdk import Combiner, State
 
 
 class Workbench:
     """`learned` maps a target's name to the blend that its hybrid learned for each situation.
-    `stored` finds state that was fitted before, on `fitted_on` if that is older."""
+    `stored` finds state that was fitted before, on `fitted_on` if that is older. While
+    `refreshing`, the snapshot has newer events too, and quick plugins are fitted to it."""
 
     def __init__(
         self,
@@ -23,9 +24,11 @@ class Workbench:
         learned: dict[str, Any] | None = None,
         stored: Callable[[str], State | None] = lambda name: None,
         fitted_on: Snapshot | None = None,
+        refreshing: bool = False,
     ) -> None:
         self.snapshot, self.fitted_on = snapshot, fitted_on or snapshot
         self.learned, self.stored = learned or {}, stored
+        self.refreshing = refreshing
         self.states: dict[str, State] = {}
 
     def state(self, leaf: Leaf) -> State:
@@ -46,11 +49,13 @@ class Workbench:
         plugin = target.spec.recommender(**overrides)
         if isinstance(plugin, Combiner):
             return self.recipe(target).scorer(owner)
-        snapshot = self.snapshot if plugin.new_items else self.fitted_on
+        afresh = self.refreshing and (plugin.refits or not has_state(plugin))
+        snapshot = self.snapshot if afresh or plugin.new_items else self.fitted_on
         seen = snapshot.drawing_on(target.catalogs)
         data = seen.data if target.goal.traits.trusting else seen.verified
         apart = (data is not seen.data, seen.data is not snapshot.data and target.catalogs)
-        return Leaf(target.spec.name, plugin, data, self.state, apart)
+        renumbered = self.refreshing and snapshot is self.fitted_on
+        return Leaf(target.spec.name, plugin, data, self.state, apart, afresh, renumbered)
 
     def recipe(self, target: Target) -> Recipe:
         """With what the hybrid learned, or else the weights that staff gave it."""

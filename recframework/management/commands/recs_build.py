@@ -6,7 +6,8 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from recframework.engine.jobs import clocks, dispatch, helpers, runs, schedule, thrift
+from recframework import db
+from recframework.engine.jobs import clocks, helpers, runs, schedule, thrift
 from recframework.ingest import losses
 from recframework.management.base import TablesCommand
 from recframework.models import Run, Task
@@ -28,6 +29,11 @@ class Command(TablesCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--learn", action="store_true", help="Let hybrids learn afresh.")
         parser.add_argument(
+            "--refresh",
+            action="store_true",
+            help="Only take in the orders, views and products that came since the last build.",
+        )
+        parser.add_argument(
             "--if-due",
             action="store_true",
             help="For cron: do only what the schedule or staff have asked for, if anything.",
@@ -44,31 +50,42 @@ class Command(TablesCommand):
             super().run_from_argv(argv)
 
     def handle(self, *, learn: bool, if_due: bool, verbosity: int, **options: Any) -> None:
-        if learn and if_due:
-            raise CommandError("--if-due follows the schedule, so it cannot be told to --learn.")
+        if if_due and (learn or options["refresh"]):
+            raise CommandError(
+                "--if-due follows the schedule, so it takes no --learn or --refresh."
+            )
+        if learn and options["refresh"]:
+            raise CommandError("A refresh keeps what hybrids learned, so it cannot --learn.")
         if options["accept_loss"]:
             losses.accept()
         self.verbosity = verbosity - if_due if verbosity else 0  # cron mails whatever is printed
         if options["helping"]:
             with last_resort():
                 helpers.help_with(options["helping"], self.show_task)
+        elif options["refresh"]:
+            self.check_outcome(self.run_inline(self.start_refresh()))
         elif not if_due:
-            self.check_outcome(self.work_off(runs.start(learn=learn)))
-        elif dispatch.has_workers():
-            try:
-                schedule.tick_on_workers()
-            except dispatch.BrokerError as error:
-                raise CommandError(error) from error
+            self.check_outcome(self.run_inline(runs.start(learn=learn)))
         else:
-            for run in [self.work_off(run) for run in schedule.tick()]:
+            for run in [self.run_inline(run) for run in schedule.tick()]:
                 if run.status != Run.Status.CANCELLED:
                     self.check_outcome(run)
 
-    def work_off(self, run: Run) -> Run:
+    def start_refresh(self) -> Run:
+        with db.atomic():
+            runs.lock_runs()
+            if running := runs.open_builds().first():
+                raise CommandError(f"{running} is under way. A tick carries on if it has died.")
+            if not schedule.may_refresh():
+                self.stdout.write("There is no build that a refresh could add to, so here is one.")
+                return runs.start()
+            return runs.start(Run.Kind.REFRESH)
+
+    def run_inline(self, run: Run) -> Run:
         if not getattr(self, "_called_from_command_line", False):
-            return runs.work_off(run, self.show_task)
+            return runs.run_inline(run, self.show_task)
         with last_resort(), helpers.started(run, self.verbosity):
-            return runs.work_off(run, self.show_task)
+            return runs.run_inline(run, self.show_task)
 
     def check_outcome(self, run: Run) -> None:
         if run.status != Run.Status.DONE:
@@ -76,7 +93,7 @@ class Command(TablesCommand):
             raise CommandError(f"{run} stopped, and the old lists stay. {run.error}")
         if run.kind not in runs.PUBLISHING:
             return
-        if self.verbosity and run.kind == Run.Kind.FULL:
+        if self.verbosity:
             self.summarise(run)
         if failed := run.report["failed"] | run.report.get("failed_extractors", {}):
             lines = "".join(f"\n  {name}: {error}" for name, error in failed.items())
@@ -93,7 +110,7 @@ class Command(TablesCommand):
             f"\n{report['items']:,} items, {report['people']:,} people, {report['events']:,} events"
         )
         for entry in run.manifest["entries"].values():
-            if entry.get("goal") and entry.get("asked"):
+            if run.kind == Run.Kind.FULL and entry.get("goal") and entry.get("asked"):
                 name = f"{entry['strategy']} ({entry['goal']})"
                 self.stdout.write(f"  {name:44}{entry['answered']:>9,} of {entry['asked']:,} lists")
         assert run.started_at

@@ -73,7 +73,7 @@ class Command(TablesCommand):
                 alone=options["alone"],
                 k=k,
             )
-            if runs.work_off(run, self.show_task).status != Run.Status.DONE:
+            if runs.run_inline(run, self.show_task).status != Run.Status.DONE:
                 raise CommandError(f"{run} stopped. {run.error}")
             reports.append(run.report)
             if not options["json"]:

@@ -9,7 +9,7 @@ from recframework.engine import plugins
 from recframework.management.base import TablesCommand
 from recframework.models import Placement, Strategy
 
-ABILITIES = ("behavioural", "indirect", "new_items", "shortlist")
+ABILITIES = ("behavioural", "indirect", "new_items", "refits", "shortlist")
 OPTIONAL_METHODS = ("explain", "describe")
 
 

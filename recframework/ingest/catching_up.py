@@ -1,0 +1,70 @@
+"""Between full scans: what was loaded or changed in bulk, and so sent no signal."""
+
+from typing import Any
+
+from django.db.models import Count, F, IntegerField, Max, Sum
+
+from recframework.conf import setting
+from recframework.failsoft import failsoft
+from recframework.hosts import registry
+from recframework.hosts.source import Source
+from recframework.ingest import losses
+from recframework.ingest.catalogs import scan_catalog
+from recframework.ingest.saved_rows import SavedRows
+from recframework.ingest.sources import all_rows, is_recording
+from recframework.models import Interaction, TableSize
+
+SPAN = 1024  # primary keys that are counted, and synced again, as one
+
+Tallies = dict[str, dict[str, list[int]]]  # of each Source, by the first key of each span
+
+
+def catch_up_catalogs() -> None:
+    """`bulk_create` changes the size of a catalogue."""
+    for label, size in TableSize.objects.values_list("name", "size"):
+        with failsoft(f"looking for new {label} objects"):
+            catalog = registry.catalogs.get(label)
+            if catalog and catalog.objects().using(setting("SYNC_DATABASE")).count() > size:
+                scan_catalog(catalog)
+
+
+def tally_sources() -> Tallies:
+    """The number of rows that count, and the sum of their keys. The database does the reading."""
+    tallies = {}
+    for name, source in _numbered_sources().items():
+        table = source.model._base_manager.using(setting("SYNC_DATABASE")).order_by()
+        counting = table.filter(pk__in=source.queryset().using(table.db).order_by().values("pk"))
+        spans = counting.values_list(F("pk") - F("pk") % SPAN)
+        found = spans.annotate(Count("pk"), Sum("pk"))
+        tallies[name] = {str(int(start)): [rows, int(keys)] for start, rows, keys in found}
+    return tallies
+
+
+def catch_up_sources(before: Tallies) -> Tallies:
+    """Sync the orders in each span that differs from an earlier tally."""
+    if not is_recording():
+        return before
+    tallies = tally_sources()
+    for name, source in _numbered_sources().items():
+        then, now, saved = before.get(name, {}), tallies[name], SavedRows(source)
+        rows = all_rows(source).using(setting("SYNC_DATABASE"))
+        for start in (int(span) for span in {*then, *now} if then.get(span) != now.get(span)):
+            saved.add_whole(rows.filter(pk__gte=start, pk__lt=start + SPAN))
+        saved.sync(rows.db)
+    return tallies
+
+
+def activity() -> list[Any]:
+    """Differs once anything was added or retracted. It reads only the ends of indexes."""
+    tables = [source.model._base_manager for source in _numbered_sources().values()]
+    newest = [table.using(setting("SYNC_DATABASE")) for table in tables] + [Interaction.reports]
+    retracted = TableSize.objects.aggregate(sum=Sum("retracted"))["sum"] or 0
+    return [*(rows.aggregate(pk=Max("pk"))["pk"] for rows in newest), int(retracted)]
+
+
+def _numbered_sources() -> dict[str, Source]:
+    return {
+        losses.name_of(source.label, source.kind): source
+        for source in registry.sources.values()
+        if isinstance(source.model._meta.pk, IntegerField)
+    }
