@@ -60,7 +60,7 @@ def test_rolling_back_pauses_publishing_until_it_is_resumed(boss):
 def test_a_large_shop_is_not_built_in_a_request(boss, monkeypatch):
     monkeypatch.setattr(dispatch, "SMALL_ITEMS", 3)
     response = boss.press(boss.get("run/"), "Build now")
-    assert "waits for the next “manage.py recs_build --if-due”" in text(response)
+    assert "is queued, and starts with the next tick" in text(response)
     assert "data-live" in response.text
     Run.objects.update(created_at=timezone.now() - timedelta(hours=1))
     assert "1 hour ago, and nothing has picked it up" in boss.read("overview/")

@@ -8,9 +8,11 @@ from django.test.utils import CaptureQueriesContext
 from django.utils.functional import SimpleLazyObject
 
 import recframework as recs
+from recframework.engine.data.read_items import MAX_ATTRIBUTES, read_items
 from recframework.hosts.identity import item_ref
 from recframework.hosts.registry import catalogs
 from recframework.ingest.html import to_text
+from recframework.ingest.items import ItemRecord, Value, write_items
 from recframework.ingest.losses import MassLoss
 from recframework.ingest.sync import sync_all, sync_catalogs
 from recframework.models import Attribute, Facet, Item, Rule, TableSize
@@ -240,3 +242,28 @@ def test_a_failing_method_does_not_break_the_sites_save(register, commit, caplog
         product("Pot")
     assert Product.objects.count() == 1
     assert "Failed while syncing a saved host.Product" in caplog.text
+
+
+def test_long_descriptions_are_written_in_statements_that_any_database_takes(shop):
+    Product.objects.bulk_create(Product(name=f"{n}", description="é" * 60_000) for n in range(300))
+    sizes = []
+
+    def measure(execute, sql, params, *rest):
+        sizes.append(sum(len(str(value).encode()) for value in params or ()))
+        return execute(sql, params, *rest)
+
+    with connection.execute_wrapper(measure):
+        sync_catalogs()
+    assert Item.objects.count() == 300
+    assert max(sizes) < 4_000_000
+
+
+def test_a_build_reads_only_the_commonest_of_thousands_of_attributes(db):
+    noise = [Value(f"key {n}", "x") for n in range(5000)]
+    write_items(
+        ItemRecord(f"{n}", attributes=[Value("zone", f"{n % 2}"), *noise * (n == 0)])
+        for n in range(20)
+    )
+    items, _ = read_items()
+    assert len(items.categories) == MAX_ATTRIBUTES
+    assert items.categories["zone"][:2] == [["0"], ["1"]]

@@ -71,8 +71,15 @@ class Site:
         lean = ("--without-mingle", "--without-gossip", "--without-heartbeat")
         return self.start("worker", "-Q", "recs", "-c", str(concurrency), *lean)
 
+    @property
+    def ticking(self):
+        """What beat would have a worker do, where there is Celery; or else cron's command."""
+        if "SITE_BROKER" in self.env:
+            return ("shell", "--no-imports", "-c", "from recframework.tasks import tick; tick()")
+        return ("recs_build", "--if-due")
+
     def tick(self, **options):
-        return self.manage("recs_build", "--if-due", **options)
+        return self.manage(*self.ticking, **options)
 
     def tick_after_lease(self):
         shop.age("heartbeat_at", minutes=10)

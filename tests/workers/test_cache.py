@@ -4,6 +4,7 @@ import signal
 
 import pytest
 from django.contrib.auth.models import User
+from django.core.cache import caches
 from django.core.management import call_command
 from redis import Redis
 
@@ -60,6 +61,18 @@ def test_a_failing_cache_is_a_miss_and_is_left_alone(keys, redis, fault, caplog)
     cache._resting_until = 0
     assert ask() == before
     assert keys()
+
+
+def test_django_redis_keeps_its_timeouts_and_we_keep_ours(keys, redis, settings):
+    own = {"BACKEND": "django_redis.cache.RedisCache", "OPTIONS": {"SOCKET_TIMEOUT": 4}}
+    settings.CACHES = {"default": settings.CACHES["default"] | own}
+    assert similar()()
+    assert keys()
+    pools = (
+        each.client.get_client().connection_pool
+        for each in (caches["default"], cache._impatient("default"))
+    )
+    assert [pool.connection_kwargs["socket_timeout"] for pool in pools] == [4, cache.PATIENCE]
 
 
 def test_a_stranger_cannot_grow_the_cache(keys):

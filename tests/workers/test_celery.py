@@ -9,20 +9,10 @@ from redis import Redis
 
 from recframework.engine.jobs import runs
 from recframework.models import Blob, Control, Run
-from tests.servers import wait_for
+from tests.servers import free_port, wait_for
 from tests.workers import shop
 from tests.workers.test_in_place import STAGES
 
-# From a thread and in a transaction, as in a request to the admin.
-LAUNCH = """
-from concurrent.futures import ThreadPoolExecutor
-from django.db import transaction
-from recframework.engine.jobs import dispatch, runs
-def view():
-    with transaction.atomic():
-        return dispatch.launch(runs.start())
-print(ThreadPoolExecutor().submit(view).result())
-"""
 TRAPPED = "trapped (alike)"
 
 
@@ -32,13 +22,12 @@ def send_build(site, **options):
     return run
 
 
-def test_two_workers_share_a_build_that_the_admin_launched(celery_site):
+def test_two_workers_share_a_build(celery_site):
     site = celery_site
     site.worker(concurrency=2)
     site.set_trap("score")
     with site.shopper():
-        assert site.python(LAUNCH).strip() == "workers"
-        run = Run.objects.first()
+        run = send_build(site)
         site.caught("score")
         wait_for(lambda: run.tasks.filter(status__in=Run.OPEN).count() == 1)  # the other went on
         site.release("score")
@@ -50,6 +39,19 @@ def test_the_tick_task_builds_what_is_due(celery_site):
     celery_site.worker()
     celery_site.python("from recframework.tasks import tick; tick.apply_async(queue='recs')")
     celery_site.published(wait_for(lambda: Run.objects.filter(pk__gt=1).first()))
+
+
+def test_cron_builds_in_place_though_the_site_has_celery(celery_site):
+    run = runs.start()
+    celery_site.manage("recs_build", "--if-due")
+    celery_site.published(run)
+
+
+def test_a_build_goes_to_the_second_broker_when_the_first_is_down(celery_site):
+    site = celery_site
+    site.worker()
+    site.env["SITE_BROKER"] = f"redis://127.0.0.1:{free_port()}/0;{site.env['SITE_BROKER']}"
+    site.published(send_build(site))
 
 
 def test_a_build_outlives_a_kill_at_each_stage(celery_site):
@@ -68,7 +70,7 @@ def test_a_build_outlives_a_kill_at_each_stage(celery_site):
                 os.kill(child, signal.SIGKILL)
             # Even if the worker has gone on, and renewed the lease. It may be held in the next
             # trap with the run's row locked, so this tick is not waited for.
-            site.start("recs_build", "--if-due", SITE_LEASE="-60")
+            site.start(*site.ticking, SITE_LEASE="-60")
         assert not site.published(run).report["failed"]
 
 
@@ -139,9 +141,7 @@ def test_a_build_waits_for_redis_and_pages_do_not(celery_site, redis, fault):
         site.caught("read")
         redis.process.send_signal(signal.SIGKILL if fault == "stopped" else signal.SIGSTOP)
         site.release("read")
-        wait_for(lambda: "held up" in worker.log.read_text() or worker.status.exists())
-        shop.age("heartbeat_at", minutes=10)
-        assert "broker did not answer" in site.tick(status=1)
+        wait_for(lambda: run.tasks.filter(stage="read", status="done").exists())
         if fault == "stopped":
             redis.stop()
             redis.start()

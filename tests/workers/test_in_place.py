@@ -10,10 +10,12 @@ from django.contrib.auth.models import User
 from django.db import connection
 
 import recframework as recs
+from recframework.engine.jobs import runs
 from recframework.models import Blob, Control, Interaction, Recommendation, Run, Visitor
 from tests.host import shop as host
 from tests.host.models import Product
 from tests.servers import wait_for
+from tests.workers import shop
 
 STAGES = ["read", "learn", "fit", "plan", "score", "rank", "publish", "prune"]
 on_both = pytest.mark.parametrize("site", ["postgresql", "sqlite"], indirect=True)
@@ -24,6 +26,27 @@ def held_build(site, point, *options):
     build = site.start("recs_build", *options)
     assert site.caught(point) == build.pid
     return build, Run.objects.first()
+
+
+def test_a_tick_finishes_a_refresh_that_was_killed_at_each_stage(site):
+    with site.shopper(checkout=True):
+        run = runs.start(Run.Kind.REFRESH)
+        for stage in ("read", "plan", "rank", "publish"):
+            site.set_trap(stage)
+            shop.age("heartbeat_at", minutes=10)
+            tick = site.start(*site.ticking)
+            os.kill(site.caught(stage), signal.SIGKILL)
+            tick.wait()
+        site.tick_after_lease()
+    assert not site.published(run).report["failed"]
+
+
+@on_both
+def test_a_site_with_a_replica_migrates_and_builds(site):
+    site.env["SITE_REPLICA"] = "yes"
+    site.manage("migrate")
+    site.manage("recs_build")
+    site.published(Run.objects.first())
 
 
 @on_both

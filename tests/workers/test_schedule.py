@@ -11,6 +11,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 import recframework as recs
+from recframework import tasks
 from recframework.engine import benches
 from recframework.engine.jobs import dispatch, publishing, runs
 from recframework.models import (
@@ -119,14 +120,31 @@ def test_lists_of_another_format_are_built_again():
 
 
 def test_a_small_shop_is_built_in_the_request_and_a_larger_one_waits(monkeypatch):
-    assert not dispatch.has_workers()
-    assert dispatch.launch(run := runs.start()) == "here"
+    dispatch.launch(run := runs.start())
     assert (run.status, benches._kept) == ("done", {})
     Interaction.objects.all().delete()  # as before a first sync
     monkeypatch.setattr(dispatch, "SMALL_EVENTS", 100)
-    assert dispatch.launch(run := runs.start()) == "waiting"
+    dispatch.launch(run := runs.start())
+    assert Run.objects.first().status == "queued"
     assert tick() == []
     assert Control.get().published_id == run.pk
+
+
+def test_an_eager_tick_builds_in_place(monkeypatch):
+    monkeypatch.setitem(tasks.tick.app.conf, "task_always_eager", True)
+    tasks.tick.delay()
+    assert Run.objects.get().published_at
+
+
+def test_a_failing_extractor_leaves_the_lists_that_were_made_with_it(monkeypatch):
+    tick()
+    product, shown = Product.objects.first(), Control.get().published_id
+    before = similar(product)
+    monkeypatch.setattr("recframework_plugins.text.Text.fit", lambda *arguments: 1 / 0)
+    for _ in range(2):
+        with pytest.raises(CommandError, match="The extractor text failed: Zero"):
+            call_command("recs_build", verbosity=0)
+    assert (Control.get().published_id, similar(product)) == (shown, before)
 
 
 def test_fifty_builds_leave_storage_bounded():
@@ -168,8 +186,6 @@ def test_the_health_check_notices_missing_and_stale_lists(monkeypatch):
 
 
 def test_the_manual_names_our_task_and_a_working_health_view(rf):
-    from recframework import tasks
-
     page = {}
     for example in examples("production.md"):
         exec(example, page)

@@ -19,3 +19,20 @@ if pragma := os.environ.get("SITE_PRAGMA"):
     DATABASES["default"]["OPTIONS"] = {"init_command": f"PRAGMA {pragma}"}
 RECFRAMEWORK = {"PLUGINS": ["tests.workers.site.traps"], "QUEUE": "recs"}
 RECFRAMEWORK |= json.loads(os.environ.get("SITE_SETTINGS", "{}"))
+
+
+class Replica:
+    """As in Django's manual. A second connection sees only what has been committed."""
+
+    def db_for_read(self, model, **hints):
+        return "replica"
+
+    def db_for_write(self, model, **hints):
+        return "default"
+
+    def allow_relation(self, *objects, **hints):
+        return True
+
+
+if os.environ.get("SITE_REPLICA"):
+    DATABASES["replica"], DATABASE_ROUTERS = dict(DATABASES["default"]), [Replica()]
