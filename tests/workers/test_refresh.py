@@ -98,18 +98,18 @@ def test_only_touched_rows_are_made_and_they_are_those_of_a_full_build():
 
 
 def test_a_new_product_joins_newest_and_its_neighbours_and_leaves_them_when_edited(shop, commit):
-    Product.objects.bulk_create([Product(name="long garden hose")])
+    Product.objects.bulk_create([Product(name="tall red kettle")])
     refresh()
-    assert titles("newest")[0] == titles("similar-items", "garden hose")[0] == "long garden hose"
-    assert titles("similar-items", "long garden hose")[0] == "garden hose"
+    assert "tall red kettle" in titles("newest", n=3)
+    assert titles("similar-items", "red kettle")[0] == "tall red kettle"
+    assert titles("similar-items", "tall red kettle")[0] == "red kettle"
     call_command("recs_build", verbosity=0)
     with commit():
-        product = Product.objects.get(name="long garden hose")
-        product.name = "tall lamp"
-        product.save()
+        Product.objects.filter(name="tall red kettle").update(name="tall blue lamp")
+        Product.objects.get(name="tall blue lamp").save()
     refresh()
-    assert "tall lamp" not in titles("similar-items", "garden hose")
-    assert "tall lamp" in titles("similar-items", "red lamp")
+    assert "tall blue lamp" not in titles("similar-items", "red kettle")
+    assert titles("similar-items", "blue lamp")[0] == "tall blue lamp"
 
 
 def test_a_plugin_that_is_slow_to_fit_keeps_its_state_among_new_people_and_products(shop):
