@@ -5,6 +5,7 @@ from typing import Any
 from django.db.models import Count, F, IntegerField, Max, Sum
 
 from recframework.conf import setting
+from recframework.core.keys import digest, make_ref
 from recframework.failsoft import failsoft
 from recframework.hosts import registry
 from recframework.hosts.source import Source
@@ -12,7 +13,7 @@ from recframework.ingest import losses
 from recframework.ingest.catalogs import scan_catalog
 from recframework.ingest.saved_rows import SavedRows
 from recframework.ingest.sources import all_rows, is_recording
-from recframework.models import Interaction, TableSize
+from recframework.models import Erasure, Interaction, Item, TableSize, Visitor
 
 SPAN = 1024  # primary keys that are counted, and synced again, as one
 
@@ -20,11 +21,14 @@ Tallies = dict[str, dict[str, list[int]]]  # of each Source, by the first key of
 
 
 def catch_up_catalogs() -> None:
-    """`bulk_create` changes the size of a catalogue."""
-    for label, size in TableSize.objects.values_list("name", "size"):
+    """After `bulk_create`, a catalogue has more objects than we have items or, if others were
+    deleted, a last object that we do not know."""
+    for label, catalog in registry.catalogs.items():
         with failsoft(f"looking for new {label} objects"):
-            catalog = registry.catalogs.get(label)
-            if catalog and catalog.objects().using(setting("SYNC_DATABASE")).count() > size:
+            known = Item.objects.filter(catalog=label, retired=False)
+            keys = catalog.objects().using(setting("SYNC_DATABASE")).values_list("pk", flat=True)
+            last = [digest(make_ref(label, pk)) for pk in keys.order_by("-pk")[:1]]
+            if last and (keys.count() > known.count() or not known.filter(ref_digest__in=last)):
                 scan_catalog(catalog)
 
 
@@ -55,11 +59,12 @@ def catch_up_sources(before: Tallies) -> Tallies:
 
 
 def activity() -> list[Any]:
-    """Differs once anything was added or retracted. It reads only the ends of indexes."""
+    """Differs once anything was added, retracted or erased. It reads through no history."""
     tables = [source.model._base_manager for source in _numbered_sources().values()]
     newest = [table.using(setting("SYNC_DATABASE")) for table in tables] + [Interaction.reports]
     retracted = TableSize.objects.aggregate(sum=Sum("retracted"))["sum"] or 0
-    return [*(rows.aggregate(pk=Max("pk"))["pk"] for rows in newest), int(retracted)]
+    ends = [rows.aggregate(pk=Max("pk"))["pk"] for rows in (*newest, Erasure.objects)]
+    return [*ends, int(retracted), Visitor.objects.filter(opted_out=True).count()]
 
 
 def _numbered_sources() -> dict[str, Source]:

@@ -7,12 +7,21 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from recframework import db
+from recframework.core.lists import EVENT_LOG, FORMAT
 from recframework.hosts import handles, identity, lookups, registry
 from recframework.hosts.identity import ANONYMOUS, SESSION, Person
 from recframework.ingest import erasures, sources
 from recframework.ingest.erasures import Order
 from recframework.ingest.events import visitor_ids
-from recframework.models import Click, Exposure, Interaction, Participant, Recommendation, Visitor
+from recframework.models import (
+    Blob,
+    Click,
+    Exposure,
+    Interaction,
+    Participant,
+    Recommendation,
+    Visitor,
+)
 from recframework.models.history import Reports
 
 
@@ -69,12 +78,18 @@ def placed_by(reports: Reports) -> set[Order]:
 def erase_orders(orders: Collection[Order]) -> None:
     """Delete them, with every report of them and the guests who have nothing else."""
     erasures.mark((), orders)
+    drop_event_logs()
     for reports in _reports_of(orders):
         erasures.mark((), _orders_of(reports.synced()))
         found = list(reports.values_list("pk", "visitor"))
         for chunk in db.chunks(found):
             _reports().filter(pk__in=[pk for pk, _ in chunk]).delete()
             remove_empty(Visitor.objects.filter(pk__in={visitor for _, visitor in chunk}))
+
+
+def drop_event_logs() -> None:
+    """They hold order numbers, which lead to people. A refresh does without, and reads more."""
+    Blob.objects.filter(name=f"{FORMAT}:{EVENT_LOG}").delete()
 
 
 def remove(visitors: QuerySet[Visitor]) -> None:

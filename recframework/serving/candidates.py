@@ -150,7 +150,7 @@ def _candidates(
         if search:
             text, words = SEARCH_REASON, evidence.matched(search, table.numbers.item(position))
         elif number and not named[number]:
-            text, words = plain, ""
+            text, wordless, words = plain, plain, ""
         else:
             words = recall.config.quotable(words, private)
         anchor = named[number] if "{item}" in text else ""

@@ -12,7 +12,8 @@ from django.utils import timezone
 import recframework as recs
 from recframework.engine.data import event_log
 from recframework.engine.data.event_log import EventLog
-from recframework.engine.jobs import runs
+from recframework.engine.jobs import publishing, runs
+from recframework.hosts import registry
 from recframework.models import (
     Blob,
     Control,
@@ -191,3 +192,90 @@ def test_a_log_that_is_read_again_in_part_is_the_log_read_whole(seed, monkeypatc
         return {name: column[order] for name, column in columns.items()}
 
     np.testing.assert_equal(plain(EventLog.read(EventLog.load(0))), plain(EventLog.read()))
+
+
+def test_a_retraction_is_not_hidden_by_what_the_same_people_do_next(shop, commit):
+    people = list(User.objects.all()[:3])
+    order_in_bulk(people, "garden hose", "brass nozzle")
+    call_command("recs_build", verbosity=0)
+    with commit():
+        OrderLine.objects.filter(product__name="brass nozzle").delete()
+    for person in people:
+        recs.track(person, Product.objects.first(), "view")
+    refresh()
+    assert titles("others-also-bought", "garden hose") == []
+
+
+def test_an_erasure_drops_the_order_numbers_that_a_build_kept_and_starts_a_refresh():
+    build = Run.objects.get()
+    assert EventLog.load(build.pk).baskets
+    recs.forget(User.objects.first())
+    assert EventLog.load(build.pk) is None
+    age("created_at", minutes=16)
+    assert tick() == ["partial"]
+    assert Run.objects.first().report["events"] == build.report["events"] - 15
+
+
+def test_refreshes_wait_for_the_newest_build_to_be_on_show_and_then_catch_up(shop, commit):
+    call_command("recs_build", verbosity=0)
+    with commit():
+        shop.product("tall red kettle")
+    assert tick() == ["partial"]
+    publishing.roll_back()
+    publishing.resume()
+    assert tick() == []
+    publishing.resume(publish_newest=True)
+    assert tick() == ["partial"]
+    assert titles("similar-items", "tall red kettle")[0] == "red kettle"
+
+
+def test_a_new_storefront_gets_lists(register, shop):
+    registry.catalogs.clear()
+    register("host.Product", shop.Products, scope="tenant")
+    call_command("recs_build", verbosity=0)
+    Product.objects.bulk_create(Product(name=f"{w} lamp", tenant="b") for w in ("tall", "low"))
+    refresh()
+    assert titles("similar-items", "tall lamp") == ["low lamp"]
+
+
+def test_a_bulk_load_is_noticed_after_a_deletion(commit):
+    with commit():
+        Product.objects.get(name="garden hose").delete()
+    Product.objects.bulk_create([Product(name="tall red kettle")])
+    tick()
+    assert titles("similar-items", "tall red kettle")[0] == "red kettle"
+
+
+def test_searches_follow_a_renamed_product(shop, commit):
+    Placement.objects.filter(name="for-you").update(strategy=Strategy.objects.get(name="content"))
+    call_command("recs_build", verbosity=0)
+    with commit():
+        Product.objects.filter(name="garden hose").update(name="steel wok")
+        Product.objects.get(name="steel wok").save()
+    refresh()
+    for query, found in (("hose", []), ("wok", ["steel wok"])):
+        recs.track(person := shop.user(query), kind="search", query=query)
+        assert titles("for-you", user=person) == found
+
+
+def test_orders_from_while_recording_was_off_are_caught_up():
+    Control.change(tracking=False)
+    order_in_bulk(User.objects.all()[:3], "garden hose", "brass nozzle")
+    call_command("recs_build", verbosity=0)
+    Control.change(tracking=True)
+    refresh()
+    assert titles("others-also-bought", "garden hose") == ["brass nozzle"]
+
+
+def test_a_reason_never_names_a_product_that_has_gone(register, shop, commit):
+    registry.catalogs.clear()
+    register("host.Product", shop.Products, scope="tenant")
+    Placement.objects.filter(name="for-you").update(strategy=Strategy.objects.get(name="content"))
+    order_in_bulk([person := shop.user("one")], "red lamp")
+    call_command("recs_build", verbosity=0)
+    with commit():
+        Product.objects.filter(name="red lamp").update(tenant="b")
+        Product.objects.get(name="red lamp").save()
+    refresh()
+    reasons = {result.reason for result in recs.recommend("for-you", user=person, scope="")}
+    assert reasons == {"Similar to what you looked at"}

@@ -19,9 +19,11 @@ from recframework.models import (
     Control,
     Interaction,
     ListSet,
+    Placement,
     Recommendation,
     Retention,
     Run,
+    Strategy,
     Task,
 )
 from tests.demo.server import ROOT
@@ -61,7 +63,7 @@ def test_a_tick_on_an_unchanged_shop_reads_no_history_and_writes_nothing():
     with CaptureQueriesContext(connection) as queries:
         call_command("recs_build", "--if-due")
     statements = [query["sql"] for query in queries if "SAVEPOINT" not in query["sql"]]
-    assert len(statements) <= 10
+    assert len(statements) <= 12
     assert all(sql.startswith("SELECT") for sql in statements)
     assert not [sql for sql in statements if "orderline" in sql or "interaction" in sql]
 
@@ -177,6 +179,9 @@ def test_interactions_are_kept_until_staff_set_a_period(shop):
 def test_the_health_check_notices_missing_and_stale_lists(monkeypatch):
     with pytest.raises(CommandError, match="No lists"):
         call_command("recs_health")
+    Placement.objects.create(
+        name="seen", goal="recently-viewed", strategy=Strategy.objects.get(name="recently-viewed")
+    )
     tick()
     call_command("recs_health")
     later = timezone.now() + timedelta(hours=72, minutes=1)

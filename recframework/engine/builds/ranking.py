@@ -11,7 +11,7 @@ from recframework import db
 from recframework.core.goals import Owner
 from recframework.core.lists import CATALOGUE, FORMAT
 from recframework.engine import benches
-from recframework.engine.builds.refreshing import touched
+from recframework.engine.builds.refreshing import touched, touched_terms
 from recframework.engine.jobs import publishing
 from recframework.engine.jobs.runs import Tasks, check_open, describe
 from recframework.engine.plan import StrategyError, Target, targets_of_run
@@ -57,7 +57,8 @@ def rank_block(
     bench, [list_set] = benches.bench_of(run), run.plan["entries"][target]["sets"]
     if target == CATALOGUE:
         bench.keep_only([])
-        terms = () if run.kind == Run.Kind.REFRESH else catalogue.term_rows(bench.snapshot)
+        only = touched_terms(run, bench.fitted_on, bench.snapshot) if bench.refreshing else None
+        terms = catalogue.term_rows(bench.snapshot, only)
         _store(run, list_set, chain(catalogue.tables(bench.snapshot), terms))
         return {}
     recipe, kind = bench.recipe(targets_of_run(run)[target]), Owner(owner)
@@ -108,7 +109,7 @@ def finish(run: Run) -> None:
             for n, e in made.items()
             if n in old and old[n].get("layout") == e.get("layout")  # or its full build failed
         }
-        run.manifest = before | {"entries": old | patched}
+        run.manifest = before | {"entries": old | patched, "scopes": run.plan["scopes"]}
     else:
         kept = (
             old

@@ -11,8 +11,8 @@ from recframework.engine.data.features import feature_report, take_snapshot
 from recframework.engine.jobs import publishing
 from recframework.engine.jobs.runs import check_open
 from recframework.engine.plan import StrategyError, Target, extractors_in_use, targets_in_use
-from recframework.ingest import catching_up
-from recframework.models import Placement, Run, Strategy
+from recframework.ingest import catching_up, privacy
+from recframework.models import Erasure, Placement, Run, Strategy
 
 
 def read(run: Run) -> None:
@@ -25,6 +25,8 @@ def read(run: Run) -> None:
     if run.kind == Run.Kind.FULL:
         _refuse_to_do_without(errors, previous)
         log.save(run.pk)
+        if Erasure.objects.filter(at__gte=read_at).exists():  # while we read
+            privacy.drop_event_logs()
     snapshot.save(run.pk)
     run.plan |= {
         "read_at": read_at.isoformat(),

@@ -1,13 +1,17 @@
 """A refresh: the last full build's plan and weights, for the rows that later changes touch."""
 
+from itertools import compress
+
 import numpy as np
 from django.utils import timezone
 
 from recframework.core.goals import Owner
 from recframework.engine import benches
+from recframework.engine.builds.syncing import last_tallies
 from recframework.engine.data.event_log import EventLog
 from recframework.engine.data.features import with_current_items
 from recframework.engine.data.read_events import read_snapshot
+from recframework.engine.data.search import term_index
 from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.jobs.runs import check_open
 from recframework.engine.plan import targets_of_run
@@ -21,9 +25,8 @@ NEIGHBOURS = 30  # of a new or edited product, whose rows may gain or lose it
 
 def sync(run: Run) -> None:
     full = _last_full()
-    later = Run.objects.filter(kind=Run.Kind.REFRESH, status=Run.Status.DONE, pk__gt=full.pk)
     catching_up.catch_up_catalogs()
-    tallies = catching_up.catch_up_sources((later.first() or full).plan.get("tallies", {}))
+    tallies = catching_up.catch_up_sources(last_tallies())
     served = {
         name: target.to_json()
         for name, target in targets_of_run(full).items()
@@ -49,30 +52,35 @@ def read(run: Run) -> None:
     check_open(run)
     now.save(run.pk)
     benches.keep(benches.key_of(run), benches.workbench(run, now, then))
-    run.report = now.sizes()
-    run.save(update_fields=["report"])
+    run.plan["scopes"], run.report = now.scopes, now.sizes()
+    run.save(update_fields=["plan", "report"])
 
 
 def touched(run: Run, then: Snapshot, now: Snapshot) -> dict[Owner, np.ndarray]:
     """Masks of the items and of the people whose rows are made again."""
-    size, known = len(now.data.items), len(then.data.items)
-    items = (_by_item(then, size) != _by_item(now, size)).any(axis=0)
-
-    visitors = np.union1d(then.visitors, now.visitors)
-    before, after = (_by_visitor(each, visitors) for each in (then, now))
-    changed = (before != after).any(axis=0) & (visitors > 0)
+    before, after, items = then.data.events, now.data.events, np.zeros(len(now.data.items), bool)
+    old, new = _identities(then), _identities(now)
+    added = ~np.isin(new, old)
+    items[after.item[added]] = True
     # What someone takes back no longer pairs with anything else of theirs.
-    withdrawn = np.isin(then.visitors, visitors[changed & (after[0] < before[0])])
-    items[then.data.events.item[withdrawn[then.data.events.person]]] = True
+    withdrawn = np.unique(before.person[~np.isin(old, new)])
+    items[before.item[np.isin(before.person, withdrawn)]] = True
+    visitors = np.r_[now.visitors[after.person[added]], then.visitors[withdrawn]]
 
-    edited = Item.objects.filter(changed_at__gte=run.plan["since"]).values_list("pk", flat=True)
-    described = np.union1d(
-        np.flatnonzero(np.isin(now.shelf.ids, [*edited])), np.arange(known, size)
-    )
+    described = _described(run, then, now)
     items[described] = True
     items[_neighbours(now.data.items, described)] = True
-    items[_neighbours(then.data.items, described[described < known])] = True
-    return {Owner.ITEM: items, Owner.PERSON: np.isin(now.visitors, visitors[changed])}
+    items[_neighbours(then.data.items, described[described < len(then.data.items)])] = True
+    return {Owner.ITEM: items, Owner.PERSON: np.isin(now.visitors, visitors)}
+
+
+def touched_terms(run: Run, then: Snapshot, now: Snapshot) -> set[str]:
+    """The search terms that a new or edited product has, or had."""
+    described, found = _described(run, then, now), set[str]()
+    for items in (then.data.items, now.data.items) if len(described) else ():
+        terms, index = term_index(items)
+        found.update(compress(terms, index[:, described[described < len(items)]].sum(axis=1)))
+    return found
 
 
 def _last_full() -> Run:
@@ -81,18 +89,16 @@ def _last_full() -> Run:
     return full
 
 
-def _by_item(snapshot: Snapshot, size: int) -> np.ndarray:
-    """Figures that differ if an item's events do."""
-    events = snapshot.data.events
-    summed = (None, snapshot.visitors[events.person], np.round(events.weight * 1000))
-    return np.array([np.bincount(events.item, each, size) for each in summed])
+def _identities(snapshot: Snapshot) -> np.ndarray:
+    """A number for each event, which changes if it passes to another person, as at a login."""
+    return snapshot.event_ids << 32 ^ snapshot.visitors[snapshot.data.events.person]
 
 
-def _by_visitor(snapshot: Snapshot, visitors: np.ndarray) -> np.ndarray:
-    """The same for each of these visitors, beginning with their number of events."""
-    place = visitors.searchsorted(snapshot.visitors)
-    counts = np.bincount(place[snapshot.data.events.person], minlength=len(visitors))
-    return np.array([counts, np.bincount(place, snapshot.last_events, len(visitors))])
+def _described(run: Run, then: Snapshot, now: Snapshot) -> np.ndarray:
+    """The items that were added or edited."""
+    edited = Item.objects.filter(changed_at__gte=run.plan["since"]).values_list("pk", flat=True)
+    added = np.arange(len(then.data.items), len(now.data.items))
+    return np.union1d(np.flatnonzero(np.isin(now.shelf.ids, list(edited))), added)
 
 
 def _neighbours(items: Items, numbers: np.ndarray) -> np.ndarray:

@@ -4,8 +4,10 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from recframework.engine.jobs.runs import PUBLISHING
 from recframework.experiments import lifecycle
 from recframework.ingest import catching_up, privacy, retention
+from recframework.ingest.sources import is_recording
 from recframework.ingest.sync import sync_all
 from recframework.models import Control, Run, Visitor
 from recframework.sales import report as sales
@@ -13,10 +15,16 @@ from recframework.sales import report as sales
 
 def sync(run: Run) -> None:
     _keep_figures()
-    run.plan = {"tallies": catching_up.tally_sources()}  # first, so that a refresh misses nothing
+    # First, so that a refresh misses nothing. While recording is off, Sources are not read.
+    run.plan = {"tallies": catching_up.tally_sources() if is_recording() else last_tallies()}
     run.report = {"synced": sync_all()}
     Control.objects.filter(first_read_at=None).update(first_read_at=timezone.now())
     run.save(update_fields=["plan", "report"])
+
+
+def last_tallies() -> catching_up.Tallies:
+    done = Run.objects.filter(kind__in=PUBLISHING, status=Run.Status.DONE)
+    return done.values_list("plan__tallies", flat=True).first() or {}
 
 
 def clean_up(run: Run) -> None:

@@ -12,11 +12,11 @@ from django.db.models import Count, F, QuerySet, Sum
 
 from recframework import db
 from recframework.conf import kind_weights
+from recframework.core.lists import EVENT_LOG
 from recframework.db.numbers import OrZero, Seconds
 from recframework.engine.data import blobs
 from recframework.models import Interaction
 
-NAME = "log"
 SPAN = 4096  # ids that are compared, and read again, as one
 _NUMBERING: Any = {Interaction.BROWSER: Interaction.TRACKED}
 
@@ -86,11 +86,11 @@ class EventLog:
         plain = self.columns["query"] == 0
         columns = self.columns if plain.all() else {n: c[plain] for n, c in self.columns.items()}
         names = np.frombuffer(orjson.dumps([self.kinds, self.baskets]), np.uint8)
-        blobs.save(run_id, NAME, columns | {"names": names})
+        blobs.save(run_id, EVENT_LOG, columns | {"names": names})
 
     @classmethod
     def load(cls, run_id: int) -> "EventLog | None":
-        if (columns := blobs.load(run_id, NAME)) is None:
+        if (columns := blobs.load(run_id, EVENT_LOG)) is None:
             return None
         kinds, baskets = orjson.loads(columns.pop("names").tobytes())
         return cls(columns, kinds, list(map(tuple, baskets)), [""])

@@ -67,13 +67,14 @@ def read_snapshot(items: Items, shelf: Shelf, stored: EventLog) -> Snapshot:
     arrays = {name: log[name] for name in ("person", "item", "kind", "weight", "value", "age")}
     events = Events(**arrays, basket=log["basket"], kinds=tuple(weights))
     # In one order whatever order they were stored in, so that the same data gives the same lists.
-    events = events[np.lexsort((events.kind, events.item, -events.age, events.person))]
+    order = np.lexsort((events.kind, events.item, -events.age, events.person))
     return Snapshot(
-        Dataset(items, events, setting("MIN_SHOPPERS"), shoppers=shoppers, ordered=ordered),
+        Dataset(items, events[order], setting("MIN_SHOPPERS"), shoppers=shoppers, ordered=ordered),
         shelf,
         visitors=visitors.ids[visitor] * np.isin(kind, identity.NAMED),
         unverified=unverified,
         last_events=last_events,
+        event_ids=log["id"][order],
         top_rating=top_rating,
     )
 

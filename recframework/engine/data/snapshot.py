@@ -16,7 +16,7 @@ from recframework.sdk.matrices import spans
 
 NAME = "snapshot"
 _TEXTUAL = ("keys", "titles", "texts", "categories", "weights", "translations")
-_OWN = ("visitors", "unverified", "last_events", "top_rating")
+_OWN = ("visitors", "unverified", "last_events", "event_ids", "top_rating")
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class Snapshot:
     visitors: np.ndarray  # each person's Visitor id; 0 for one who is a guest or anonymous
     unverified: np.ndarray  # browsers with no address of their own, of which anyone can make more
     last_events: np.ndarray  # each person's highest Interaction id
+    event_ids: np.ndarray  # each event's Interaction id, unless it was narrowed `with_events`
     top_rating: float
     catalogs: tuple[str, ...] | None = None  # that it has been narrowed to
 

@@ -18,6 +18,8 @@ def problems() -> list[str]:
     allowed = timedelta(hours=2 * control.build_every, seconds=min(clocks.time_limit(), 86_400))
     found = []
     for name, slot in current.placements.items():
+        if not slot.goal.is_built:
+            continue
         if not slot.primary:
             found.append(_("%s has no lists of its own.") % name)
         elif (age := timezone.now() - datetime.fromisoformat(slot.primary.entry["at"])) > allowed:

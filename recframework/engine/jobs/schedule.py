@@ -23,7 +23,8 @@ def tick() -> Iterator[Run]:
     yield from filter(runs.adopt, Run.objects.filter(status__in=Run.OPEN).order_by("pk"))
     if runs.open_builds().exists():
         return
-    catching_up.catch_up_catalogs()
+    if Control.objects.exclude(published=None).exists():  # or else a full build will find them
+        catching_up.catch_up_catalogs()
     if not _due():
         return
     with db.atomic():
@@ -35,15 +36,20 @@ def tick() -> Iterator[Run]:
 
 
 def may_refresh() -> bool:
-    """Not before a full build, nor after a reload: it would mix old primary keys with new."""
-    done = Run.objects.filter(kind=Run.Kind.FULL, status=Run.Status.DONE)
-    good = done.values("manifest__format", "plan__read_at").first()
-    return _is_usable(good, Control.get())
+    done, control = Run.objects.filter(kind=Run.Kind.FULL, status=Run.Status.DONE), Control.get()
+    good = done.values("pk", "manifest__format", "plan__read_at").first()
+    return bool(good and _is_usable(good, control) and _is_on_show(good["pk"], control))
+
+
+def _is_on_show(full: int, control: Control) -> bool:
+    """A refresh adds to the newest full build, so it has no use after a rollback from that."""
+    return not control.paused and (control.published_id or 0) >= full
 
 
 def _is_usable(build: Any, control: Control) -> bool:
+    """After a reload, a refresh would mix the old primary keys with the new."""
     reloaded = control.reloaded_at.isoformat() if control.reloaded_at else ""
-    return bool(build) and build["manifest__format"] == FORMAT and build["plan__read_at"] > reloaded
+    return build["manifest__format"] == FORMAT and build["plan__read_at"] > reloaded
 
 
 def _due() -> str | None:
@@ -59,23 +65,23 @@ def _due() -> str | None:
         return full
     if full and now - good["created_at"] >= timedelta(hours=control.build_every):
         return full
-    if control.paused:  # full builds go on unpublished: they also sync and erase
+    if not _is_on_show(good["pk"], control):  # full builds go on: they also sync and erase
         return None
     changed = Item.objects.counted().filter(changed_at__gte=good["plan__read_at"])
     seen = changed.aggregate(count=Count("pk"), last=Max("changed_at"))
     if full and seen["count"] > 2 * good["report"]["items"]:
         return full  # mostly a new catalogue, of whose words the last build knows nothing
-    return Run.Kind.REFRESH if _needs_refresh(control, good["pk"], seen["last"]) else None
+    return Run.Kind.REFRESH if _needs_refresh(control, seen["last"]) else None
 
 
-def _needs_refresh(control: Control, full: int, edited: datetime | None) -> bool:
+def _needs_refresh(control: Control, edited: datetime | None) -> bool:
     """A new or edited product at once, and what shoppers did at the interval that staff set."""
-    now = timezone.now()
-    since = Run.objects.filter(Q(pk=full) | Q(kind=Run.Kind.REFRESH, pk__gt=full))
-    last = since.defer("manifest", "report")[0]
+    now, shown = timezone.now(), control.published_id
+    unfinished = Q(kind=Run.Kind.REFRESH, pk__gt=shown) & ~Q(status=Run.Status.DONE)
+    last = Run.objects.filter(Q(pk=shown) | unfinished).defer("manifest", "report")[0]
     ended = last.finished_at or now
     took = ended - (last.started_at or ended)
-    if last.pk != full and took > BRIEF and now < ended + REST * took:
+    if last.kind == Run.Kind.REFRESH and took > BRIEF and now < ended + REST * took:
         return False
     read_at = last.plan.get("read_at") or ended.isoformat()
     if edited and edited.isoformat() >= read_at:

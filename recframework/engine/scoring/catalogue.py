@@ -70,9 +70,15 @@ def tables(snapshot: Snapshot) -> Iterator[Made]:
         yield from in_pieces(scope, table.encode(), len(table.refs))
 
 
-def term_rows(snapshot: Snapshot) -> Iterator[Made]:
+def term_rows(snapshot: Snapshot, only: set[str] | None = None) -> Iterator[Made]:
     """For each search term, the items that it matches best: they speak for a fresh search."""
+    if only == set():
+        return
     terms, index = term_index(snapshot.data.items)
+    if only:
+        places, terms = {term: at for at, term in enumerate(terms)}, sorted(only)
+        index.resize((len(places) + 1, index.shape[1]))  # a last row, for terms that are gone
+        index = index[[places.get(term, len(places)) for term in terms]]
     for scope in snapshot.scopes:
         candidates = snapshot.candidates(scope)
         own, ids = index[:, candidates], snapshot.shelf.ids[candidates]
@@ -82,7 +88,7 @@ def term_rows(snapshot: Snapshot) -> Iterator[Made]:
             for term, row, fit in zip(
                 terms[start:], columns, gather(scores, columns), strict=False
             ):
-                if size := int((row >= 0).sum()):
+                if (size := int((row >= 0).sum())) or only:
                     wording = [("search", MATCH, MATCH, MATCH)] * size
                     data = rows.encode(
                         ids[row[:size]], fit[:size], fit[None, :size], wording, [""] * size

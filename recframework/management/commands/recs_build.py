@@ -77,7 +77,9 @@ class Command(TablesCommand):
             if running := runs.open_builds().first():
                 raise CommandError(f"{running} is under way. A tick carries on if it has died.")
             if not schedule.may_refresh():
-                self.stdout.write("There is no build that a refresh could add to, so here is one.")
+                self.stdout.write(
+                    "No build is on show that a refresh could add to: building in full."
+                )
                 return runs.start()
             return runs.start(Run.Kind.REFRESH)
 
