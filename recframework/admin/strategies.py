@@ -39,13 +39,14 @@ SITUATIONS = {
 
 
 class PartsFormSet(forms.BaseInlineFormSet):
+    def get_unique_error_message(self, unique_check: Any) -> str:
+        return _("A strategy can be a part only once.")
+
     def clean(self) -> None:
         super().clean()
         if any(self.errors):
             return
         rows = [row for row in self.cleaned_data if row and not row["DELETE"]]
-        if len({row["strategy"] for row in rows}) < len(rows):
-            raise forms.ValidationError(_("A strategy can be a part only once."))
         if not any(row["weight"] > 0 and not row["refines"] for row in rows):
             raise forms.ValidationError(
                 _("A hybrid needs a part that has a weight above 0 and does not only reorder.")

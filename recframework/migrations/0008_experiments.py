@@ -46,7 +46,7 @@ class Migration(migrations.Migration):
                 'verbose_name': 'experiment',
                 'verbose_name_plural': 'experiments',
                 'ordering': ['-pk'],
-                'constraints': [models.UniqueConstraint(models.F('placement'), models.F('running'), name='recs_one_running')],
+                'constraints': [models.UniqueConstraint(fields=('placement', 'running'), name='recs_one_running')],
             },
         ),
         migrations.CreateModel(
@@ -82,7 +82,7 @@ class Migration(migrations.Migration):
             options={
                 'verbose_name': 'participant',
                 'verbose_name_plural': 'participants',
-                'constraints': [models.UniqueConstraint(models.F('person'), models.F('experiment'), name='recs_enters_once')],
+                'constraints': [models.UniqueConstraint(fields=('person', 'experiment'), name='recs_enters_once')],
             },
         ),
     ]

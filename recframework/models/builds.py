@@ -81,7 +81,9 @@ class Blob(models.Model):
     data = models.BinaryField()
 
     class Meta:
-        constraints = [models.UniqueConstraint("run", "name", "piece", name="recs_blob_once")]
+        constraints = [
+            models.UniqueConstraint(fields=["run", "name", "piece"], name="recs_blob_once")
+        ]
 
     def __str__(self) -> str:
         return f"{self.name} {self.piece}"
@@ -99,7 +101,9 @@ class Learning(models.Model):
     at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint("strategy", "purpose", name="recs_learning_once")]
+        constraints = [
+            models.UniqueConstraint(fields=["strategy", "purpose"], name="recs_learning_once")
+        ]
 
     def __str__(self) -> str:
         return f"{self.strategy} for {self.purpose}"
@@ -126,7 +130,9 @@ class Recommendation(models.Model):
     data = models.BinaryField()
 
     class Meta:
-        constraints = [models.UniqueConstraint("list_set", "subject", name="recs_list_once")]
+        constraints = [
+            models.UniqueConstraint(fields=["list_set", "subject"], name="recs_list_once")
+        ]
 
     def __str__(self) -> str:
         return f"list {self.pk}"

@@ -27,7 +27,9 @@ class Experiment(models.Model):
         ordering = ["-pk"]
         verbose_name = _("experiment")
         verbose_name_plural = _("experiments")
-        constraints = [models.UniqueConstraint("placement", "running", name="recs_one_running")]
+        constraints = [
+            models.UniqueConstraint(fields=["placement", "running"], name="recs_one_running")
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -77,7 +79,9 @@ class Participant(models.Model):
     class Meta:
         verbose_name = _("participant")
         verbose_name_plural = _("participants")
-        constraints = [models.UniqueConstraint("person", "experiment", name="recs_enters_once")]
+        constraints = [
+            models.UniqueConstraint(fields=["person", "experiment"], name="recs_enters_once")
+        ]
 
     def __str__(self) -> str:
         return f"participant {self.pk}"

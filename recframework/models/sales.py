@@ -21,7 +21,9 @@ class DailyCount(models.Model):
         verbose_name = _("daily count")
         verbose_name_plural = _("what sells")
         constraints = [
-            models.UniqueConstraint("day", "placement", "strategy", name="recs_daily_count_once")
+            models.UniqueConstraint(
+                fields=["day", "placement", "strategy"], name="recs_daily_count_once"
+            )
         ]
 
     def __str__(self) -> str:

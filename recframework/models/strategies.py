@@ -92,7 +92,9 @@ class Part(models.Model):
         ordering = ["position", "pk"]
         verbose_name = _("part")
         verbose_name_plural = _("parts")
-        constraints = [models.UniqueConstraint("hybrid", "strategy", name="recs_part_once")]
+        constraints = [
+            models.UniqueConstraint(fields=["hybrid", "strategy"], name="recs_part_once")
+        ]
 
     def __str__(self) -> str:
         return self.strategy.name

@@ -76,4 +76,4 @@ def _known(splits: list[Split], people: list[Person]) -> dict[tuple[int, int], i
         WHERE opted_out AND digest IN ({marks(digests)})
     """
     rows = db.select(sql, [*ids, *digests, *digests])
-    return {(experiment, person): arm for experiment, person, arm in rows}
+    return {(int(split), who): int(arm) for split, who, arm in rows}  # MariaDB unites as decimals

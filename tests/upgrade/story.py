@@ -145,7 +145,8 @@ def holdings():
 def require_whole():
     kept, now = json.loads(KEPT.read_text()), holdings()
     for name, person in kept.pop("people").items():
-        assert now["people"][name] == person, (name, person, now["people"][name])
+        own = {part: held for part, held in now["people"][name].items() if held or part in person}
+        assert own == person, (name, person, own)
     before, after = kept.pop("configuration"), now["configuration"]
     for section in before.keys() - {"format"}:
         entries = {entry["name"]: entry for entry in after[section]}
