@@ -245,7 +245,8 @@ def test_a_failing_method_does_not_break_the_sites_save(register, commit, caplog
 
 
 def test_long_descriptions_are_written_in_statements_that_any_database_takes(shop):
-    Product.objects.bulk_create(Product(name=f"{n}", description="é" * 60_000) for n in range(300))
+    long = (Product(name=f"{n}", description="é" * 60_000) for n in range(300))
+    Product.objects.bulk_create(long, batch_size=10)
     sizes = []
 
     def measure(execute, sql, params, *rest):
