@@ -25,4 +25,5 @@ def by_arm(figure, name="test"):
 
 @pytest.fixture
 def crowd(goods, shop):  # noqa: F811
-    return lambda size: [shop.user(f"person{number}") for number in range(size)]
+    """With fixed keys, since those decide the arms; falling, to stay clear of automatic ones."""
+    return lambda size: [shop.user(f"person{n}", pk=10**6 - n) for n in range(size)]

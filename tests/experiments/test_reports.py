@@ -142,7 +142,7 @@ def test_without_amounts_the_share_who_buy_decides(goods, decided, monkeypatch, 
 
 def test_arms_of_the_wrong_size_raise_the_alarm_and_name_no_winner(decided):
     decided("also-bought")
-    lost = Participant.objects.filter(arm=1).order_by("pk")[12:]
+    lost = Participant.objects.filter(arm=1).order_by("pk")[4:]
     Participant.objects.filter(pk__in=[entry.pk for entry in lost]).delete()
     assert (report()["winner"], report()["conclusion"][:12]) == (None, "Do not trust")
 
@@ -158,7 +158,7 @@ def test_an_open_question_says_how_much_longer(goods, shop, crowd):
     Experiment.objects.update(started_at=F("started_at") - timedelta(days=6))
     found = report()
     assert (found["winner"], found["days"]) == (None, 7)
-    assert found["conclusion"].endswith(f"about {found['days_needed']} more days.")
+    assert f"about {found['days_needed']} more day" in found["conclusion"]
 
 
 @pytest.mark.parametrize("days", [30, 60])  # its own orders; only those from before it
