@@ -168,4 +168,4 @@ def _doubt(rule: Rule) -> str:
 
 
 def _phrase(attribute: str, value: str) -> str:
-    return f"{attribute} {'=' * (condition(value).comparison in (None, 'eq'))} {value}"
+    return f"{attribute} {'=' * (not condition(value).is_inequality)} {value}"

@@ -85,7 +85,7 @@ def selection(filters: list[tuple[str, str]]) -> QuerySet[Item]:
             )
         if why := mismatch(name, value):
             raise exceptions.ValidationError({"filter": why})
-        compares = condition(value).comparison not in (None, "eq")
+        compares = condition(value).is_inequality
         groups[fold(name), compares and value].append((name, value))
     for own in groups.values():
         items = items.filter(pk__in=reduce(or_, starmap(matching, own)).values("item"))

@@ -20,6 +20,10 @@ class Condition(NamedTuple):
     comparison: str | None = None  # a name in `operator`
     bound: float = 0
 
+    @property
+    def is_inequality(self) -> bool:
+        return self.comparison not in (None, "eq")
+
     def holds(self, text: str, number: float | None) -> bool:
         """For one folded value. A category may well be named `<5`."""
         if number is None or not self.comparison:

@@ -44,12 +44,12 @@ def erase(
     placed those. Other orders under an address that a browser typed are not the browser's."""
     with db.atomic():
         ids = set(_visitors(people).values_list("pk", flat=True))
-        own = _reports().synced().filter(visitor__in=ids)
+        own = Interaction.reports.synced().filter(visitor__in=ids)
         orders = {*orders, *_orders_of(own)}
         for reports in _reports_of(orders):
             ids.update(reports.filter(visitor__kind=ANONYMOUS).values_list("visitor", flat=True))
         visitors = locked(Visitor.objects.filter(pk__in=ids))
-        orders |= placed_by(_reports().filter(visitor__in=ids))
+        orders |= placed_by(Interaction.reports.filter(visitor__in=ids))
         erasures.mark([p.digest for p in people] + [v.digest for v in visitors], ())
         erase_orders(orders)
         _participations(people).delete()
@@ -63,7 +63,7 @@ def placed_by(reports: Reports) -> set[Order]:
     orders: set[Order] = set()
     told = reports.told().exclude(basket="").values_list("basket", "same_as", "kind", "origin")
     for chunk in db.chunks(told):
-        rows = _reports().synced().filter(basket__in={basket for basket, *_ in chunk})
+        rows = Interaction.reports.synced().filter(basket__in={basket for basket, *_ in chunk})
         stored = {row[0]: row[1:] for row in rows.values_list("digest", "origin", "basket")}
         known = set(stored.values())
         for basket, same_as, kind, origin in chunk:
@@ -83,7 +83,7 @@ def erase_orders(orders: Collection[Order]) -> None:
         erasures.mark((), _orders_of(reports.synced()))
         found = list(reports.values_list("pk", "visitor"))
         for chunk in db.chunks(found):
-            _reports().filter(pk__in=[pk for pk, _ in chunk]).delete()
+            Interaction.reports.filter(pk__in=[pk for pk, _ in chunk]).delete()
             remove_empty(Visitor.objects.filter(pk__in={visitor for _, visitor in chunk}))
 
 
@@ -129,7 +129,7 @@ def export_person(who: Any = None, *, email: str | None = None) -> dict[str, Any
     """All that we have recorded of a person, ready for `json.dumps`."""
     people = _people(who, email, typed=False)
     visitors = _visitors(people + (handles.customers_at(email) if email else []))
-    reports = _reports().filter(visitor__in=visitors)
+    reports = Interaction.reports.filter(visitor__in=visitors)
     events = reports.personal().exclude(same_as__in=reports.synced().values("digest"))
     events = events.annotate(paid=Reports.paid())
     details = {name: name for name in ("kind", "value", "amount", "query", "basket")}
@@ -197,10 +197,6 @@ def _refuse(people: list[Person]) -> None:
         Recommendation.objects.filter(visitor_id__in=ids).delete()
 
 
-def _reports() -> Reports:
-    return Interaction.reports.all()
-
-
 def _orders_of(rows: Reports) -> set[Order]:
     orders = set()
     for origin, basket, record in rows.values_list("origin", "basket", "record"):
@@ -215,7 +211,7 @@ def _reports_of(orders: Collection[Order]) -> Iterator[Reports]:
     """The events of these orders, and the reports of them, a few at a time."""
     numbered = [order for order in orders if ":" in order[0]]
     for chunk in db.chunks(numbered, db.IN_LIMIT // 3):
-        near = _reports().filter(basket__in={basket for _, basket in chunk})
+        near = Interaction.reports.filter(basket__in={basket for _, basket in chunk})
         rows = list(near.synced().values_list("digest", "origin", "basket"))
         unsynced = {basket for _, basket in chunk} - {basket for *_, basket in rows}
         yield near.filter(basket__in=unsynced, origin=Interaction.BROWSER)

@@ -28,9 +28,9 @@ def mismatch(name: str, value: str, numeric: bool = False) -> str:
     values = Attribute.objects.filter(name__iexact=name)
     if not values.exists() or (value and matching(name, value).exists()):
         return ""
-    is_number, compares = values.exclude(number=None).exists(), condition(value).comparison
-    if not is_number and (numeric or compares not in (None, "eq")):
+    is_number, wanted = values.exclude(number=None).exists(), condition(value)
+    if not is_number and (numeric or wanted.is_inequality):
         return _("“%s” is not a number.") % name
-    if is_number and value and not compares:
+    if is_number and value and not wanted.comparison:
         return _("Write a number or a comparison, such as 20, >0.5 or <=1000.")
     return ""

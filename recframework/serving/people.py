@@ -103,22 +103,19 @@ def _settled(visitors: list[int]) -> list[tuple[int, str, str]]:
     return [(visitor, kind, refs[item]) for visitor, kind, item in rows if item in refs]
 
 
-def read_resting(placement: Placement, digests: Collection[int]) -> dict[int, set[str]]:
-    """For each of these people, what they were lately sent, or saw here often and ignored."""
-    resting: dict[int, set[str]] = defaultdict(set)
-    if not (placement.rest_days and digests):
-        return resting
+def read_resting(placement: Placement, who: int) -> set[str]:
+    """What a person was lately sent, or saw here often and ignored."""
     rows = Exposure.objects.filter(
         Q(sent=True) | Q(placement=placement.name),
-        visitor__digest__in=digests,
+        visitor__digest=who,
         visitor__opted_out=False,
         at__gt=timezone.now() - timedelta(days=placement.rest_days),
     )
     # Today's sightings wait for tomorrow, or a list would shift while someone pages through it.
-    today, days = timezone.now().date(), defaultdict(set)
-    columns = ("visitor__digest", "item__catalog", "item__object_id", "sent", "at")
-    for person, catalog, object_id, sent, at in rows.values_list(*columns):
-        days[person, ref := make_ref(catalog, object_id)].add(at.date())
-        if sent or 0 < placement.rest_after <= len(days[person, ref] - {today}):
-            resting[person].add(ref)
+    today, days, resting = timezone.now().date(), defaultdict(set), set()
+    columns = ("item__catalog", "item__object_id", "sent", "at")
+    for catalog, object_id, sent, at in rows.values_list(*columns):
+        days[ref := make_ref(catalog, object_id)].add(at.date())
+        if sent or 0 < placement.rest_after <= len(days[ref] - {today}):
+            resting.add(ref)
     return resting

@@ -97,7 +97,7 @@ class Call:
         if slot.placement.rest_days:
             keep_out_of_caches(request, user)
             if who := identity.person_digest(request if user is None else user):
-                resting = read_resting(slot.placement, [who])[who]
+                resting = read_resting(slot.placement, who)
         if (home := person.scope if person else None) not in self._public:
             self._public[home] = self._for_anyone(config, request, person)
         public = self._public[home]

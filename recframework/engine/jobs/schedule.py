@@ -36,9 +36,13 @@ def tick() -> Iterator[Run]:
 
 
 def may_refresh() -> bool:
-    done, control = Run.objects.filter(kind=Run.Kind.FULL, status=Run.Status.DONE), Control.get()
-    good = done.values("pk", "manifest__format", "plan__read_at").first()
+    good, control = _last_good(), Control.get()
     return bool(good and _is_usable(good, control) and _is_on_show(good["pk"], control))
+
+
+def _last_good() -> Any:
+    done = Run.objects.filter(kind=Run.Kind.FULL, status=Run.Status.DONE)
+    return done.values("pk", "created_at", "manifest__format", "plan__read_at", "report").first()
 
 
 def _is_on_show(full: int, control: Control) -> bool:
@@ -54,10 +58,8 @@ def _is_usable(build: Any, control: Control) -> bool:
 
 def _due() -> str | None:
     control, now = Control.get(), timezone.now()
-    builds = Run.objects.filter(kind=Run.Kind.FULL)
-    latest = builds.values("status", "created_at").first()
-    done = builds.filter(status=Run.Status.DONE)
-    good = done.values("pk", "created_at", "manifest__format", "plan__read_at", "report").first()
+    latest = Run.objects.filter(kind=Run.Kind.FULL).values("status", "created_at").first()
+    good = _last_good()
     may_build = not latest or latest["status"] == Run.Status.DONE
     may_build = may_build or bool(latest and now - latest["created_at"] >= RETRY)
     full = Run.Kind.FULL if may_build else None
