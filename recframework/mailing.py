@@ -19,7 +19,7 @@ from recframework.sales import counting, tokens
 from recframework.serving import arguments, arms
 from recframework.serving.batches import Batches, Job
 from recframework.serving.config import current
-from recframework.serving.people import read_for
+from recframework.serving.people import read_people, read_resting
 from recframework.serving.recommend import Call
 from recframework.serving.results import Results
 
@@ -80,13 +80,15 @@ def _ranked(
         return [Results(call.placement) for _ in users]
     entered = arms.enter(config, usual, [person for person in people if person and person.key])
     slots = [entered.get(person, usual) if person else usual for person in people]
-    read = read_for(usual.goal, {person.digest for person in people if person})
+    digests = {person.digest for person in people if person}
+    read = read_people(usual.goal, digests, batches.refs)
+    rested = read_resting(usual.placement, digests) if usual.placement.rest_days else None
     jobs: dict[int, Job] = {}
     for at, (user, slot) in enumerate(zip(users, slots, strict=True)):
         if slot.filled_by == Filler.STRATEGY:
             # One person's failure, such as having no storefront, must not cost the others theirs.
             with failsoft(f"making lists of {call.placement!r}", but=arguments.MISTAKES):
-                question = call.question(config, slot, user, None, read)
+                question = call.question(config, slot, user, None, read, rested)
                 jobs[at] = Job(slot, question, viewer(user), call.length(slot))
     rankings = dict(zip(jobs, batches.rank(config, list(jobs.values())), strict=True))
     return [

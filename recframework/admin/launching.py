@@ -15,8 +15,6 @@ from recframework.models import Evaluation, Experiment, Placement, Run
 if TYPE_CHECKING:
     from recframework.admin.freshness import Freshness
 
-BUILDS = (Run.Kind.FULL, Run.Kind.REFRESH)
-
 
 def freshness(request: Any) -> "Freshness":
     from recframework.admin.freshness import Freshness

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from recframework.admin import charts
 from recframework.admin.base import Page, may, view
 from recframework.admin.builds import failures, how_runs_start, stalled
-from recframework.admin.launching import BUILDS, build_needed, build_now, freshness, paused
+from recframework.admin.launching import build_needed, build_now, freshness, paused
 from recframework.admin.params import unloaded
 from recframework.admin.parts import Notice, Table, Tool, ago, badge, figures, number, percent
 from recframework.core.goals import Goal
@@ -101,7 +101,7 @@ class OverviewAdmin(Page):
             if not is_on:
                 notices.append(Notice(text, settings * may(request, "change_control")))
         ended = Run.objects.filter(status__in=(Run.Status.DONE, Run.Status.FAILED))
-        for kind in BUILDS:
+        for kind in Run.PUBLISHING:
             last = ended.filter(kind=kind).defer("plan", "manifest").first()
             if last and (kind == Run.Kind.FULL or last.pk > (state.control.published_id or 0)):
                 notices += failures(last)

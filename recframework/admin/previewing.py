@@ -26,7 +26,7 @@ from recframework.engine.jobs.publishing import published_manifest
 from recframework.hosts.reach import viewer
 from recframework.models import Interaction, Item, Placement, Run, Strategy, Visitor
 from recframework.serving import config
-from recframework.serving.people import read_people
+from recframework.serving.people import read_person
 from recframework.serving.question import Ranking
 from recframework.serving.ranking import SELECTION, rank
 from recframework.serving.recommend import Call
@@ -88,7 +88,7 @@ class Previewer:
         self.placement, self.strategy, self.items = placement, strategy, items
         # As a request for a page with these products would ask.
         if scope is None and not items:
-            person = visitor and read_people([visitor.digest]).get(visitor.digest)
+            person = visitor and read_person(visitor.digest)
             scope = person.scope if person and person.scope is not None else self.config.scopes[0]
         if items and scope not in items[-1].scopes:
             scope = items[-1].scope

@@ -29,7 +29,6 @@ CATALOG = 'Such as "shop.product"; empty for imported items. Needed where a site
 USER = "An imported key: a person as files and headless sites name them."
 ACCOUNT = "The primary key of one of the site's users."
 CUSTOMER = "The primary key of one of the site's customers, if it has registered People."
-BY = "Whether keys are primary keys or the Catalog's stable keys. By default either, in that order."
 MAX_FILTERS = 20
 PERSON_FIELDS = ("user", "account", "customer")
 
@@ -129,7 +128,6 @@ class Body(Input):
 
 class NamesItems(Body):
     catalog = text(CATALOG, allow_blank=True)
-    by = serializers.ChoiceField(["pk", "key"], help_text=BY, required=False)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         labels = list(registry.catalogs)

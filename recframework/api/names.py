@@ -14,7 +14,7 @@ from rest_framework import exceptions
 
 from recframework import db
 from recframework.core.conditions import condition
-from recframework.core.keys import digest, make_ref
+from recframework.core.keys import BY_PK, digest, make_ref
 from recframework.core.words import fold
 from recframework.failsoft import failsoft
 from recframework.hosts import registry
@@ -36,7 +36,7 @@ def products(
     the unknown are absent alike."""
     with failsoft("checking which products are visible"):
         if host := registry.catalogs.get(query["catalog"]):
-            ids = object_ids(query, keys)
+            ids = object_ids(host.label, keys)
             whom = viewer(request if person is None else person)
             found = host.fetch(list(ids.values()), request, whom, None if shown else host.public)
             if host.scope and (scope := host.scope_for(request)) is not None:
@@ -51,27 +51,21 @@ def products(
     return {}
 
 
-def object_ids(query: dict[str, Any], keys: list[str]) -> dict[str, str]:
-    """What each key is as a primary key. One that is nobody's may be a stable key."""
-    label, by = query["catalog"], query.get("by")
-    if by == "pk" or not ((host := registry.catalogs.get(label)) and host.key):
+def object_ids(label: str, keys: list[str]) -> dict[str, str]:
+    """The primary key behind each key. What is no product's key may be a primary key itself."""
+    if not (host := registry.catalogs.get(label)):
         return {key: key for key in keys}
-    ids = {} if by else {key: key for key in keys}
-    for chunk in db.chunks(keys, db.IN_LIMIT // 2):
-        stable, plain = (
-            [digest(label, k) for k in chunk],
-            [digest(make_ref(label, k)) for k in chunk],
-        )
-        live = Item.objects.filter(Q(digest__in=stable) | Q(ref_digest__in=plain), retired=False)
-        found = dict(live.values_list("key", "object_id"))
-        taken = set() if by else set(found.values())
-        ids |= {key: found[key] for key in chunk if key in found and key not in taken}
-    return ids
+    ids = {key: key.removeprefix(BY_PK) for key in keys}
+    for chunk in db.chunks(key for key in keys if host.key and ids[key] == key):
+        named = Item.objects.filter(digest__in=[digest(label, key) for key in chunk])
+        # A retired product's key names nothing, and not whoever has it as a primary key.
+        rows = named.values_list("key", "object_id", "retired")
+        ids |= {key: "" if retired else object_id for key, object_id, retired in rows}
+    return {key: object_id for key, object_id in ids.items() if object_id}
 
 
-def refs(query: dict[str, Any], keys: list[str]) -> dict[str, str]:
-    ids = object_ids(query, keys)
-    return {key: make_ref(query["catalog"], pk) for key, pk in ids.items()}
+def refs(label: str, keys: list[str]) -> dict[str, str]:
+    return {key: make_ref(label, pk) for key, pk in object_ids(label, keys).items()}
 
 
 def selection(filters: list[tuple[str, str]]) -> QuerySet[Item]:

@@ -69,7 +69,7 @@ class ListView(PersonalView):
                 question["item"] = next(iter(question.pop("items")), None)
         if keys := query.get("exclude"):
             question["exclude"] = [
-                SimpleNamespace(ref=ref) for ref in names.refs(query, keys).values()
+                SimpleNamespace(ref=ref) for ref in names.refs(query["catalog"], keys).values()
             ]
         if filters := query.get("filter"):
             question["within"] = names.selection(filters)
@@ -103,7 +103,7 @@ class AudienceView(View):
         self.require(self.permission)
         query = inputs.AudienceQuery.read(request.query_params)
         # Not through `visible`: audiences are wanted before a launch.
-        key = names.object_ids(query, [query["item"]]).get(query["item"], "")
+        key = names.object_ids(query["catalog"], [query["item"]]).get(query["item"], "")
         item: Any = SimpleNamespace(ref=make_ref(query["catalog"], key))
         host = registry.catalogs.get(query["catalog"])
         if host:
@@ -133,11 +133,11 @@ def _member(member: Any) -> dict[str, Any]:
 
 def _card(card: Card, with_token: bool | None) -> dict[str, Any]:
     """No score: it can be a sales figure."""
-    host = registry.catalogs.get(label := split_ref(card.result.ref)[0])
+    label, object_id = split_ref(card.result.ref)
     return {
         "key": card.result.key,
         "catalog": label,
-        **({"stable_key": host.key_of(card.object)} if host and host.key else {}),
+        "pk": object_id if label else None,
         "title": card.title,
         "url": card.url,
         "image": card.image,

@@ -49,7 +49,7 @@ PERMITTED: list[Any] = [{"site": []}]
 class Card(fields.Serializer):
     key = fields.CharField()
     catalog = fields.CharField()
-    stable_key = fields.CharField(required=False, help_text="Such as its SKU.")
+    pk = fields.CharField(allow_null=True, help_text="The primary key of the site's own object.")
     title = fields.CharField()
     url = fields.CharField()
     image = fields.CharField()

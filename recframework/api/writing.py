@@ -27,7 +27,7 @@ from recframework.serving import config
 Batch = dict[str, dict[str, Any]]  # by the prefix that names each entry in an error
 
 MAX_OWN_EVENTS = 50
-OWN_FIELDS = {"kind", "item", "catalog", "by", "query"}
+OWN_FIELDS = {"kind", "item", "catalog", "query"}
 TOKENS_PER_REQUEST = 10  # what a larger report is charged by
 
 
@@ -134,15 +134,14 @@ def _events(batch: Batch) -> list[Event]:
 
 
 def _naming(entry: dict[str, Any]) -> tuple[Any, ...]:
-    return entry.get("catalog"), entry.get("by"), entry.get("item")
+    return entry.get("catalog"), entry.get("item")
 
 
 def _refs(entries: list[dict[str, Any]]) -> dict[tuple[Any, ...], str]:
     found: dict[tuple[Any, ...], str] = {}
-    for catalog, by in {_naming(entry)[:2] for entry in entries}:
-        keys = [entry["item"] for entry in entries if _naming(entry)[:2] == (catalog, by)]
-        own = names.refs({"catalog": catalog, "by": by}, keys)
-        found |= {(catalog, by, key): ref for key, ref in own.items()}
+    for catalog in {entry["catalog"] for entry in entries}:
+        keys = [entry["item"] for entry in entries if entry["catalog"] == catalog]
+        found |= {(catalog, key): ref for key, ref in names.refs(catalog, keys).items()}
     return found
 
 

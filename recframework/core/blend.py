@@ -62,10 +62,7 @@ class Blend:
 
     def scores(self, votes: np.ndarray) -> np.ndarray:
         """The votes summed. A learned sum is a log of odds, and becomes odds against the best."""
-        total = votes.sum(axis=0)
-        if not self.learned:
-            return total
-        return np.exp((total - total.max(axis=-1, keepdims=True, initial=-1e9)).clip(-60))
+        return self._from_total(votes.sum(axis=0))
 
     def apply(self, signals: Sequence[str], share: np.ndarray) -> np.ndarray:
         """The `scores` of the `votes`, without keeping each signal's apart."""
@@ -73,7 +70,12 @@ class Blend:
             return self.scores(self.votes(signals, share))
         weights = self._by_curve(signals).ravel()
         total = weights @ curves(share).reshape(len(weights), math.prod(share.shape[1:]))
-        return self.scores(total.reshape(1, *share.shape[1:]))
+        return self._from_total(total.reshape(share.shape[1:]))
+
+    def _from_total(self, total: np.ndarray) -> np.ndarray:
+        if not self.learned:
+            return total
+        return np.exp(np.maximum(total - total.max(axis=-1, keepdims=True, initial=-1e9), -60))
 
     def _by_curve(self, signals: Sequence[str]) -> np.ndarray:
         if (key := tuple(signals)) not in self._tables:

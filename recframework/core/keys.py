@@ -5,6 +5,7 @@ import re
 from hashlib import blake2b
 
 MAX_KEY_LENGTH = 255
+BY_PK = "pk:"  # before a primary key, it makes a key of it
 MAX_NUMBER = 1e15  # above any price, and its square still fits the floats that builds use
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 

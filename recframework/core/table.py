@@ -41,9 +41,16 @@ class ScopeTable:
         return _search(*self._by_ref, np.array(refs, object))
 
     def ref(self, number: int) -> str:
+        if self._direct is not None:
+            return self.refs[self._direct.item(number)] if number < len(self._direct) else ""
         ascending, positions = self._by_number
         at = bisect_left(ascending.data, number)  # NumPy takes ten times as long for one
         return self.refs[positions[at]] if at < len(ascending) and ascending[at] == number else ""
+
+    def is_known_by_pk(self, ref: str) -> bool:
+        """Whether the build found the item's key to be its primary key, empty or another's."""
+        [position] = self.find_refs([ref])
+        return bool(position and not self.checks[position])
 
     def profile(self, positions: Sequence[int], weights: Sequence[float] | float = 1) -> np.ndarray:
         """The weighted sum of these items' features."""

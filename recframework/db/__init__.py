@@ -93,6 +93,13 @@ def marks(values: Collection[Any]) -> str:
     return ",".join(["%s"] * len(values))
 
 
+def joined(expression: str) -> str:
+    """The aggregate that puts commas between values."""
+    if connections[alias()].vendor == "postgresql":
+        return f"STRING_AGG(CAST({expression} AS TEXT), ',')"
+    return f"GROUP_CONCAT({expression})"
+
+
 def select(sql: str, params: Sequence[Any] = ()) -> list[Any]:
     """Plain SQL for the few queries on every page, where the ORM costs ten times the query."""
     with connections[alias()].cursor() as cursor:

@@ -12,7 +12,7 @@ from django.utils.module_loading import import_string
 
 from recframework import db
 from recframework.conf import setting
-from recframework.core.keys import digest, make_ref
+from recframework.core.keys import BY_PK, digest, make_ref
 from recframework.hosts import registry
 from recframework.hosts.hashing import keyed_hash
 from recframework.hosts.people import People
@@ -55,13 +55,23 @@ def item_ref(item: Any) -> str:
     return item.ref
 
 
-def through_stable_keys(refs: list[str]) -> list[str]:
+def through_keys(refs: list[str]) -> list[str]:
     """The same refs, but one made from a key that a Catalog knows now names that object."""
-    labels = [catalog.label for catalog in registry.catalogs.values() if catalog.key]
-    wanted = {digest(label, ref[1:]): ref for ref in refs if ref[0] == ":" for label in labels}
-    found: dict[str, str] = {}
-    for chunk in db.chunks(wanted):
-        found |= {wanted[item.digest]: item.ref for item in Item.objects.filter(digest__in=chunk)}
+    # A primary key says too little where there are several catalogues.
+    alone = len(registry.catalogs) == 1
+    labels = [label for label, catalog in registry.catalogs.items() if catalog.key or alone]
+    bare = {ref: ref[1:] for ref in refs if ref[0] == ":" and labels}
+    wanted = {digest(label, key): ref for ref, key in bare.items() for label in ("", *labels)}
+    found = {
+        ref: make_ref(labels[0], key.removeprefix(BY_PK))
+        for ref, key in bare.items()
+        if alone and key.startswith(BY_PK)
+    }
+    items = (item for chunk in db.chunks(wanted) for item in Item.objects.filter(digest__in=chunk))
+    # The last wins. An imported item gives way to a stable key, but not to a mere primary key.
+    order = [label for label in labels if not registry.catalogs[label].key]
+    order += ["", *(label for label in labels if label not in order)]
+    found |= {wanted[i.digest]: i.ref for i in sorted(items, key=lambda i: order.index(i.catalog))}
     return [found.get(ref, ref) for ref in refs]
 
 

@@ -12,7 +12,15 @@ from django.utils import timezone, translation
 
 from recframework import db
 from recframework.conf import setting
-from recframework.core.keys import MAX_KEY_LENGTH, MAX_NUMBER, digest, make_ref, split_ref, storable
+from recframework.core.keys import (
+    BY_PK,
+    MAX_KEY_LENGTH,
+    MAX_NUMBER,
+    digest,
+    make_ref,
+    split_ref,
+    storable,
+)
 from recframework.db import bulk
 from recframework.hosts import lookups, registry
 from recframework.hosts.catalog import Catalog
@@ -135,7 +143,7 @@ def _records(
 def _record(catalog: Catalog, obj: Model, found: dict[str, str], private: set[str]) -> ItemRecord:
     object_id, key = str(obj.pk), catalog.key_of(obj)
     if not key or found.setdefault(key, object_id) != object_id:
-        key = f"pk:{object_id}"  # it has no stable key, or shares one with an older object
+        key = BY_PK + object_id  # it has no stable key, or shares one with an older object
         found[key] = object_id
     attributes: list[Value] = []
     secret = [*catalog.private, *setting("PRIVATE_ATTRIBUTES")]

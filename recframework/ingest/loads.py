@@ -13,7 +13,6 @@ from typing import Any
 
 import orjson
 from django.db import DatabaseError, connections
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from recframework import db
@@ -71,7 +70,7 @@ def loading(name: str, waiting: Callable[[Import], None]) -> Iterator[Load]:
     try:
         while True:
             recover(load)
-            if not (ahead := _stored(Import).filter(complete=False, pk__lt=load.id).first()):
+            if not (ahead := Import.objects.filter(complete=False, pk__lt=load.id).first()):
                 break
             waiting(ahead)
             load.beat()
@@ -80,11 +79,11 @@ def loading(name: str, waiting: Callable[[Import], None]) -> Iterator[Load]:
         yield load
         with db.atomic():
             load._update(complete=True)
-            if _stored(Amendment).count() <= FEW_AMENDMENTS:
+            if Amendment.objects.count() <= FEW_AMENDMENTS:
                 _amend()
     except BaseException:
         with suppress(DatabaseError):  # then it is left to the next import
-            if not _stored(Import).filter(pk=load.id, complete=True).exists():
+            if not Import.objects.filter(pk=load.id, complete=True).exists():
                 _undo(load.id, lambda: None)
         raise
     _amend()
@@ -93,7 +92,7 @@ def loading(name: str, waiting: Callable[[Import], None]) -> Iterator[Load]:
 def recover(own: Load | None = None) -> None:
     """Undo or finish the loads that were cut short."""
     beat = own.beat if own else lambda: None
-    unfinished = _stored(Import).filter(complete=False).exclude(pk=own.id if own else 0)
+    unfinished = Import.objects.filter(complete=False).exclude(pk=own.id if own else 0)
     cutoff = timezone.now() - (LEASE if own else PATIENCE)
     unfinished.filter(heartbeat_at__lt=cutoff).update(heartbeat_at=None)
     for load_id in unfinished.filter(heartbeat_at=None).values_list("pk", flat=True):
@@ -101,17 +100,13 @@ def recover(own: Load | None = None) -> None:
     _amend(beat)
 
 
-def _stored(model: Any) -> QuerySet[Any]:
-    return model.objects.all()
-
-
 def _undo(load_id: int, beat: Callable[[], None]) -> None:
     Import.objects.filter(pk=load_id).update(heartbeat_at=None)
     for rows in (
-        _stored(Amendment).filter(load=load_id),
+        Amendment.objects.filter(load=load_id),
         Interaction.reports.filter(load=load_id),
-        _stored(Item).filter(load=load_id),
-        _stored(Visitor).filter(kind__in=(IMPORTED, SESSION), opted_out=False, interactions=None),
+        Item.objects.filter(load=load_id),
+        Visitor.objects.filter(kind__in=(IMPORTED, SESSION), opted_out=False, interactions=None),
     ):
         for page in db.pages(rows):
             for chunk in db.chunks(pk for (pk,) in page):
@@ -121,7 +116,7 @@ def _undo(load_id: int, beat: Callable[[], None]) -> None:
 
 
 def _amend(beat: Callable[[], None] = lambda: None) -> None:
-    due = _stored(Amendment).filter(load__complete=True).order_by("pk")
+    due = Amendment.objects.filter(load__complete=True).order_by("pk")
     while amendment := due.first():
         beat()
         data = orjson.loads(bytes(amendment.data))
@@ -134,8 +129,8 @@ def _amend(beat: Callable[[], None] = lambda: None) -> None:
 
 def _of_stored_items(events: list[Event]) -> list[Event]:
     stored: set[int | None] = {None}
-    for chunk in db.chunks({event.item_id for event in events} - stored):
-        stored.update(_stored(Item).filter(pk__in=chunk).values_list("pk", flat=True))
+    for chunk in db.chunks({event.item_id for event in events if event.item_id}):
+        stored.update(Item.objects.filter(pk__in=chunk).values_list("pk", flat=True))
     return [event for event in events if event.item_id in stored]
 
 

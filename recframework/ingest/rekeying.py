@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from recframework import db
-from recframework.core.keys import digest
+from recframework.core.keys import BY_PK, digest
 from recframework.db import bulk
 from recframework.ingest.items import ITEMS_PER_TRANSACTION, ItemRecord
 from recframework.models import FormerKey, Item
@@ -40,7 +40,7 @@ def _is_same(
     item: Item, record: ItemRecord, heir: ItemRecord | None, edited: Collection[str]
 ) -> bool:
     """`heir` is the object that has the Item's key now."""
-    had_no_key = item.key in (item.object_id, f"pk:{item.object_id}")
+    had_no_key = item.key in (item.object_id, BY_PK + item.object_id)
     if heir and heir.title == item.title:
         return False
     if record.title == item.title or (had_no_key and not heir):

@@ -23,6 +23,7 @@ class Run(models.Model):
         FAILED = "failed", _("Failed")
         CANCELLED = "cancelled", _("Cancelled")
 
+    PUBLISHING = (Kind.FULL, Kind.REFRESH)
     OPEN = (Status.QUEUED, Status.RUNNING)
 
     kind = models.CharField(_("kind"), max_length=8, choices=Kind, default=Kind.FULL)

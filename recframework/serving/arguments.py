@@ -11,7 +11,7 @@ from recframework.hosts import identity, registry
 from recframework.hosts.caching import keep_out_of_caches
 from recframework.models import Item, Visitor
 from recframework.serving.config import Config, Slot
-from recframework.serving.people import read_for
+from recframework.serving.people import read_person
 from recframework.serving.question import Person
 
 
@@ -39,7 +39,7 @@ def person_of(
     """The history of whoever a list is for, unless it has been `read` with others' already."""
     who = request if user is None else user
     known = identity.person_digest(who)
-    person = (read_for(goal, [known]) if read is None else read).get(known) if known else None
+    person = (read_person(known, goal) if read is None else read.get(known)) if known else None
     # The list of someone who refuses to be followed must not be served to those who do not.
     if person or (identity.is_request(who) and not identity.may_follow(who)):
         keep_out_of_caches(request, user)
@@ -95,7 +95,7 @@ def find_scope(
 
 def _scopes_of(item: Any) -> list[str]:
     obj = item if isinstance(item, Model) else getattr(item, "object", item)
-    [ref] = identity.through_stable_keys([identity.item_ref(obj)])
+    [ref] = identity.through_keys([identity.item_ref(obj)])
     label, object_id = split_ref(ref)
     if not (catalog := registry.catalogs.get(label)):
         stored = Item.objects.filter(ref_digest=digest(ref)).first()

@@ -1,7 +1,7 @@
 """Many people's lists through the one ranking function, sharing the queries that they can."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from recframework import db
@@ -24,19 +24,42 @@ class Job(NamedTuple):
     n: int
 
 
+class KeptRows(Mapping[Key, bytes]):
+    """Reads a row when it is first looked up. Most people need only their own."""
+
+    def __init__(self) -> None:
+        self.kept: dict[Key, bytes] = {}  # empty where none is stored
+
+    def read(self, keys: list[Key]) -> None:
+        self.kept |= dict.fromkeys(keys, b"") | read_rows(keys)
+
+    def __contains__(self, key: Any) -> bool:
+        if key not in self.kept:
+            self.read([key])
+        return bool(self.kept[key])
+
+    def __getitem__(self, key: Key) -> bytes:
+        if key not in self:
+            raise KeyError(key)
+        return self.kept[key]
+
+    def __iter__(self) -> Iterator[Key]:
+        return filter(self.kept.get, self.kept)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
 class SharedStore(DatabaseStore):
     """For all who see the same products. While `guessing`, it takes for visible what it has not
     fetched yet, so that one query can then fetch what a whole batch came to need."""
 
-    def __init__(self, scope: str, config: Config, viewer: Any, rows: dict[Key, bytes]) -> None:
+    def __init__(self, scope: str, config: Config, viewer: Any, rows: KeptRows) -> None:
         super().__init__(None, scope, config, viewer)
         self.stored, self.objects, self.guessing = rows, dict[str, Any](), False
 
-    def rows(self, keys: Collection[Key], private: Collection[Key] = ()) -> Mapping[Key, bytes]:
-        wanted = [*keys, *private]
-        if unread := [key for key in wanted if key not in self.stored]:
-            self.stored |= dict.fromkeys(unread, b"") | read_rows(unread)
-        return {key: self.stored[key] for key in wanted if self.stored[key]}
+    def rows(self, keys: Iterable[Key], private: Iterable[Key] = ()) -> Mapping[Key, bytes]:
+        return self.stored
 
     def visible(self, refs: list[str]) -> Mapping[str, Any]:
         if not self.guessing:
@@ -51,7 +74,7 @@ class Batches:
 
     def __init__(self) -> None:
         self.stores: dict[Any, SharedStore] = {}
-        self.rows: dict[Key, bytes] = {}
+        self.rows, self.refs = KeptRows(), dict[str, str]()
         self.version, self.since = 0, 0.0
 
     def rank(self, config: Config, jobs: list[Job]) -> list[Ranking]:
@@ -75,17 +98,17 @@ class Batches:
                 else:
                     rankings[at] = ranked(at)
         for key in own:
-            self.rows.pop(key, None)
+            self.rows.kept.pop(key, None)
         return [rankings[at] for at in range(len(jobs))]
 
     def _forget_if_due(self, config: Config) -> None:
-        size = len(self.rows) + sum(len(store.objects) + 1 for store in self.stores.values())
+        size = len(self.rows.kept) + sum(len(store.objects) + 1 for store in self.stores.values())
         if (
             config.version != self.version
             or size > KEPT
             or time.monotonic() > self.since + FRESH_FOR
         ):
-            self.stores, self.rows = {}, {}
+            self.stores, self.rows, self.refs = {}, KeptRows(), {}
             self.version, self.since = config.version, time.monotonic()
 
     def _read_own_rows(self, jobs: list[Job]) -> list[Key]:
@@ -96,7 +119,7 @@ class Batches:
             if question.person and lists.goal.is_personal
             for list_set in lists.sets
         ]
-        self.rows |= dict.fromkeys(keys, b"") | read_rows(keys)
+        self.rows.read(keys)
         return keys
 
     def _store(self, config: Config, job: Job) -> SharedStore:

@@ -1,7 +1,8 @@
 """Scores become candidates in order, each with the reason from the row that did most for it."""
 
+from bisect import bisect
 from collections.abc import Callable
-from itertools import takewhile
+from itertools import accumulate, takewhile
 
 import numpy as np
 from django.utils.translation import gettext_noop
@@ -11,7 +12,7 @@ from recframework.core.rows import Why
 from recframework.models import Placement
 from recframework.serving.lists import Lists
 from recframework.serving.question import Candidates, Person, Pick
-from recframework.serving.recall import Evidence, Recall
+from recframework.serving.recall import NONE, Evidence, Recall
 from recframework.serving.scoring import Scored, score
 
 DEEPEST = 1200  # that are handed on: enough for the last page that can be asked for
@@ -89,8 +90,8 @@ def _best(evidence: Evidence, recall: Recall, placement: Placement) -> Candidate
         # What will be left out goes last, so that it takes up none of the places owed.
         owned = () if placement.repeats else taste.person.owned
         gone = taste.person.refused.union(owned, recall.question.exclude)
-        refs = evidence.table.refs[positions := scored.positions[columns]]
-        out = np.fromiter(map(gone.__contains__, refs), bool, len(refs))
+        refs = evidence.table.refs.take(positions := scored.positions[columns]).tolist()
+        out = np.frombuffer(bytes(map(gone.__contains__, refs)), bool)
         order = taste.reorder(positions[~out], evidence.learned)
         columns = np.concatenate([columns[~out][order], columns[out]])
     positions, shop = scored.positions[columns], evidence.shop
@@ -116,19 +117,20 @@ def _already_had(evidence: Evidence, recall: Recall, positions: np.ndarray) -> n
 def _origins(evidence: Evidence, scored: Scored, columns: np.ndarray, unlinked: Origin) -> Origin:
     """Rows are stored best first, so a link's pull is its row's weight over its place there."""
     fresh, rows = [*evidence.items, *evidence.searches], evidence.rows
-    pulls = np.array([*(each.weights[0] for each in fresh), OWN_ROW])
-    sizes = np.array([len(row) for row in rows], int)
-    owners = np.arange(len(rows)).repeat(sizes)
-    places = np.arange(len(owners)) - (sizes.cumsum() - sizes)[owners]
-    weakest_first = (pulls[owners] / (places + 3)).argsort()
+    starts = [0, *accumulate(map(len, rows))]
+    weights = [*(each.weights[0] for each in fresh), OWN_ROW]
+    pulls = [w / np.arange(3, len(row) + 3) for w, row in zip(weights, rows, strict=False)]
+    # A stable sort finds each row to be a run that is in order already.
+    weakest_first = np.concatenate([NONE, *pulls]).argsort(kind="stable")
     strongest = np.full(len(scored.positions), -1)
     strongest[scored.links[weakest_first]] = weakest_first
 
     def origin(at: int) -> tuple[Why | None, str]:
         if (link := strongest.item(columns.item(at))) < 0:
             return unlinked(at)
-        owner = owners.item(link)
-        return rows[owner].why(places.item(link)), fresh[owner].query if owner < len(fresh) else ""
+        owner = bisect(starts, link) - 1
+        search = fresh[owner].query if owner < len(fresh) else ""
+        return rows[owner].why(link - starts[owner]), search
 
     return origin
 

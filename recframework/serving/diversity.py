@@ -15,16 +15,22 @@ LOOK_AHEAD = 200  # past this many near-duplicates in waiting, the list has noth
 def spread(picks: Iterator[Pick], level: str, bought: set[int]) -> Iterator[Pick]:
     """Hold near-duplicates back until their turn. Who bought one of a family needs fewer."""
     shown: list[int] = []
+    strong = level == Placement.Diversity.STRONG
 
     def has_room(family: int) -> bool:
-        most, run = STRONG if level == Placement.Diversity.STRONG or family in bought else MILD
+        most, run = STRONG if strong or family in bought else MILD
         return not family or shown[-(run - 1) :].count(family) < most
 
     waiting: list[Pick] = []
     for pick in picks:
-        waiting.append(pick)
-        while ready := next((p for p in waiting if has_room(p.family)), None) or (
-            waiting[0] if len(waiting) > LOOK_AHEAD else None
+        if has_room(pick.family):  # none that waits has, or it would have gone
+            shown.append(pick.family)
+            yield pick
+        else:
+            waiting.append(pick)
+        while waiting and (
+            ready := next((p for p in waiting if has_room(p.family)), None)
+            or (waiting[0] if len(waiting) > LOOK_AHEAD else None)
         ):
             waiting.remove(ready)
             shown.append(ready.family)

@@ -9,7 +9,7 @@ from recframework.hosts import identity
 from recframework.hosts.caching import keep_out_of_caches
 from recframework.models import Attribute
 from recframework.serving.config import current
-from recframework.serving.people import read_people
+from recframework.serving.people import read_person
 from recframework.serving.taste import likings
 
 EVENTS = 200
@@ -42,7 +42,7 @@ def interests(who: Any, n: int = 8) -> list[Interest]:
 
 def _liking(digest: int | None, top_rating: float) -> dict[int, Any]:
     liking: dict[int, float] = defaultdict(float)
-    if person := digest and read_people([digest], EVENTS).get(digest):
+    if person := digest and read_person(digest, most=EVENTS):
         for step, (event, weight) in enumerate(likings(person, top_rating)):
             if event.number:
                 liking[event.number] += weight * 0.5 ** (step / EVENTS_TO_HALVE)

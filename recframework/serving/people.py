@@ -19,55 +19,99 @@ from recframework.serving.question import Event, Person
 
 EVENTS = 24  # of a person, the latest that are read
 OWN_EVENTS = 300  # the same, for a list of what they viewed or bought
+MOST_JOINED = 10_000  # ids that are taken from one text, since MariaDB cuts it at a megabyte
 VISIT, DAY = timedelta(hours=1), timedelta(days=1)
 UNDATED = 365  # days before a person's first dated event, at which their others are put
+
+People = dict[int, Person]
 
 # As `Interaction.reports.personal()`.
 _COUNTED = f"""(e.load_id IS NULL
     OR e.load_id NOT IN (SELECT id FROM {Import._meta.db_table} WHERE NOT complete))
     AND (e.same_as IS NULL OR EXISTS (SELECT 1 FROM {Interaction._meta.db_table} s
         WHERE s.digest = e.same_as AND COALESCE(s.visitor_id, 0) <> e.visitor_id))"""
+_OWN = f"""
+    SELECT e.id, e.kind, e.item_id, e.value, e.query, e.at, e.visitor_id, {{}} AS dated
+    FROM {Visitor._meta.db_table} v JOIN {Interaction._meta.db_table} e ON e.visitor_id = v.id
+    WHERE v.digest = %(who)s AND NOT v.opted_out AND %(only)s IN ('', e.kind) AND {_COUNTED}
+        AND {{}} ORDER BY e.at DESC, e.id DESC LIMIT %(most)s
+"""
 # As in a build, an event with no date counts as the oldest. So does one dated in the future.
+# Each part follows the index, so a long history costs no more than a short one.
 _LATEST = f"""
     SELECT e.id, e.kind, e.item_id, i.catalog, i.object_id, e.value, e.query, e.at, e.dated,
-        e.visitor_id, i.scope, e.at >= %s, i.other_scopes IS NULL
+        e.visitor_id, i.scope, e.at >= %(lately)s, i.other_scopes IS NULL
     FROM (
-        SELECT e.id, e.kind, e.item_id, e.value, e.query, e.at, e.visitor_id,
-            CASE WHEN e.at <= %s THEN 1 ELSE 0 END AS dated
-        FROM {Visitor._meta.db_table} v JOIN {Interaction._meta.db_table} e ON e.visitor_id = v.id
-        WHERE v.digest = %s AND NOT v.opted_out AND %s IN ('', e.kind) AND {_COUNTED}
-        ORDER BY dated DESC, e.at DESC, e.id DESC LIMIT %s
+        SELECT * FROM ({_OWN.format(1, "e.at <= %(horizon)s")}) dated
+        UNION ALL SELECT * FROM ({_OWN.format(0, "e.at > %(horizon)s")}) future
+        UNION ALL SELECT * FROM ({_OWN.format(0, "e.at IS NULL")}) undated
     ) e LEFT JOIN {Item._meta.db_table} i ON i.id = e.item_id
-    ORDER BY e.dated DESC, e.at DESC, e.id DESC
+    ORDER BY e.dated DESC, e.at DESC, e.id DESC LIMIT %(most)s
 """
-_SETTLED = f"""e.kind IN ({marks(kinds.settled(False))}) AND {_COUNTED}"""
-_EVENTS, _ITEMS = f"{Interaction._meta.db_table} e", f"{Item._meta.db_table} i"
+_SETTLED = f"""
+    SELECT {{}} FROM {Interaction._meta.db_table} e {{}}
+    WHERE e.kind IN ({marks(kinds.settled(repeats=False))}) AND {_COUNTED}
+        AND e.visitor_id IN ({{}})
+"""
+_ITEMS = f"{Item._meta.db_table} i"
 
 
-def read_for(goal: Goal, digests: Collection[int]) -> dict[int, Person]:
-    """As much of these people as a list for this goal needs."""
-    if own := goal.traits.own:
-        return read_people(digests, OWN_EVENTS, own)
-    return read_people(digests)
+def read_person(who: int, goal: Goal = Goal.PERSONAL, most: int = EVENTS) -> Person | None:
+    """As much of someone as a list for this goal needs; None if we know nothing of them."""
+    people, unfinished = _latest(goal, [who], most)
+    for person in unfinished.values():
+        _finish(person)
+    return people.get(who)
 
 
-def read_people(digests: Collection[int], most: int = EVENTS, only: str = "") -> dict[int, Person]:
-    """What each did lately, or `only` that of one kind, and all that they own or refused. Those of
-    whom we know nothing are absent."""
-    people, unfinished = {}, {}
-    connection, now = connections[db.alias()], timezone.now()
-    times = list(map(connection.ops.adapt_datetimefield_value, (now - VISIT, now + DAY)))
+def read_people(goal: Goal, digests: Collection[int], refs: dict[str, str]) -> People:
+    """The same for many. They have mostly the same items, whose `refs` are therefore kept."""
+    people, unfinished = _latest(goal, digests)
+    if not unfinished:
+        return people
+    # One text of ids for each person is fetched in half the time of a row for each id.
+    both = (kinds.OWNED, kinds.REFUSED)
+    texts = (db.joined(f"CASE WHEN e.kind IN ({marks(own)}) THEN e.item_id END") for own in both)
+    columns = f"e.visitor_id, COUNT(e.item_id), {', '.join(texts)}"
+    sql = f"{_SETTLED.format(columns, '', marks(unfinished))} GROUP BY e.visitor_id"
+    given = [*kinds.OWNED, *kinds.REFUSED, *kinds.settled(repeats=False), *unfinished]
+    found = db.select(sql, given)
+    split = {text: text.split(",") for row in found for text in row[2:] if text}
+    for ids in db.chunks(map(int, set[str]().union(*split.values()).difference(refs, [""]))):
+        sql = f"SELECT id, catalog, object_id FROM {_ITEMS} WHERE id IN ({marks(ids)})"
+        refs |= {str(pk): make_ref(catalog, key) for pk, catalog, key in db.select(sql, ids)}
+    for visitor, count, owned, refused in found:
+        person = unfinished[visitor]
+        if count > MOST_JOINED:
+            _finish(person)
+            continue
+        person.owned.update(filter(None, map(refs.get, split.get(owned, ()))))
+        person.refused.update(filter(None, map(refs.get, split.get(refused, ()))))
+    return people
+
+
+def _finish(person: Person) -> None:
+    """Add all that they own or refused."""
+    joined = f"JOIN {_ITEMS} ON i.id = e.item_id"
+    sql = _SETTLED.format("e.kind, i.catalog, i.object_id", joined, "%s")
+    for kind, catalog, key in db.select(sql, [*kinds.settled(repeats=False), person.id]):
+        (person.refused if kind in kinds.REFUSED else person.owned).add(make_ref(catalog, key))
+
+
+def _latest(goal: Goal, digests: Collection[int], most: int = EVENTS) -> tuple[People, People]:
+    """By digest, what each did lately; and by id, those who may own or have refused more."""
+    people, unfinished, only = {}, {}, goal.traits.own or ""
+    connection, now, most = connections[db.alias()], timezone.now(), OWN_EVENTS if only else most
+    lately, horizon = map(connection.ops.adapt_datetimefield_value, (now - VISIT, now + DAY))
+    given = {"lately": lately, "horizon": horizon, "only": only, "most": most}
     with connection.cursor() as cursor:
         for who in digests:
-            cursor.execute(_LATEST, [*times, who, only, most])
+            cursor.execute(_LATEST, given | {"who": who})
             if rows := cursor.fetchall():
                 person = people[who] = _person(rows)
                 if len(rows) == most or only:
                     unfinished[person.id] = person
-    for visitor, kind, ref in _settled(list(unfinished)) if unfinished else ():
-        person = unfinished[visitor]
-        (person.refused if kind in kinds.REFUSED else person.owned).add(ref)
-    return people
+    return people, unfinished
 
 
 def _person(rows: list[Any]) -> Person:
@@ -87,35 +131,19 @@ def _person(rows: list[Any]) -> Person:
     )
 
 
-def _settled(visitors: list[int]) -> list[tuple[int, str, str]]:
-    """Each one's purchases, ratings and refusals. Many people's are mostly of the same items."""
-    where = f"e.visitor_id IN ({marks(visitors)}) AND {_SETTLED}"
-    given = [*visitors, *kinds.settled(repeats=False)]
-    if len(visitors) == 1:
-        joined = f"{_EVENTS} JOIN {_ITEMS} ON i.id = e.item_id WHERE {where}"
-        rows = db.select(f"SELECT e.kind, i.catalog, i.object_id FROM {joined}", given)
-        return [(visitors[0], kind, make_ref(catalog, key)) for kind, catalog, key in rows]
-    rows = db.select(f"SELECT e.visitor_id, e.kind, e.item_id FROM {_EVENTS} WHERE {where}", given)
-    refs: dict[int, str] = {}
-    for ids in db.chunks({item for *_, item in rows if item}):
-        sql = f"SELECT id, catalog, object_id FROM {_ITEMS} WHERE id IN ({marks(ids)})"
-        refs |= {pk: make_ref(catalog, key) for pk, catalog, key in db.select(sql, ids)}
-    return [(visitor, kind, refs[item]) for visitor, kind, item in rows if item in refs]
-
-
-def read_resting(placement: Placement, who: int) -> set[str]:
-    """What a person was lately sent, or saw here often and ignored."""
+def read_resting(placement: Placement, digests: Collection[int]) -> dict[int, set[str]]:
+    """What each was lately sent, or saw here often and ignored."""
     rows = Exposure.objects.filter(
         Q(sent=True) | Q(placement=placement.name),
-        visitor__digest=who,
+        visitor__digest__in=digests,
         visitor__opted_out=False,
         at__gt=timezone.now() - timedelta(days=placement.rest_days),
     )
     # Today's sightings wait for tomorrow, or a list would shift while someone pages through it.
-    today, days, resting = timezone.now().date(), defaultdict(set), set()
-    columns = ("item__catalog", "item__object_id", "sent", "at")
-    for catalog, object_id, sent, at in rows.values_list(*columns):
-        days[ref := make_ref(catalog, object_id)].add(at.date())
-        if sent or 0 < placement.rest_after <= len(days[ref] - {today}):
-            resting.add(ref)
+    today, days, resting = timezone.now().date(), defaultdict(set), defaultdict(set)
+    columns = ("visitor__digest", "item__catalog", "item__object_id", "sent", "at")
+    for who, catalog, object_id, sent, at in rows.values_list(*columns):
+        days[who, ref := make_ref(catalog, object_id)].add(at.date())
+        if sent or 0 < placement.rest_after <= len(days[who, ref] - {today}):
+            resting[who].add(ref)
     return resting

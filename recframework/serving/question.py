@@ -1,8 +1,10 @@
 """What ranking is given, and what it gives back. Nothing here touches a database."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
+
+from recframework.core.table import ScopeTable
 
 Key = tuple[int, int]  # a set of rows, and a subject in it
 Values = Mapping[str, list[tuple[str, float | None]]]  # folded name to folded values and numbers
@@ -11,8 +13,9 @@ Values = Mapping[str, list[tuple[str, float | None]]]  # folded name to folded v
 class Store(Protocol):
     """Where ranking reads: the database for pages and previews, memory for replays of history."""
 
-    def rows(self, keys: Collection[Key], private: Collection[Key] = ()) -> Mapping[Key, bytes]:
-        """The stored rows among both. The `private` ones are never cached."""
+    def rows(self, keys: Iterable[Key], private: Iterable[Key] = ()) -> Mapping[Key, bytes]:
+        """The stored rows among both. The `private` ones are never cached. A store that finds
+        each row when it is looked up need not go through them."""
 
     def attributes(self, refs: list[str], names: set[str]) -> Mapping[str, Values]: ...
 
@@ -90,3 +93,4 @@ class Ranking:
     picks: list[Pick] = field(default_factory=list)
     objects: dict[str, Any] = field(default_factory=dict)  # visible results, and items they name
     left_out: dict[str, tuple[str, str]] = field(default_factory=dict)  # the step, and which rule
+    table: ScopeTable | None = None

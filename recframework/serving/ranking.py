@@ -40,7 +40,8 @@ def rank(config: Config, slot: Slot, question: Question, store: Store, n: int) -
 
 
 def _rank(slot: Slot, recall: Recall, n: int, left_out: dict[str, Any] | None = None) -> Ranking:
-    placement, store, out = slot.placement, recall.store, Ranking(left_out=left_out or {})
+    placement, store = slot.placement, recall.store
+    out = Ranking(left_out=left_out or {}, table=recall.table)
     rules = Rules(slot.rules, recall.question, store, out)
     picks = _allowed(_sources(slot, recall, rules), placement, rules, out)
     diverse = placement.diversity != Placement.Diversity.OFF

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import compress, islice
+from functools import cached_property
+from itertools import compress, islice, product
 
 import numpy as np
 
@@ -72,14 +73,9 @@ class Recall:
         person, scope = question.person, question.scope
         self.taste = Taste(person, self.table, config.top_rating) if person and self.table else None
         self._asked = [item_subject(ref, scope) for ref in question.items]
-        recent = self.taste.recent if self.taste else ()
-        self._subjects = {event: _subjects(event, scope, self.table) for event, _ in recent}
-        keys = {key for lists in sources for key in self._public_keys(lists)}
-        # Only what the table knows is cached, or made-up items and searches could fill the cache.
-        known = {*self._known_subjects()} if setting("CACHE") else None
-        public = {key for key in keys if known is None or key[1] in known}
-        private = [*(keys - public), *(key for each in sources for key in self._person_keys(each))]
-        self.stored: Mapping[Key, bytes] = store.rows(public, private) if self.table else {}
+        self.stored: Mapping[Key, bytes] = {}
+        if self.table:
+            self.stored = store.rows(self._keys(cached=True), self._keys(cached=False))
 
     def evidence(self, lists: Lists, among: list[str] | None = None) -> Evidence:
         """For what the strategy can find or, given `among`, for ordering just those items."""
@@ -104,10 +100,32 @@ class Recall:
             found.also = shop.best
         return found
 
-    def _known_subjects(self) -> Iterator[int]:
-        if self.table:
-            yield from compress(self._asked, self.table.find_refs(self.question.items))
-            yield from (s for event, own in self._subjects.items() if event.number for s in own)
+    def _keys(self, cached: bool) -> Iterator[Key]:
+        """Those of all the rows that may be needed which a cache may hold, or the others."""
+        if cached or self._known is not None:
+            public = (key for lists in self.sources for key in self._public_keys(lists))
+            yield from (k for k in public if self._known is None or (k[1] in self._known) == cached)
+        if not cached:
+            yield from (key for lists in self.sources for key in self._person_keys(lists))
+
+    @cached_property
+    def _known(self) -> set[int] | None:
+        """Only what the table knows is cached, or made-up items and searches could fill a cache."""
+        if not (self.table and setting("CACHE")):
+            return None
+        known = {*compress(self._asked, self.table.find_refs(self.question.items))}
+        return known.union(*(self._subjects(event) for event in self._recent() if event.number))
+
+    def _recent(self) -> Iterator[Event]:
+        return (event for event, _ in (self.taste.recent if self.taste else ()))
+
+    def _subjects(self, event: Event) -> dict[int, str]:
+        """The rows that speak for an event, each with its search term."""
+        scope = self.question.scope
+        if event.number and self.table:  # as the build knew it: a reload may have changed its ref
+            return {item_subject(self.table.ref(event.number), scope): ""}
+        terms = islice(dict.fromkeys(search_terms(event.query)), SEARCH_TERMS)
+        return {term_subject(term, scope): term for term in terms}
 
     def _add_history(self, found: Evidence, taste: Taste) -> None:
         """The person's own row, and the rows of what they did that it does not know."""
@@ -116,7 +134,7 @@ class Recall:
             found.person = row if row and not taste.has_turned_against(row) else None
         for event, weights in taste.since(found.person.upto if found.person else -1):
             own, query = (found.items, "") if event.number else (found.searches, event.query)
-            for subject, term in self._subjects[event].items():
+            for subject, term in self._subjects(event).items():
                 if stored := self._row(self._sets(found.lists, event), subject):
                     own.append(Recalled(stored, weights, query, term))
 
@@ -127,10 +145,10 @@ class Recall:
 
     def _public_keys(self, lists: Lists) -> Iterator[Key]:
         if self._taste_for(lists) and not lists.goal.traits.own:
-            for event, subjects in self._subjects.items():
-                yield from ((s, subject) for s in self._sets(lists, event) for subject in subjects)
+            for event in self._recent():
+                yield from product(self._sets(lists, event), self._subjects(event))
         elif lists.goal.about_items:
-            yield from ((s, subject) for s in lists.sets for subject in self._asked)
+            yield from product(lists.sets, self._asked)
 
     def _person_keys(self, lists: Lists) -> list[Key]:
         if not (self.taste and Owner.PERSON in lists.goal.traits.rows):
@@ -147,11 +165,3 @@ class Recall:
         return next(
             (Row(self.stored[s, subject]) for s in sets if (s, subject) in self.stored), None
         )
-
-
-def _subjects(event: Event, scope: str, table: ScopeTable | None) -> dict[int, str]:
-    """The rows that speak for an event, each with its search term."""
-    if event.number and table:  # as the build knew it: a reload may have changed its ref since
-        return {item_subject(table.ref(event.number), scope): ""}
-    terms = islice(dict.fromkeys(search_terms(event.query)), SEARCH_TERMS)
-    return {term_subject(term, scope): term for term in terms}

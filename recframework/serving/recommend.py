@@ -87,7 +87,9 @@ class Call:
         user: Any,
         request: Any,
         read: Mapping[int, Person] | None = None,
+        rested: Mapping[int, set[str]] | None = None,
     ) -> Question:
+        """A mailing has `read` a whole batch's histories and what `rested` for them already."""
         person, refused, resting = None, set[str](), set[str]()
         if slot.goal.is_personal:
             person = arguments.person_of(user, request, slot.goal, read)
@@ -97,7 +99,8 @@ class Call:
         if slot.placement.rest_days:
             keep_out_of_caches(request, user)
             if who := identity.person_digest(request if user is None else user):
-                resting = read_resting(slot.placement, who)
+                found = read_resting(slot.placement, [who]) if rested is None else rested
+                resting = found.get(who, resting)
         if (home := person.scope if person else None) not in self._public:
             self._public[home] = self._for_anyone(config, request, person)
         public = self._public[home]
@@ -115,7 +118,7 @@ class Call:
 
     def _for_anyone(self, config: Config, request: Any, person: Person | None) -> Question:
         """Only the scope can depend on the person."""
-        refs, excluded = map(identity.through_stable_keys, (list(self.objects), self.excluded))
+        refs, excluded = map(identity.through_keys, (list(self.objects), self.excluded))
         if (scope := self.scope) is None:
             scope = arguments.find_scope(config, self.asked, request, self.within, person)
         store = DatabaseStore(request, str(getattr(scope, "pk", scope)), config)

@@ -8,12 +8,13 @@ from urllib.parse import urljoin
 
 from django.utils.translation import get_language, gettext, gettext_noop
 
-from recframework.core.keys import split_ref
+from recframework.core.keys import BY_PK, split_ref
 from recframework.core.links import IMAGE_DATA, safe_link
 from recframework.core.reasons import BETWEEN, NO_CLAIM, quoted
+from recframework.core.table import ScopeTable
 from recframework.core.words import fold, meaningful_words, search_terms, term_of
 from recframework.hosts import registry
-from recframework.hosts.catalog import Card
+from recframework.hosts.catalog import Card, Catalog
 from recframework.models import Item
 from recframework.serving.question import Pick, Ranking
 from recframework.serving.rules import PINNED
@@ -55,9 +56,13 @@ def card_of(ref: str, obj: Any) -> Card:
     if isinstance(obj, Item):
         return Card(str(obj), obj.url, obj.image, None)
     catalog = registry.catalogs[split_ref(ref)[0]]
-    if not isinstance(obj, catalog.model._meta.concrete_model or catalog.model):
-        obj = getattr(obj, catalog.parent_field.name)  # a variant that `rank` was given
-    return catalog.card(obj)
+    return catalog.card(_product(catalog, obj))
+
+
+def _product(catalog: Catalog, obj: Any) -> Any:
+    """The parent of a variant that `rank` was given."""
+    is_own = isinstance(obj, catalog.model._meta.concrete_model or catalog.model)
+    return obj if is_own else getattr(obj, catalog.parent_field.name)
 
 
 def title_of(ref: str, obj: Any) -> str:
@@ -70,14 +75,24 @@ class Result:
     base_url = ""  # which makes its addresses absolute
     mail_token = ""
 
-    def __init__(self, pick: Pick, obj: Any, named: Any) -> None:
+    def __init__(self, pick: Pick, obj: Any, named: Any, table: ScopeTable | None = None) -> None:
         """`named` is the object that its reason names, if that may be shown."""
-        self.ref, self.key, self.object = pick.ref, split_ref(pick.ref)[1], obj
+        self.ref, self.object = pick.ref, obj
         self.score, self.strategy, self.rules = pick.score, pick.strategy, pick.rules
-        self._pick, self._named = pick, named
+        self._pick, self._named, self._table = pick, named, table
 
     def __repr__(self) -> str:
         return f"<Result {self.key!r} from {self.strategy}>"
+
+    @cached_property
+    def key(self) -> str:
+        """What names the product in requests, files and the admin too."""
+        label, object_id = split_ref(self.ref)
+        if not ((catalog := registry.catalogs.get(label)) and catalog.key):
+            return object_id
+        key = catalog.key_of(_product(catalog, self.object))
+        is_anothers = key != object_id and self._table and self._table.is_known_by_pk(self.ref)
+        return key if key and not is_anothers else BY_PK + object_id
 
     @property
     def reason(self) -> str:
@@ -131,6 +146,6 @@ class Results(list[Result]):
         if found and None not in found:
             first = next(pick for pick in picks if pick.strategy != PINNED)
             heading = (first.text != NO_CLAIM and first.heading) or FILLER_HEADING
-        objects = ranking.objects
-        results = (Result(pick, objects[pick.ref], objects.get(pick.anchor)) for pick in picks)
+        objects, table = ranking.objects, ranking.table
+        results = (Result(p, objects[p.ref], objects.get(p.anchor), table) for p in picks)
         return cls(placement, heading, results)

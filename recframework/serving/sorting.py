@@ -52,6 +52,7 @@ def rank(
 
     places: Sequence[int] = range(len(given.refs))[page]
     picks, named, heading, arm = [_unranked(given.refs[at]) for at in places], {}, "", ""
+    table = None
     with failsoft(f"ranking products by {placement!r}", but=arguments.MISTAKES):
         config = current()
         slot = arms.slot_for(config, arguments.slot_of(config, placement), user, request)
@@ -72,8 +73,9 @@ def rank(
             anchors = db.chunks({pick.anchor for pick in found} - {""})
             named = {ref: obj for chunk in anchors for ref, obj in store.visible(chunk).items()}
             places, picks, heading = order[page], found, slot.placement.heading
+            table = config.table(store, question.scope)
     pairs = zip(picks, given.objects(places), strict=True)
-    results = (Result(pick, obj, named.get(pick.anchor)) for pick, obj in pairs if obj is not None)
+    results = (Result(p, obj, named.get(p.anchor), table) for p, obj in pairs if obj is not None)
     return Results(placement, heading, results, arm)
 
 
@@ -156,7 +158,7 @@ def _as_objects(items: list[Any]) -> list[Model]:
     found: dict[int, Any] = {}
     if refs:
         with failsoft("finding the products to rank"):
-            named = identity.through_stable_keys(list(refs.values()))
+            named = identity.through_keys(list(refs.values()))
             # For the list as a whole, since one product's SKU may be another's primary key.
             if not (known := objects_of(named)) and len(registry.catalogs) == 1:
                 [label] = registry.catalogs

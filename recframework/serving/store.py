@@ -63,9 +63,9 @@ class DatabaseStore:
         self.viewer = viewer
         self.request, self.scope, self.published = request, scope, published
 
-    def rows(self, keys: Collection[Key], private: Collection[Key] = ()) -> Mapping[Key, bytes]:
-        if self.published and keys:
-            return cache.read_through(self.published, keys, private, read_rows)
+    def rows(self, keys: Iterable[Key], private: Iterable[Key] = ()) -> Mapping[Key, bytes]:
+        if (keys := {*keys}) and self.published:
+            return cache.read_through(self.published, keys, {*private}, read_rows)
         return read_rows([*keys, *private])
 
     def attributes(self, refs: list[str], names: set[str]) -> Mapping[str, Values]:

@@ -2,7 +2,6 @@
 list owes them whatever a blend has learned."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -100,11 +99,11 @@ class Taste:
     @cached_property
     def bought_families(self) -> set[int]:
         """The families of which their latest order gave them their only one."""
-        families = map(self.table.families.item, self.positions)
-        pairs = zip(self.events, families, strict=True)
-        bought = [(e.age, family, e.number) for e, family in pairs if e.kind == "purchase"]
-        owned = Counter(family for family, _ in {each[1:] for each in bought})
-        return {family for age, family, _ in bought if age == bought[0][0] and owned[family] == 1}
+        pairs = zip(self.events, self.table.families.take(self.positions).tolist(), strict=True)
+        bought = [(e, family) for e, family in pairs if family and e.kind == "purchase"]
+        latest = next((e.age for e in self.events if e.kind == "purchase"), None)
+        owned = [*{e.number: family for e, family in bought}.values()]
+        return {family for e, family in bought if e.age == latest and owned.count(family) == 1}
 
     def _focus(self) -> np.ndarray | None:
         """The profile's share in the features that most of the history has, its latest item too."""

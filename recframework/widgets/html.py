@@ -15,7 +15,7 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext_noop
 
 import recframework as recs
-from recframework.core.keys import MAX_KEY_LENGTH, split_ref
+from recframework.core.keys import BY_PK, MAX_KEY_LENGTH, split_ref
 from recframework.failsoft import failsoft
 from recframework.hosts.caching import is_in_template_cache
 from recframework.hosts.identity import item_ref
@@ -87,6 +87,7 @@ def script(
 
 def _must_be_private(placement: str, options: dict[str, Any]) -> bool:
     """Inside `{% cache %}`, only a fragment can show each person their arm of an experiment."""
+    # Looking up the stack costs less than the query behind `current`, so it comes first.
     can = is_in_template_cache() and _route("fragment") and not options.keys() & fragments.REFUSED
     return bool(can and current().splits_of(placement))
 
@@ -131,7 +132,8 @@ def _script(request: HttpRequest | None, item: Any = None, query: str | None = N
         return NOTHING
     data = {"counts": counts}
     if item:
-        data["catalog"], data["item"] = split_ref(item_ref(item))
+        label, object_id = split_ref(item_ref(item))
+        data |= {"catalog": label, "item": BY_PK + object_id if label else object_id}
     if query:
         data["query"] = str(query)[:MAX_KEY_LENGTH]
     if item or query:

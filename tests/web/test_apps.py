@@ -14,7 +14,7 @@ import recframework as recs
 from recframework.api.reading import SCHEMA
 from recframework.hosts import registry
 from recframework.ingest.sync import sync_all
-from recframework.models import Facet, Interaction, Visitor
+from recframework.models import Facet, Interaction, Item, Visitor
 from recframework.sales.report import totals
 from tests.host import shop as host
 from tests.host.models import Category, Product
@@ -161,10 +161,12 @@ def test_a_stable_key_names_a_product_in_every_request(db, register, member):
     only("similar-items", "audience")
     build()
     client = member("add_interaction", "view_audience")
-    for query in ({"item": "POT"}, {"item": pot.pk}):
-        [card] = client.get(SIMILAR, query).json()["results"]
-        assert (card["key"], card["stable_key"]) == (str(red.pk), "RED")
-    assert names(client.get(SIMILAR, {"item": pot.pk, "by": "key"})) == ["City Bike"]
+    for key in ("POT", f"pk:{pot.pk}"):
+        [card] = client.get(SIMILAR, {"item": key}).json()["results"]
+        assert (card["key"], card["pk"]) == ("RED", str(red.pk))
+        assert [result.key for result in recs.recommend("similar-items", item=key)] == ["RED"]
+    assert names(client.get(SIMILAR, {"item": pot.pk})) == ["City Bike"]
+    assert names(client.get(SIMILAR, {"item": red.pk})) == ["Blue Teapot"]
     assert "Red Teapot" not in names(client.get(SIMILAR, {"item": "POT", "exclude": "RED"}))
     ranked = post(client, "rank", {"items": ["RED", str(red.pk)], "placement": "similar-items"})
     assert (names(ranked), ranked.json()["count"]) == (["Red Teapot"], 1)
@@ -197,3 +199,25 @@ def test_an_imported_item_that_has_sold_is_no_secret(db, client):
     build()
     assert names(client.get(SIMILAR, {"item": "sold"})) == ["Red Teapot"]
     assert client.get(SIMILAR, {"item": "draft"}).text == client.get(SIMILAR, {"item": "x"}).text
+
+
+@pytest.mark.parametrize("key", ["sku", None])
+def test_every_result_s_key_leads_back_to_its_product(db, client, register, key):
+    registry.catalogs.clear()
+    register(Product, host.Products, key=key, attributes=[])
+    skus = {"Blue Teapot": "POT", "Red Teapot": "POT", "Green Teapot": "", "Black Teapot": "1"}
+    products = [host.product(name, sku=sku) for name, sku in skus.items()]
+    host.product("Road Bike", sku="BIKE")
+    only("similar-items")
+    build()
+    stored = dict(Item.objects.values_list("title", "key"))
+    for product in products:
+        results = recs.recommend("similar-items", item=product)
+        assert {r.title: r.key for r in results} == {
+            name: stored[name] for name in skus if name != product.name
+        }
+        own = stored[product.name]
+        assert [r.key for r in recs.recommend("similar-items", item=own)] == [
+            r.key for r in results
+        ]
+        assert names(client.get(SIMILAR, {"item": own})) == [r.title for r in results]

@@ -41,6 +41,13 @@ def send(user, placement="for-you", **options):
 
 def test_each_gets_what_recommend_gives(goods, shop, monkeypatch):
     monkeypatch.setattr("recframework.mailing.BATCH", 4)
+    monkeypatch.setattr("recframework.serving.people.MOST_JOINED", 2)
+    for name, bought in (("regular", [goods.teapot]), ("trader", [goods.teapot, goods.lock])):
+        recs.track(user := shop.user(name), goods.tea, "dislike")
+        for product in bought:
+            recs.track(user, product, "purchase")
+        for number in range(30):  # which leave those out of their latest events
+            recs.track(user, kind="search", query=f"tea bike {number}")
     recs.track(fresh := shop.user("fresh"), goods.bike)
     recs.track(fresh, goods.tea, "dislike")
     recs.opt_out(User.objects.first())

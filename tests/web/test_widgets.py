@@ -150,7 +150,7 @@ def test_python_async_and_jinja2_as_documented(goods, rf, settings):
     html = template.render({"product": goods.teapot}, rf.get("/"))
     assert titles(html)[0] == "Green Tea"
     assert titles(html)[3:] == shown[:3]
-    assert f'data-item="{goods.teapot.pk}"' in html
+    assert f'data-item="pk:{goods.teapot.pk}"' in html
 
 
 def fragment_url(html):

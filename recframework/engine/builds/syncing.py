@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from recframework.engine.jobs.runs import PUBLISHING
 from recframework.experiments import lifecycle
 from recframework.ingest import catching_up, privacy, retention
 from recframework.ingest.sources import is_recording
@@ -23,7 +22,7 @@ def sync(run: Run) -> None:
 
 
 def last_tallies() -> catching_up.Tallies:
-    done = Run.objects.filter(kind__in=PUBLISHING, status=Run.Status.DONE)
+    done = Run.objects.filter(kind__in=Run.PUBLISHING, status=Run.Status.DONE)
     return done.values_list("plan__tallies", flat=True).first() or {}
 
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from recframework import db
 from recframework.conf import setting
-from recframework.core.keys import make_ref
+from recframework.core.keys import BY_PK, make_ref
 from recframework.core.table import check_of
 from recframework.core.words import fold
 from recframework.engine.data.snapshot import Shelf
@@ -106,7 +106,7 @@ def _shelf(rows: list[Row], refs: Sequence[str]) -> Shelf:
             scopes[at] = sorted(inherited[at]) or scopes[at]
             listed[at] &= bool(inherited[at])
     further = [(at, scope) for at, own in enumerate(scopes) for scope in own[1:]]
-    checks = (0 if r.key in (r.object_id, f"pk:{r.object_id}") else check_of(r.key) for r in rows)
+    checks = (0 if r.key in (r.object_id, BY_PK + r.object_id) else check_of(r.key) for r in rows)
     return Shelf(
         ids=np.array([row.pk for row in rows], int),
         scopes=np.array([*(own[0] for own in scopes), *(scope for _, scope in further)], str),

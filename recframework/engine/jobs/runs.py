@@ -30,7 +30,6 @@ STAGES = {
     Run.Kind.TRIAL: "recframework.engine.builds.TRIAL",
     Run.Kind.BACKTEST: "recframework.engine.backtests.backtest.STAGES",
 }
-PUBLISHING = (Run.Kind.FULL, Run.Kind.REFRESH)
 ATTEMPTS = 3  # at a task whose process dies or whose database fails
 POLL_SECONDS = 0.05  # between looks at a run whose remaining tasks others have
 # The arguments of the task that lists a stage's tasks and then makes way for them.
@@ -73,7 +72,7 @@ def lock_runs() -> None:
 
 
 def open_builds() -> QuerySet[Run]:
-    return Run.objects.filter(kind__in=PUBLISHING, status__in=Run.OPEN)
+    return Run.objects.filter(kind__in=Run.PUBLISHING, status__in=Run.OPEN)
 
 
 def cancel(run: Run, why: str = "") -> None:

@@ -1,6 +1,6 @@
 """The store that history is replayed through. It makes a block of rows when one of them is read."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -65,7 +65,7 @@ class MemoryStore(Mapping[Key, bytes]):
         self.made = {key: data for key, data in self.made.items() if key[0] != list_set}
         return Lists(recipe.target.spec.name, heading, recipe.goal, [list_set], rows.entry(recipe))
 
-    def rows(self, keys: Collection[Key], private: Collection[Key] = ()) -> Mapping[Key, bytes]:
+    def rows(self, keys: Iterable[Key], private: Iterable[Key] = ()) -> Mapping[Key, bytes]:
         return self
 
     def having(self, name: str, value: str) -> list[str]:

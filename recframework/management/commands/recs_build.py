@@ -93,7 +93,7 @@ class Command(TablesCommand):
         if run.status != Run.Status.DONE:
             self.require_tables()
             raise CommandError(f"{run} stopped, and the old lists stay. {run.error}")
-        if run.kind not in runs.PUBLISHING:
+        if run.kind not in Run.PUBLISHING:
             return
         if self.verbosity:
             self.summarise(run)
