@@ -8,7 +8,7 @@ from celery import shared_task
 from celery.exceptions import OperationalError
 
 from recframework.conf import setting
-from recframework.engine.jobs import clocks, runs, schedule
+from recframework.engine.jobs import resource_limits, runs, schedule
 from recframework.failsoft import logger
 
 IDLE = 30  # seconds without a task, after which a process lets go of its snapshot
@@ -32,7 +32,7 @@ def work(task_id: int) -> None:
         timer.start()
 
 
-@shared_task(name="recframework.tick", time_limit=clocks.time_limit(), **OPTIONS)
+@shared_task(name="recframework.tick", time_limit=resource_limits.time_limit(), **OPTIONS)
 def tick() -> None:
     with _until_next_tick():
         for run in schedule.tick():
@@ -41,8 +41,8 @@ def tick() -> None:
 
 def _send(task_ids: list[int]) -> None:
     # Limits of our own: the site's defaults are meant for its e-mails.
-    limit = clocks.time_limit()
-    options = {"soft_time_limit": limit, "time_limit": limit + clocks.GRACE}
+    limit = resource_limits.time_limit()
+    options = {"soft_time_limit": limit, "time_limit": limit + resource_limits.GRACE}
     options |= {"queue": queue} if (queue := setting("QUEUE")) else {}
     for pk in task_ids:
         work.apply_async([pk], **options)

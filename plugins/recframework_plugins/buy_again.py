@@ -31,7 +31,7 @@ class BuyAgain(sdk.Recommender):
     name = "buy-again"
     reason = sdk.gettext_noop("Buy it again")
     goals = {sdk.Goal.PERSONAL, sdk.Goal.BUY_AGAIN}
-    refits = True
+    refits = owned_only = True
 
     class Params(sdk.Params):
         half_life: float = sdk.Field(

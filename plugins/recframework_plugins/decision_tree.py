@@ -14,6 +14,7 @@ HALF_LIFE_DAYS = 180  # decides which items a long history keeps as examples
 MIN_PASSED_OVER = 40
 YES_PER_NO = 3  # with more likes than this for each dislike, dislikes alone teach too little
 RIVALS_SHOWN = 5
+KEPT_TREES = 1000
 SALES_HALF_LIFE = 30  # days
 UNSOLD, UNLIKE = 0.02, 0.05  # what a product keeps with no sales, or with nothing in common
 
@@ -86,6 +87,7 @@ class DecisionTree(sdk.Recommender):
     goals = {sdk.Goal.PERSONAL, sdk.Goal.AUDIENCE}
     new_items = True
     shortlist = True
+    _grown: tuple[sdk.History | None, dict[int, Taste]] = None, {}  # for the reasons that follow
 
     class Params(sdk.Params):
         max_depth: int = sdk.Field(6, ge=1, le=30, description="The most questions on one path")
@@ -174,9 +176,17 @@ class DecisionTree(sdk.Recommender):
         words = self.params.words
         questions = data.remember((Questions, words), lambda: Questions(data.items, words))
         weights = history.faded(days=HALF_LIFE_DAYS).weights
-        for row in rows:
-            cells = slice(*weights.indptr[row : row + 2])
-            yield row, self._grow(questions, state, weights.indices[cells], weights.data[cells])
+        if self._grown[0] is not history:
+            self._grown = history, {}
+        grown = self._grown[1]
+        for row in rows.tolist():
+            own = slice(*weights.indptr[row : row + 2])
+            taste = grown.get(row) or self._grow(
+                questions, state, weights.indices[own], weights.data[own]
+            )
+            if len(grown) < KEPT_TREES:
+                grown[row] = taste
+            yield row, taste
 
     def _grow(
         self, questions: Questions, state: sdk.State, touched: np.ndarray, weights: np.ndarray

@@ -5,6 +5,7 @@ import numpy as np
 from recframework import sdk
 
 LONGEST_HISTORY = 200  # products; someone with more chooses a little of everything
+MOST_CHOICES = 200_000  # that are looked at; a larger shop gives a sample of its people
 PRIOR = 10  # pairs' worth of belief that a feature is like the rest of its attribute
 SOME_PATTERN = 0.25  # the log of a lift; below it, behaviour tells features apart too little
 WEAK = 0.25  # of the usual strength: such an attribute alone makes nothing alike
@@ -51,6 +52,7 @@ def _strengths(data: sdk.Dataset) -> tuple[np.ndarray, np.ndarray]:
     chosen = data.people.liked.sign()
     sizes = np.diff(chosen.indptr)
     kept = np.flatnonzero((sizes > 1) & (sizes <= LONGEST_HISTORY))
+    kept = kept[:: max(1, -(-int(sizes[kept].sum()) // MOST_CHOICES))]
     having, sizes = chosen[kept] @ (data.items.vectors > 0).astype(np.float32), sizes[kept]
     seen = sdk.scaled(having.multiply(having) - having, rows=1 / (sizes - 1)).sum(axis=0)
     expected = having.sum(axis=0) ** 2 / max(sizes.sum(), 1)

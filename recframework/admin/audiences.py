@@ -38,8 +38,8 @@ class AudienceForm(forms.Form):
     def members(self) -> list[Any] | None:
         """The audience, or None with an error on the form."""
         from recframework.engine.audience import audience
-        from recframework.engine.benches import newest_fitted
         from recframework.engine.plan import StrategyError
+        from recframework.engine.snapshot_cache import newest_fitted
 
         if not self.is_valid():
             return None
@@ -59,7 +59,7 @@ class AudienceAdmin(Page):
 
     @view("", "view_audience")
     def changelist(self, request: HttpRequest) -> Any:
-        from recframework.engine.benches import newest_fitted
+        from recframework.engine.snapshot_cache import newest_fitted
 
         form = AudienceForm(request.GET, self.admin_site)
         members = form.members()

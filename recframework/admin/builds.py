@@ -21,6 +21,7 @@ from recframework.admin.launching import (
     tell_experiments,
 )
 from recframework.admin.parts import Notice, Table, Tool, ago, badge, figures, number
+from recframework.engine.reports import BuildReport
 from recframework.models import Control, Run
 
 Status = Run.Status
@@ -35,15 +36,15 @@ def status_badge(status: str) -> str:
 
 def failures(run: Run) -> list[Notice]:
     """What went wrong in a run, in plain words."""
-    texts = []
+    texts, report = [], BuildReport.from_json(run.report)
     if run.status == Status.FAILED:
         text = _("%(run)s failed, and nothing in the shop changed: %(why)s")
         texts.append(text % {"run": run, "why": run.error})
     text = _("%(name)s failed in %(run)s, and keeps any lists that it had: %(why)s")
-    for name, why in run.report.get("failed", {}).items():
+    for name, why in report.failed.items():
         texts.append(text % {"name": name, "run": run, "why": why})
     text = _("The extractor %(name)s failed in %(run)s, and was left out: %(why)s")
-    for name, why in run.report.get("failed_extractors", {}).items():
+    for name, why in report.failed_extractors.items():
         texts.append(text % {"name": name, "run": run, "why": why})
     return [Notice(text, level="error") for text in texts]
 
@@ -90,7 +91,9 @@ class RunsAdmin(Records):
 
     @admin.display(description=gettext_lazy("status"))
     def state(self, run: Any) -> str:
-        if run.status == Status.DONE and (run.failed_tasks or run.report.get("failed")):
+        if run.status == Status.DONE and (
+            run.failed_tasks or BuildReport.from_json(run.report).failed
+        ):
             return badge(_("Done, with failures"), "error")
         return status_badge(run.status)
 
@@ -175,7 +178,8 @@ class RunAdmin(RunsAdmin):
         columns = [_("Status"), _("In the shop"), _("Asked for"), _("Took")]
         columns += figures(_("Items"), _("People"), _("Interactions"))
         row = [self.state(obj), self.in_the_shop(obj), ago(obj.created_at), self.took(obj)]
-        row += [number(obj.report.get(name)) for name in ("items", "people", "events")]
+        report = BuildReport.from_json(obj.report)
+        row += map(number, (report.items, report.people, report.events))
         return [Table(_("Summary"), columns, [row]), self.progress(obj)]
 
     @view("build/", "add_run", methods="POST")
@@ -223,6 +227,6 @@ class RunAdmin(RunsAdmin):
 
 
 def _with_snapshot() -> int | None:
-    from recframework.engine.benches import newest_fitted
+    from recframework.engine.snapshot_cache import newest_fitted
 
     return getattr(newest_fitted(), "pk", None)

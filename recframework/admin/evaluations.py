@@ -18,6 +18,7 @@ from recframework.admin.builds import RunsAdmin, how_runs_start
 from recframework.admin.launching import launch
 from recframework.admin.parts import Notice, Table, Tool, badge, figures, number, percent
 from recframework.core.goals import Goal
+from recframework.engine.reports import BacktestReport, Group, Outcome, Winner
 from recframework.models import Placement, Run, Strategy
 
 METRICS = {
@@ -108,11 +109,11 @@ class EvaluationAdmin(RunsAdmin):
 
     @admin.display(description=gettext_lazy("placement"))
     def placement(self, run: Run) -> str:
-        return run.report.get("placement", "–")
+        return BacktestReport.from_json(run.report).placement or "–"
 
     @admin.display(description=gettext_lazy("winner"))
     def winner(self, run: Run) -> str:
-        return (run.report.get("winner") or {}).get("label", "–")
+        return getattr(BacktestReport.from_json(run.report).winner, "label", "–")
 
     @view("add/", "add_evaluation", methods="GET HEAD POST")
     def add(self, request: HttpRequest) -> Any:
@@ -131,19 +132,19 @@ class EvaluationAdmin(RunsAdmin):
     @view("<int:pk>/apply/", "view_evaluation", "change_placement", methods="POST")
     def apply(self, request: HttpRequest, pk: int) -> HttpResponseRedirect:
         run = self.find(request, pk)
-        winner = run.report.get("winner") or {"strategy": None, "changes": []}
-        if winner["changes"] and not may(request, "change_strategy"):
+        winner = BacktestReport.from_json(run.report).winner or Winner("", None, [], False)
+        if winner.changes and not may(request, "change_strategy"):
             raise PermissionDenied
         placement = Placement.objects.filter(pk=run.options["placement"]).first()
-        strategy = Strategy.objects.filter(pk=winner["strategy"]).first()
-        names = {name for name, _param, _value in winner["changes"]}
+        strategy = Strategy.objects.filter(pk=winner.strategy or 0).first()
+        names = {name for name, _param, _value in winner.changes}
         varied = Strategy.objects.in_bulk(names, field_name="name")
         if not (placement and strategy and len(varied) == len(names)):
             messages.error(request, _("The strategy or the placement no longer exists."))
             return self.back(request)
-        text = _("Applied the winner of %(run)s: %(name)s.") % {"run": run, "name": winner["label"]}
+        text = _("Applied the winner of %(run)s: %(name)s.") % {"run": run, "name": winner.label}
         with db.atomic():
-            for name, param, value in winner["changes"]:
+            for name, param, value in winner.changes:
                 varied[name].params[param] = value
             placement.strategy = strategy
             for changed in (*varied.values(), placement):
@@ -155,69 +156,67 @@ class EvaluationAdmin(RunsAdmin):
     def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
         if not obj or obj.status != Run.Status.DONE:
             return super().notices(request, obj)
-        report = obj.report
-        if not report["enough"]:
+        report = BacktestReport.from_json(obj.report)
+        if not report.enough:
             text = _(
                 "There is too little history to tell: the test needs %(needed)s different people, "
                 "orders or products, and found %(units)s."
             )
-            return [
-                Notice(text % {"needed": report["needed"], "units": report["groups"][0]["units"]})
-            ]
-        if not (winner := report["winner"]):
+            return [Notice(text % {"needed": report.needed, "units": report.groups[0].units})]
+        if not (winner := report.winner):
             return [Notice(_("No strategy foresaw anything."))]
-        if winner["clear"]:
+        if winner.clear:
             text = _("“%(label)s” did best for “%(placement)s”, by more than chance.")
         else:
             text = _("“%(label)s” did best for “%(placement)s”, but its lead may be chance.")
-        sentences, tools = [text % (report | winner)], []
+        sentences, tools = [text % {"label": winner.label, "placement": report.placement}], []
         placement = Placement.objects.filter(pk=obj.options["placement"]).first()
-        if placement and placement.strategy_id == winner["strategy"] and not winner["changes"]:
+        if placement and placement.strategy_id == winner.strategy and not winner.changes:
             sentences.append(_("The placement uses it already."))
-        elif placement and winner["strategy"] and may(request, "change_placement"):
+        elif placement and winner.strategy and may(request, "change_placement"):
             tools.append(Tool(_("Apply the winner"), self.url("evaluation_apply", obj.pk), {}))
-            if winner["changes"]:
+            if winner.changes:
                 sentences.append(_("Applying it edits that strategy, wherever it is used."))
-        if rules := report.get("rules"):
+        if rules := report.rules:
             text = _("The placement’s rules change the quality of “%(label)s” by %(change)s.")
-            sentences.append(text % (rules | {"change": percent(rules["change"], 1)}))
-            sentences += [_("That may be chance.")] * (not rules["clear"])
-        return [Notice(" ".join(sentences), tools, "success" if winner["clear"] else "info")]
+            sentences.append(text % {"label": rules.label, "change": percent(rules.change, 1)})
+            sentences += [_("That may be chance.")] * (not rules.clear)
+        return [Notice(" ".join(sentences), tools, "success" if winner.clear else "info")]
 
     def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
         if not obj:
             return []
-        if not (rows := obj.report.get("rows")):
+        report = BacktestReport.from_json(obj.report)
+        if not (rows := report.rows):
             return [self.progress(obj)]
-        report = obj.report
-        tables = [_chart(report, group) for group in report["groups"] if group["enough"]]
+        tables = [_chart(report, group) for group in report.groups if group.enough]
         tables += [_figures(rows, "overall", _("All figures"), METRICS)]
         tables += [_figures(rows, "ratings", _("Predicted ratings"), RATINGS)]
         return [table for table in tables if table.rows] + [self.progress(obj)]
 
 
-def _label(row: dict[str, Any]) -> str:
-    marks = badge(_("baseline"), "info") if row["baseline"] else ""
-    return format_html("{} {}", row["label"], marks)
+def _label(row: Outcome) -> str:
+    marks = badge(_("baseline"), "info") if row.baseline else ""
+    return format_html("{} {}", row.label, marks)
 
 
-def _chart(report: dict[str, Any], group: dict[str, Any]) -> Table:
-    metric, name = report["metric"], group["name"]
-    found = [(row, row["figures"].get(name, {}).get(metric)) for row in report["rows"]]
+def _chart(report: BacktestReport, group: Group) -> Table:
+    metric, name = report.metric, group.name
+    found = [(row, row.figures.get(name, {}).get(metric)) for row in report.rows]
     top = max((figure["high"] for _row, figure in found if figure), default=0)
     rows = [
         [
             _label(row),
             number(figure["value"], 3),
             f"{number(figure['low'], 3)}–{number(figure['high'], 3)}",
-            charts.bar(figure["value"], top, (figure["low"], figure["high"]), row["baseline"]),
+            charts.bar(figure["value"], top, (figure["low"], figure["high"]), row.baseline),
         ]
         if figure
-        else [_label(row), "–", "–", row["error"]]
+        else [_label(row), "–", "–", row.error]
         for row, figure in found
     ]
-    facts = {"count": number(group["questions"]), "k": report["k"], "days": number(report["days"])}
-    if report["days"]:
+    facts = {"count": number(group.questions), "k": report.k, "days": number(report.days)}
+    if report.days:
         note = _("%(count)s lists of %(k)s, checked against the last %(days)s days.") % facts
     else:
         note = _("%(count)s lists of %(k)s, checked against history hidden at random.") % facts
@@ -227,8 +226,8 @@ def _chart(report: dict[str, Any], group: dict[str, Any]) -> Table:
     return Table(str(GROUPS.get(name, name)), columns, rows, note)
 
 
-def _figures(rows: list[Any], group: str, title: str, labels: dict[str, Any]) -> Table:
-    found = [(row, row["figures"][group]) for row in rows if group in row["figures"]]
+def _figures(rows: list[Outcome], group: str, title: str, labels: dict[str, Any]) -> Table:
+    found = [(row, row.figures[group]) for row in rows if group in row.figures]
     names = [name for name in labels if any(name in own for _row, own in found)]
 
     def cell(name: str, own: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ from recframework.admin.launching import build_needed, freshness
 from recframework.admin.params import ConfiguredAdmin
 from recframework.admin.parts import Notice, Table, Tool, figures, number, percent
 from recframework.conf import setting
+from recframework.engine.reports import BuildReport
 from recframework.models import Facet
 
 EXAMPLES = 12
@@ -37,7 +38,7 @@ class ExtractorAdmin(ConfiguredAdmin):
 
     def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
         published = freshness(request).published
-        failed = published.report.get("failed_extractors", {}) if published else {}
+        failed = BuildReport.from_json(published.report if published else {}).failed_extractors
         text = _("“%(name)s” failed in the last build, and was left out: %(why)s")
         errors = [
             Notice(text % {"name": n, "why": why}, level="error") for n, why in failed.items()
@@ -45,12 +46,15 @@ class ExtractorAdmin(ConfiguredAdmin):
         return super().notices(request, obj) + errors + build_needed(self, request)
 
     def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
-        from recframework.engine.benches import newest_fitted
+        from recframework.engine.snapshot_cache import newest_fitted
 
         if obj:
             return []
         run = newest_fitted()
-        kept = {row["attribute"]: row for row in (run.report.get("features", []) if run else [])}
+        kept = {
+            row["attribute"]: row
+            for row in BuildReport.from_json(run.report if run else {}).features
+        }
         facets = {facet.name: facet for facet in Facet.objects.all()}
         for name in facets:
             kept.setdefault(name, {"features": 0, "share": 0, "top": []})

@@ -5,8 +5,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from recframework.core.lists import FORMAT
-from recframework.engine.plan import Target, extractors_in_use
+from recframework.core.manifest import Entry, Manifest
+from recframework.engine.plan import Plan, Target, extractors_in_use
 from recframework.models import Control, Facet, Placement, Run, Strategy
 
 
@@ -25,21 +25,19 @@ class Freshness:
             self._targets[key] = Target.of(strategy, placement)
         return self._targets[key]
 
-    def entry(self, run: Run | None, target: Target) -> dict[str, Any] | None:
+    def entry(self, run: Run | None, target: Target) -> Entry | None:
         """A run's lists for a target, however old."""
-        if not run or run.manifest.get("format") != FORMAT:
-            return None
-        return run.manifest["entries"].get(target.name)
+        return Manifest.from_json(run.manifest if run else {}).entries.get(target.name)
 
     def is_current(self, run: Run | None, target: Target) -> bool:
         entry = self.entry(run, target)
-        return bool(entry and entry["signature"] == target.spec.signature())
+        return bool(entry and entry.signature == target.spec.signature())
 
     def features_changed(self, run: Run | None) -> bool:
         if not run:
             return False
-        extractors, weights = self._features
-        return run.plan["extractors"] != extractors or run.plan.get("weights", weights) != weights
+        plan = Plan.of(run)
+        return bool(plan.read_at) and (plan.extractors, plan.weights) != self._features
 
     def outdated(self, placement: Placement) -> list[str]:
         """Why the placement needs a build, in sentences."""

@@ -82,13 +82,13 @@ class ItemAdmin(Records):
     @view("health/", "view_item")
     def health(self, request: HttpRequest) -> Any:
         from recframework.admin.health import examine
-        from recframework.engine import benches
+        from recframework.engine import snapshot_cache
 
         title = _("Catalogue health")
-        if not benches.newest_fitted():
+        if not snapshot_cache.newest_fitted():
             unbuilt = Notice(_("Nothing has been built yet."), build_now(self, request))
             return self.page(request, "page", title, notices=[unbuilt])
-        snapshot = benches.current_bench().snapshot
+        snapshot = snapshot_cache.current_bench().snapshot
         found = snapshot.data.remember("health", lambda: examine(snapshot))
         ids = [*found.featureless[:LISTED], *(stray.item for stray in found.strays[:LISTED])]
         items = Item.objects.defer("description").in_bulk(ids)

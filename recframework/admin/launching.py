@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from recframework.admin.base import Admin, may
 from recframework.admin.parts import Notice, Tool
+from recframework.engine.reports import BuildReport
 from recframework.models import Evaluation, Experiment, Placement, Run
 
 if TYPE_CHECKING:
@@ -33,7 +34,8 @@ def launch(admin: Admin, request: HttpRequest, kind: str, **options: Any) -> Run
     admin.record(request, logged, _("Started."), ADDITION)
     dispatch.launch(run)
     run.refresh_from_db()
-    names = {"run": run, "error": run.error or " ".join(run.report.get("failed", {}).values())}
+    failed = BuildReport.from_json(run.report).failed
+    names = {"run": run, "error": run.error or " ".join(failed.values())}
     if names["error"]:
         messages.error(request, _("%(run)s had a failure: %(error)s") % names)
     elif run.status == Run.Status.DONE:

@@ -16,6 +16,7 @@ from recframework.admin.launching import build_needed, build_now, freshness, pau
 from recframework.admin.params import unloaded
 from recframework.admin.parts import Notice, Table, Tool, ago, badge, figures, number, percent
 from recframework.core.goals import Goal
+from recframework.engine.reports import BuildReport
 from recframework.hosts import registry
 from recframework.ingest import losses
 from recframework.models import Interaction, Item, Placement, Problem, Run
@@ -34,7 +35,7 @@ class OverviewAdmin(Page):
             available=Count("pk", filter=Q(retired=False, available=True)),
         )
         newest = Interaction.objects.counted().order_by("-pk").values_list("kind", "at")[:NEWEST]
-        report = state.published.report if state.published else {}
+        report = BuildReport.from_json(state.published.report if state.published else {})
         problems = list(Problem.objects.all()[:PROBLEMS])
         notices = self._losses(request) + self._next_step(request, items["listed"], bool(newest))
         notices += self._faults(request)
@@ -43,8 +44,8 @@ class OverviewAdmin(Page):
         tiles = [
             (_("Products"), number(items["listed"])),
             (_("Available"), number(items["available"])),
-            (_("People"), number(report.get("people"))),
-            (_("Interactions used"), number(report.get("events"))),
+            (_("People"), number(report.people)),
+            (_("Interactions used"), number(report.events)),
             (_("Lists published"), ago(getattr(state.published, "published_at", None))),
         ]
         tables = [self._problems(request, problems)] if problems else []
@@ -142,8 +143,8 @@ class OverviewAdmin(Page):
 
     def _placement(self, request: HttpRequest, placement: Placement) -> list[Any]:
         state = freshness(request)
-        entry = state.entry(state.published, state.target(placement.strategy, placement)) or {}
-        share = entry.get("answered", 0) / entry["asked"] if entry.get("asked") else None
+        entry = state.entry(state.published, state.target(placement.strategy, placement))
+        share = entry.answered / entry.asked if entry and entry.asked else None
         if placement.filled_by != Filler.STRATEGY:
             status = badge(_("Filled by: %s") % placement.get_filled_by_display(), "info")
         elif state.outdated(placement) or state.features_changed(state.published):
@@ -154,7 +155,7 @@ class OverviewAdmin(Page):
             status = badge(_("Too little data"), "info")
         name = self.link(placement) if may(request, "view_placement") else placement
         covered = [percent(share), charts.bar(share or 0, 1)]
-        return [name, placement.strategy, status, ago(entry.get("at")), *covered]
+        return [name, placement.strategy, status, ago(entry.at if entry else None), *covered]
 
     def _received(self, request: HttpRequest, newest: list[Any]) -> Table:
         counts = Counter(kind for kind, _at in newest)

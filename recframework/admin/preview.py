@@ -14,6 +14,7 @@ from recframework.admin.fields import PersonField, item_field, items_field
 from recframework.admin.launching import freshness, launch, under_test
 from recframework.admin.parts import Notice, Tool, number
 from recframework.core.goals import Goal
+from recframework.core.manifest import Manifest
 from recframework.models import Placement, Run, Strategy
 from recframework.models.placements import Filler
 
@@ -66,7 +67,7 @@ class PreviewAdmin(Page):
         data = request.GET.copy()
         if first := SHOWN.order_by("pk").first():
             data.setdefault("placement", str(first.pk))
-        scopes = state.published.manifest.get("scopes", []) if state.published else []
+        scopes = Manifest.from_json(state.published.manifest if state.published else {}).scopes
         form, columns, notices = PreviewForm(data, self.admin_site, personal, scopes), [], []
         if form.is_valid():
             asked = form.cleaned_data

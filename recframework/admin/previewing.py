@@ -19,10 +19,12 @@ from recframework.conf import setting
 from recframework.core import kinds
 from recframework.core.keys import digest
 from recframework.core.lists import CATALOGUE
+from recframework.core.manifest import Manifest
 from recframework.core.words import fold
 from recframework.engine import plugins
 from recframework.engine.data.shoppers import Visitors
 from recframework.engine.jobs.publishing import published_manifest
+from recframework.engine.plan import Plan
 from recframework.hosts.reach import viewer
 from recframework.models import Interaction, Item, Placement, Run, Strategy, Visitor
 from recframework.serving import config
@@ -57,7 +59,7 @@ def source_of(state: Freshness, placement: Placement, strategy: Strategy) -> Run
     target = state.target(strategy, placement)
     trials = Run.objects.filter(kind=Run.Kind.TRIAL, status=Run.Status.DONE).exclude(manifest={})
     # A trial's manifest also holds the shop's lists of the day, which it did not make.
-    own = (run for run in trials if target.name in run.plan["targets"])
+    own = (run for run in trials if target.name in Plan.of(run).named)
     for run in (state.published, *own):
         if state.is_current(run, target) and not state.features_changed(run):
             return run
@@ -80,9 +82,9 @@ class Previewer:
         self.target = state.target(strategy, placement)
         manifest = published_manifest()
         if run and run != state.published:
-            own = {name: run.manifest["entries"][name] for name in (self.target.name, CATALOGUE)}
-            entries = manifest.get("entries", {}) | own
-            manifest = run.manifest | {"entries": entries}
+            trial = Manifest.from_json(run.manifest)
+            own = {name: trial.entries[name] for name in (self.target.name, CATALOGUE)}
+            manifest = replace(trial, entries=manifest.entries | own)
         self.config = config.load(manifest)
         self.slot = self.config.slot(placement, strategy)
         self.placement, self.strategy, self.items = placement, strategy, items
@@ -191,7 +193,7 @@ class Previewer:
 
     def _not_proposed(self, item: Item, otherwise: str = "") -> str:
         text = _("“%(strategy)s” did not propose it.") % {"strategy": self.strategy}
-        built = self.slot.primary and self.slot.primary.entry.get("at")
+        built = self.slot.primary and self.slot.primary.entry.at
         if not built:
             why = _("It has no lists yet.")
         elif item.created_at.isoformat() > built:

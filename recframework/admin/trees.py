@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from recframework import sdk
 from recframework.admin.parts import number
 from recframework.core.goals import Goal
-from recframework.engine import benches, plugins
+from recframework.engine import plugins, snapshot_cache
 from recframework.engine.plan import Spec, StrategyError, Target
 from recframework.engine.scoring.scorers import Leaf, blaming
 from recframework.hosts.identity import NAMED
@@ -29,7 +29,7 @@ def trees_of(visitor: Visitor) -> tuple[list[dict[str, Any]], str]:
         return [], ""
     if visitor.kind not in NAMED:
         return [], _("Trees are grown only for accounts, customers and imported people.")
-    bench = benches.current_bench() if benches.newest_fitted() else None
+    bench = snapshot_cache.current_bench() if snapshot_cache.newest_fitted() else None
     if not bench or not len(rows := np.flatnonzero(bench.snapshot.visitors == visitor.pk)):
         return [], _("Their tree will be here after the next build.")
     trees: list[dict[str, Any]] = []

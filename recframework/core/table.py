@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 import orjson
@@ -38,7 +39,7 @@ class ScopeTable:
         return _search(*self._by_number, np.asarray(numbers, self.numbers.dtype))
 
     def find_refs(self, refs: Sequence[str]) -> np.ndarray:
-        return _search(*self._by_ref, np.array(refs, object))
+        return np.fromiter(map(self._by_ref.get, refs, repeat(0)), np.intp, len(refs))
 
     def ref(self, number: int) -> str:
         if self._direct is not None:
@@ -104,8 +105,8 @@ class ScopeTable:
         return _index(self.numbers)
 
     @cached_property
-    def _by_ref(self) -> tuple[np.ndarray, np.ndarray]:
-        return _index(self.refs)
+    def _by_ref(self) -> dict[str, int]:
+        return {ref: position for position, ref in enumerate(self.refs.tolist())}
 
 
 def _index(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

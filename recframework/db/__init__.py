@@ -1,6 +1,7 @@
 """Small helpers that make our queries behave alike on SQLite, PostgreSQL and MariaDB."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pkgutil import iter_modules
 from typing import Any, TypeVar
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 from django.core.exceptions import EmptyResultSet
 from django.db import connections, router, transaction
 from django.db.migrations.recorder import MigrationRecorder
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from recframework import migrations
 from recframework.models import Control
@@ -36,6 +37,14 @@ def has_tables() -> bool:
 
 def atomic() -> transaction.Atomic:
     return transaction.atomic(alias())
+
+
+@contextmanager
+def locked() -> Iterator[None]:
+    """A transaction that waits its turn with all others of this kind, in any process."""
+    with atomic():
+        Control.objects.update(id=F("id"))
+        yield
 
 
 def in_transaction(using: str | None = None) -> bool:

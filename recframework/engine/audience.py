@@ -11,7 +11,7 @@ from recframework.core import kinds
 from recframework.core.goals import Goal
 from recframework.core.keys import split_ref
 from recframework.core.reasons import quoted
-from recframework.engine import benches
+from recframework.engine import snapshot_cache
 from recframework.engine.plan import Target
 from recframework.engine.scoring import questions
 from recframework.engine.scoring.blending import Blended
@@ -48,7 +48,7 @@ def audience(item: Any, m: int = 100, *, strategy: Strategy | str | None = None)
         strategy = Strategy.objects.get(name=strategy)
     if not m or not (item_id := synced_ids({ref}).get(ref)):
         return []
-    bench = benches.current_bench()
+    bench = snapshot_cache.current_bench()
     snapshot, keys = bench.snapshot, bench.snapshot.data.items.keys
     if not (candidates := np.flatnonzero(snapshot.shelf.ids == item_id)).size:
         return []  # its import is not complete

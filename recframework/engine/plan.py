@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -10,8 +10,11 @@ from django.utils.translation import gettext as _
 from recframework import sdk
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
-from recframework.core.lists import entry_name, purpose
+from recframework.core.lists import FORMAT, entry_name, purpose
+from recframework.core.manifest import Entry
+from recframework.core.records import Record
 from recframework.engine import plugins
+from recframework.engine.reports import Entrant
 from recframework.models import Arm, Extractor, Part, Placement, Run, Strategy
 from recframework.models.strategies import GOALS
 
@@ -21,7 +24,7 @@ class StrategyError(Exception):
 
 
 @dataclass(frozen=True)
-class Spec:
+class Spec(Record):
     """A strategy with its parts. `weight` and `refines` are its role in the hybrid above it."""
 
     id: int
@@ -50,10 +53,6 @@ class Spec:
             return cls(*own, tuple(parts), **role)
 
         return spec(strategy, ())
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Spec":
-        return replace(cls(**data), parts=tuple(map(cls.from_json, data["parts"])))
 
     def recommender(self, **overrides: Any) -> sdk.Recommender:
         known = plugins.recommenders()
@@ -84,7 +83,7 @@ class Spec:
 
 
 @dataclass(frozen=True)
-class Target:
+class Target(Record):
     """One set of lists to make."""
 
     spec: Spec
@@ -103,14 +102,6 @@ class Target:
             spec, goal, placement.repeats and goal.is_personal, tuple(sorted(placement.catalogs))
         )
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Target":
-        spec, catalogs = Spec.from_json(data["spec"]), tuple(data.get("catalogs", ()))
-        return cls(spec, Goal(data["goal"]), data["repeats"], catalogs)
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
     def learners(self) -> Iterator["Target"]:
         """The hybrids in it that learn, the innermost first. A broken one is reported when run."""
         for spec in reversed(list(self.spec.walk())):
@@ -128,6 +119,41 @@ class Target:
 
     def __str__(self) -> str:
         return f"{self.spec.name} ({', '.join([self.goal, *self.catalogs])})"
+
+
+@dataclass
+class Plan(Record):
+    """What a build or a backtest is to do, and what its stages hand on to each other."""
+
+    targets: list[Target] = field(default_factory=list)
+    extractors: list[dict[str, Any]] = field(default_factory=list)
+    weights: dict[str, float] = field(default_factory=dict)  # of attributes
+    read_at: str = ""
+    tallies: dict[str, dict[str, list[int]]] = field(default_factory=dict)  # of the Sources
+    activity: list[Any] = field(default_factory=list)  # by which a tick notices any change
+    learned: dict[str, Any] = field(default_factory=dict)  # blends, by target
+    entries: dict[str, Entry] = field(default_factory=dict)  # the rows being made, by target
+    errors: dict[str, str] = field(default_factory=dict)  # by target
+    full: int | None = None  # the build that a refresh adds to
+    since: str = ""  # and when that read the shop
+    entrants: list[Entrant] = field(default_factory=list)  # of a backtest; fallbacks have none
+    repeats: bool = False  # whether the placement of a backtest allows them
+
+    @classmethod
+    def of(cls, run: Run) -> "Plan":
+        return cls.from_json(run.plan) if run.plan.get("format") == FORMAT else cls()
+
+    def save(self, run: Run) -> None:
+        run.plan = self.to_json() | {"format": FORMAT}
+        run.save(update_fields=["plan"])
+
+    @property
+    def named(self) -> dict[str, Target]:
+        return {target.name: target for target in self.targets}
+
+    @property
+    def learners(self) -> list[Target]:
+        return list({each.name: each for t in self.targets for each in t.learners()}.values())
 
 
 def misfit(strategy: Strategy, placement: Placement) -> str:
@@ -164,10 +190,6 @@ def targets_in_use() -> list[Target]:
             target = Target.of(arm.strategy, placement)
             found.setdefault(target.name, target)
     return [target for target in found.values() if target.goal.is_built]
-
-
-def targets_of_run(run: Run) -> dict[str, Target]:
-    return {name: Target.from_json(data) for name, data in run.plan["targets"].items()}
 
 
 def extractors_in_use() -> list[dict[str, Any]]:

@@ -72,14 +72,14 @@ def plan(
 
 def _unbuilt(experiment: Experiment) -> list[str]:
     """The arms whose lists are missing from the shop, or older than an edit."""
-    entries, placement = published_manifest().get("entries", {}), _placement(experiment)
+    entries, placement = published_manifest().entries, _placement(experiment)
     arms = experiment.arms.select_related("strategy") if placement else ()
     targets = {a.name: Target.of(a.strategy, placement) for a in arms if a.strategy and placement}
     return [
         name
         for name, target in targets.items()
         if target.goal.is_built
-        and entries.get(target.name, {}).get("signature") != target.spec.signature()
+        and getattr(entries.get(target.name), "signature", None) != target.spec.signature()
     ]
 
 

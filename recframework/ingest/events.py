@@ -95,6 +95,11 @@ class EventWriter:
             seen |= run.take(run.searchsorted(wanted), mode="clip") == wanted
         return seen
 
+    def seen(self) -> Any:
+        import numpy as np
+
+        return np.concatenate([np.zeros(0, np.int64), *self._seen])
+
     def remember(self, digests: Any) -> None:
         """Take these events as written, so that no later report of them counts."""
         import numpy as np

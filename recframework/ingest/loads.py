@@ -8,22 +8,22 @@ and after it, finishes the load.
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 import orjson
 from django.db import DatabaseError, connections
-from django.utils import timezone
 
 from recframework import db
+from recframework.db import leases
 from recframework.hosts.identity import IMPORTED, SESSION, Person
 from recframework.ingest.events import Event, EventWriter
 from recframework.ingest.items import ItemRecord, Value, write_items
 from recframework.models import Amendment, Control, Import, Interaction, Item, Visitor
 
 SECONDS_BETWEEN_BEATS = 2
-LEASE = timedelta(seconds=20)  # how long a silent import keeps the next one waiting
-PATIENCE = timedelta(minutes=10)  # a build is in less of a hurry to give up on it
+LEASE = 20.0  # seconds that a silent import keeps the next one waiting
+PATIENCE = 600.0  # a build is in less of a hurry to give up on it
 FEW_AMENDMENTS = 3
 
 
@@ -35,15 +35,14 @@ class Superseded(Exception):
 class Load:
     def __init__(self, name: str) -> None:
         Control.get()
-        with db.atomic():  # in turn, so that each import sees all those with a lower id
-            Control.objects.filter(pk=1).update(id=1)
+        with db.locked():  # so that each import sees all those with a lower id
             self.id = Import.objects.create(name=name).pk
         self._next_beat = 0.0
 
     def beat(self) -> None:
         """Say that we are alive. Call it often."""
         if time.monotonic() >= self._next_beat:
-            self._update(heartbeat_at=timezone.now())
+            self._renew()
             self._next_beat = time.monotonic() + SECONDS_BETWEEN_BEATS
 
     def defer_items(self, records: list[ItemRecord]) -> None:
@@ -55,8 +54,10 @@ class Load:
     def _defer(self, what: str, rows: list[dict[str, Any]]) -> None:
         Amendment.objects.create(load_id=self.id, data=orjson.dumps({what: rows}, default=list))
 
-    def _update(self, **fields: Any) -> None:
-        if not Import.objects.filter(pk=self.id, heartbeat_at__isnull=False).update(**fields):
+    def _renew(self, **fields: Any) -> None:
+        if not leases.renew(
+            Import.objects.filter(pk=self.id, heartbeat_at__isnull=False), **fields
+        ):
             raise Superseded
 
 
@@ -78,7 +79,7 @@ def loading(name: str, waiting: Callable[[Import], None]) -> Iterator[Load]:
         recover(load)
         yield load
         with db.atomic():
-            load._update(complete=True)
+            load._renew(complete=True)
             if Amendment.objects.count() <= FEW_AMENDMENTS:
                 _amend()
     except BaseException:
@@ -93,8 +94,7 @@ def recover(own: Load | None = None) -> None:
     """Undo or finish the loads that were cut short."""
     beat = own.beat if own else lambda: None
     unfinished = Import.objects.filter(complete=False).exclude(pk=own.id if own else 0)
-    cutoff = timezone.now() - (LEASE if own else PATIENCE)
-    unfinished.filter(heartbeat_at__lt=cutoff).update(heartbeat_at=None)
+    leases.lapsed(unfinished, LEASE if own else PATIENCE).update(heartbeat_at=None)
     for load_id in unfinished.filter(heartbeat_at=None).values_list("pk", flat=True):
         _undo(load_id, beat)
     _amend(beat)

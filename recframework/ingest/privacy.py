@@ -89,7 +89,7 @@ def erase_orders(orders: Collection[Order]) -> None:
 
 def drop_event_logs() -> None:
     """They hold order numbers, which lead to people. A refresh does without, and reads more."""
-    Blob.objects.filter(name=f"{FORMAT}:{EVENT_LOG}").delete()
+    Blob.objects.filter(name__startswith=f"{FORMAT}:{EVENT_LOG}").delete()
 
 
 def remove(visitors: QuerySet[Visitor]) -> None:

@@ -2,6 +2,7 @@
 -1, and their results, and says for which it holds."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,7 +14,8 @@ from recframework.sdk.products import thinned
 
 Evidence = Callable[[Dataset, np.ndarray, np.ndarray], np.ndarray]
 
-WITNESSES = (16, 500)  # of the rarer item's shoppers: those asked first, and if need be
+_LOW = 2**32 - 1
+WITNESSES = (12, 60, 500)  # of the rarer item's shoppers: those asked first, and if need be
 NEW_DAYS, LATELY_DAYS = 60, 30
 
 
@@ -31,8 +33,7 @@ def chosen_by_both(often: bool) -> Evidence:
     """Enough shoppers chose both, at any time."""
 
     def holds(data: Dataset, named: np.ndarray, items: np.ndarray) -> np.ndarray:
-        _, last = _times(data)
-        return _witnessed(last, last, named, items, np.logical_and, _enough(data, often))
+        return _witnessed(data, named, items, _enough(data, often))
 
     return holds
 
@@ -41,20 +42,20 @@ def in_sequence(after: bool) -> Evidence:
     """Shoppers often chose the result later than the named item, or else earlier."""
 
     def holds(data: Dataset, named: np.ndarray, items: np.ndarray) -> np.ndarray:
-        first, last = _times(data)
-        times = (first, last) if after else (last, first)
-        test = np.greater if after else np.less
-        return _witnessed(*times, named, items, test, _enough(data, often=True))
+        earlier, later = (named, items) if after else (items, named)
+        return _witnessed(data, earlier, later, _enough(data, often=True), in_order=True)
 
     return holds
 
 
 def bought_with_a_look_alike(data: Dataset, named: np.ndarray, items: np.ndarray) -> np.ndarray:
     """Enough shoppers had the result in one order with a product like the named one."""
-    pairs = _together(data, "purchase")
-    distinct, rows = np.unique(named.clip(0), return_inverse=True)
-    lent = data.items.neighbours[distinct] @ (pairs >= data.min_shoppers).astype(np.float32)
-    return (named >= 0) & (cells(lent, rows, items) > 0)
+    alike, pairs = data.items.neighbours, _together(data, "purchase")
+    holds, sizes = np.zeros(len(items), bool), np.diff(alike.indptr)[named] * (named >= 0)
+    result = np.arange(len(items)).repeat(sizes)
+    lenders = alike.indices[spans(alike.indptr[named.clip(0)], sizes)]
+    holds[result[cells(pairs, lenders, items[result]) >= data.min_shoppers]] = True
+    return holds
 
 
 def is_new(data: Dataset, named: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -132,38 +133,51 @@ def _capped(counts: np.ndarray | Matrix, least: int, most: int) -> np.ndarray | 
     return counts.astype(np.uint8 if most < 256 else np.int32)
 
 
-def _times(data: Dataset) -> tuple[Matrix, Matrix]:
-    """Items by shoppers: one more than the days since they first chose it, and last did."""
+class Choices(NamedTuple):
+    """An entry for each item and shopper who chose it, in that order."""
 
-    def read() -> tuple[Matrix, Matrix]:
-        events = data.events[(data.events.weight >= 0) & ~data.events.of("search")]
-        who = data.shoppers_of(events)
-        order = np.lexsort((events.age, who, events.item))
-        codes = events.item[order].astype(np.int64) << 32 | who[order]
-        starts = np.diff(codes, prepend=-1) != 0
-        first, last = (
-            _by_shopper(data, events[order[edge]], 1 + events.age[order[edge]])
-            for edge in (np.roll(starts, -1), starts)
+    codes: np.ndarray  # the item in the high half, and the shopper in the low
+    starts: np.ndarray  # of each item
+    first: np.ndarray  # days since they first chose it
+    last: np.ndarray
+
+    @classmethod
+    def of(cls, data: Dataset) -> "Choices":
+        events = data.events
+        kept = (events.weight >= 0) & ~events.of("search")
+        codes = (events.item.astype(np.int64) << 32 | data.shoppers_of(events))[kept]
+        codes, ages = codes[order := codes.argsort()], events.age[kept][order]
+        edges = np.flatnonzero(np.diff(codes, prepend=-1))
+        starts = (codes := codes[edges]).searchsorted(np.arange(len(data.items) + 1) << 32)
+        return cls(
+            codes, starts, np.maximum.reduceat(ages, edges), np.minimum.reduceat(ages, edges)
         )
-        return first, last
-
-    return data.remember(_times, read)
 
 
 def _witnessed(
-    these: Matrix, those: Matrix, named: np.ndarray, items: np.ndarray, test: np.ufunc, enough: int
+    data: Dataset, these: np.ndarray, those: np.ndarray, enough: int, in_order: bool = False
 ) -> np.ndarray:
-    """Whether enough shoppers have both items, at two times that pass the test. Only so many
+    """Whether enough shoppers chose both items, perhaps this one before that one. Only so many
     are asked, which can miss a truth but never make one up."""
-    holds, sizes = np.zeros(len(items), bool), np.diff(these.indptr)
-    rarer = np.where(sizes[named] < sizes[items], named, items)
-    undecided = np.flatnonzero(named >= 0)
+    chosen = data.remember(Choices, lambda: Choices.of(data))
+    sizes, named = np.diff(chosen.starts), (these >= 0) & (those >= 0)
+    flipped = sizes[these] > sizes[those]
+    rarer, other = np.where(flipped, those, these), np.where(flipped, these, those)
+    # Each pair once, and in an order in which one search follows on from the last.
+    pairs = other.astype(np.int64) << 32 | rarer.astype(np.int64) << 1 | (flipped & in_order)
+    pairs, pair_of = np.unique(pairs[named], return_inverse=True)
+    other, rarer, flipped = pairs >> 32, (pairs & _LOW) >> 1, pairs & 1 > 0
+    holds, undecided = np.zeros(len(pairs), bool), np.flatnonzero(sizes[rarer] >= enough)
     for most in WITNESSES:
         lengths = sizes[rarer[undecided]].clip(max=most)
-        who = these.indices[spans(these.indptr[rarer[undecided]], lengths)]
-        pair = undecided.repeat(lengths)
-        mine, theirs = cells(these, named[pair], who), cells(those, items[pair], who)
-        passed = pair[(mine > 0) & (theirs > 0) & test(mine, theirs)]
-        holds |= np.bincount(passed, minlength=len(items)) >= enough
+        mine, pair = spans(chosen.starts[rarer[undecided]], lengths), undecided.repeat(lengths)
+        wanted = other[pair] << 32 | chosen.codes[mine] & _LOW
+        theirs = chosen.codes.searchsorted(wanted).clip(max=len(chosen.codes) - 1)
+        passed = chosen.codes[theirs] == wanted
+        if in_order:
+            earlier, later = np.where(flipped[pair], [theirs, mine], [mine, theirs])
+            passed &= chosen.first[earlier] > chosen.last[later]
+        holds |= np.bincount(pair[passed], minlength=len(pairs)) >= enough
         undecided = undecided[~holds[undecided] & (sizes[rarer[undecided]] > most)]
-    return holds
+    named[named] = holds[pair_of]
+    return named

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from recframework.core.kinds import VERDICTS
-from recframework.sdk.matrices import Matrix, fading, scaled, spans, sparse
+from recframework.sdk.matrices import Matrix, fading, scaled, spans
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,18 @@ class Events:
 
     def __getitem__(self, which: Any) -> "Events":
         """The events that a mask, a slice or an array of positions picks."""
-        return replace(self, **{name: array[which] for name, array in self.arrays().items()})
+        if isinstance(which, np.ndarray) and which.dtype == bool:
+            which = slice(None) if which.all() else np.flatnonzero(which)
+        arrays = self.person, self.item, self.kind, self.weight, self.value, self.age, self.basket
+        return Events(*(array[which] for array in arrays), self.kinds)  # type: ignore[call-arg]
 
     def of(self, *kinds: str) -> np.ndarray:
         """A mask of the events of these kinds."""
-        return np.array([kind in kinds for kind in self.kinds], bool)[self.kind]
+        found = np.zeros(len(self), bool)
+        for number, kind in enumerate(self.kinds):
+            if kind in kinds:
+                found |= self.kind == number
+        return found
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The arrays by name."""
@@ -68,11 +75,11 @@ class History:
     def of(cls, events: Events, rows: np.ndarray, shape: tuple[int, int]) -> "History":
         """Put each event in the given row, oldest first."""
         # A row's events nearly always come oldest first, and then one quick sort is enough.
-        order = np.argsort(rows, kind="stable")
+        order: Any = np.argsort(rows, kind="stable") if (np.diff(rows) < 0).any() else slice(None)
         if ((np.diff(rows[order]) == 0) & (np.diff(events.age[order]) > 0)).any():
             order = np.lexsort((-events.age, rows))
-        ordered = replace(events, person=rows.astype(np.int32))[order]
-        return cls(ordered, shape, np.ones(len(order), np.float32))
+        ordered = replace(events, person=rows.astype(np.int32, copy=False))[order]
+        return cls(ordered, shape, np.ones(len(rows), np.float32))
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -94,35 +101,30 @@ class History:
     def weights(self) -> Matrix:
         """Rows by items, from -1 (disliked) to 1. Repeats add up, to no more than the strongest
         kind; the latest rating or dislike overrules the rest."""
-        events, (cell, rows, items) = self.events, self._cells
-        limit = max(1, events.weight.max(initial=0))
-        total = np.bincount(cell, events.weight, len(rows)).clip(-limit, limit)
-        verdict = events.of(*VERDICTS)
-        total[cell[verdict]] = events.weight[verdict]  # oldest first, so the latest stays
-        fade = np.empty(len(rows), np.float32)
-        fade[cell] = self.fade
-        matrix = sparse(total * fade, rows, items, self.shape)
+        fade = np.empty(len(self._strengths), np.float32)
+        fade[self._cells[0]] = self.fade
+        matrix = self._by_cell(self._strengths * fade)
         matrix.eliminate_zeros()
         return matrix
 
     @cached_property
     def liked(self) -> Matrix:
         """`weights` without what counts against."""
-        return self.weights.maximum(0)
+        return self.weights.maximum(0) if (self.weights.data < 0).any() else self.weights
 
     @cached_property
     def touched(self) -> Matrix:
         """1 for each item that a row did anything with."""
-        return sparse(1, *self._cells[1:], self.shape)
+        return self._by_cell(np.ones(len(self._cells[2])))
 
     @cached_property
     def ratings(self) -> Matrix:
         """The latest stars that each row gave each item."""
         rated = self.where(self.events.of("rating") & ~np.isnan(self.events.value))
-        cell, rows, items = rated._cells
-        stars = np.zeros(len(rows))
+        cell, _, items = rated._cells
+        stars = np.zeros(len(items))
         stars[cell] = rated.events.value
-        return sparse(stars, rows, items, self.shape)
+        return rated._by_cell(stars)
 
     @cached_property
     def idle(self) -> np.ndarray:
@@ -145,8 +147,10 @@ class History:
 
     def faded(self, days: float = np.inf, steps: float = np.inf) -> "History":
         """Halve an event's weight for every `days`, and every `steps`, before its row's latest."""
-        before = self.events.age - self.idle[self.events.person]
-        return self.weighed(fading(before / days + self.steps / steps, 1))
+        halvings = (self.events.age - self.idle[self.events.person]) / days
+        return self.weighed(
+            fading(halvings + self.steps / steps if steps < np.inf else halvings, 1)
+        )
 
     def aged(self, days: float) -> "History":
         """Halve an event's weight for every `days` before the newest event in the data."""
@@ -160,15 +164,34 @@ class History:
 
     def firsts(self) -> "History":
         """Only each row's first event with each item."""
-        first = np.zeros(len(self.events), bool)
-        first[np.unique(self._cells[0], return_index=True)[1]] = True
-        return self.where(first)
+        return self._firsts
 
     def weighed(self, factors: np.ndarray | float) -> "History":
         """Multiply each event's weight; for an item, the factor of its latest event holds."""
         faded = replace(self, fade=(self.fade * factors).astype(np.float32))
-        vars(faded)["_cells"] = self._cells  # the same cells, and costly to find
+        vars(faded).update(_cells=self._cells, _strengths=self._strengths)  # which are costly
         return faded
+
+    def _by_cell(self, values: np.ndarray) -> Matrix:
+        _, starts, items = self._cells
+        return Matrix((values.astype("f", copy=False), items.copy(), starts.copy()), self.shape)
+
+    @cached_property
+    def _firsts(self) -> "History":
+        (cell, _, items), places = self._cells, np.arange(len(self.events))
+        first = np.empty(len(items), np.intp)
+        first[cell[::-1]] = places[::-1]
+        return self.where(first[cell] == places)
+
+    @cached_property
+    def _strengths(self) -> np.ndarray:
+        """Each cell's weight before any fading."""
+        events, (cell, _, items) = self.events, self._cells
+        limit = max(1, events.weight.max(initial=0))
+        total = np.bincount(cell, events.weight, len(items)).clip(-limit, limit)
+        verdict = events.of(*VERDICTS)
+        total[cell[verdict]] = events.weight[verdict]  # oldest first, so the latest stays
+        return total.astype(np.float32)
 
     @cached_property
     def _starts(self) -> np.ndarray:
@@ -176,8 +199,9 @@ class History:
 
     @cached_property
     def _cells(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The cell of each event, then the row and the item of each cell."""
+        """The cell of each event, the first cell of each row, and the item of each cell."""
         width = max(self.shape[1], 1)
         codes = self.events.person.astype(np.int64) * width + self.events.item
         cells, cell = np.unique(codes, return_inverse=True)
-        return cell.astype(np.int32), (cells // width).astype("i"), (cells % width).astype("i")
+        starts = cells.searchsorted(np.arange(len(self) + 1) * width)
+        return cell.astype("i"), starts.astype("i"), (cells % width).astype("i")

@@ -43,7 +43,7 @@ def without_diagonal(links: Matrix) -> Matrix:
 
 def fading(age: Any, half_life: float) -> np.ndarray:
     """What remains after `age`. It never reaches 0, so very old history still has an order."""
-    return np.float32(0.5) ** np.minimum(age / half_life, 30, dtype=np.float32)
+    return np.exp(np.minimum(age / half_life, 30, dtype=np.float32) * np.float32(-np.log(2)))
 
 
 def gather(scores: Scores, columns: np.ndarray) -> np.ndarray:

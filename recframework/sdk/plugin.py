@@ -80,6 +80,8 @@ class Recommender(Plugin):
             those of the goal: orders for "bought together", any for a personal list.
         new_items: It can score an item that was added since `fit`.
         refits: Its `fit` is quick, so each refresh fits it again. Otherwise only full builds do.
+        owned_only: It scores only what a person has bought, so a hybrid runs it only for
+            placements that allow repeats.
         shortlist: It is slow or proposes nothing, so a hybrid asks it only about the candidates
             that others proposed.
         variants: Named sets of other parameter values, which a learning hybrid also weighs.
@@ -94,6 +96,7 @@ class Recommender(Plugin):
     learns_from: tuple[str, ...] = ()
     new_items: ClassVar[bool] = False
     refits: ClassVar[bool] = False
+    owned_only: ClassVar[bool] = False
     shortlist: ClassVar[bool] = False
     variants: ClassVar[dict[str, dict[str, Any]]] = {}
 

@@ -1,15 +1,17 @@
 """Products of sparse matrices. One that comes out nearly full is several times quicker dense."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
 from sparse_dot_topn import sp_matmul_topn
 
-from recframework.sdk.matrices import Matrix, Scores, gather
-from recframework.sdk.ranks import as_matrix, best
+from recframework.sdk.matrices import Matrix, Scores, gather, spans
+from recframework.sdk.ranks import among_best, as_matrix, best
 
 DENSE_CELLS = 2**20  # at once, in a product of which only a part is kept
+FEW_TERMS = 8  # for each value that is kept: up to here, it is quicker to work out all of them
 
 
 def dense_product(left: Matrix, right: Matrix) -> np.ndarray:
@@ -42,7 +44,16 @@ def product(left: Matrix, right: Matrix, top: int) -> Matrix:
         return sp.csr_array((left.shape[0], right.shape[1]), dtype=np.float32)
     if _terms_by_cell(left, right) > 1:
         return thinned(left, right, lambda block: keep_top(block, top))
-    return sp.csr_array(sp_matmul_topn(_plain(left), _plain(right), top_n=top, threshold=0.0))
+    left, right = _plain(left), _plain(right)
+    terms = _terms(left, right)
+    if terms[-1] > FEW_TERMS * top * left.shape[0]:
+        return sp.csr_array(sp_matmul_topn(left, right, top_n=top, threshold=0.0))
+    # That library pays for all `top` places in each row, however few it fills.
+    edges = np.unique(
+        np.r_[0, terms.searchsorted(range(0, terms[-1], DENSE_CELLS)), len(terms) - 1]
+    )
+    blocks = [keep_top(Matrix(left[start:end] @ right), top) for start, end in pairwise(edges)]
+    return sp.vstack(blocks, format="csr") if len(blocks) > 1 else blocks[0]
 
 
 def keep_top(matrix: Scores, top: int) -> Matrix:
@@ -50,7 +61,22 @@ def keep_top(matrix: Scores, top: int) -> Matrix:
     if isinstance(matrix, np.ndarray):
         columns = best(matrix, len(matrix), top)
         return as_matrix(columns, gather(matrix, columns), matrix.shape[1])
-    return product(matrix, sp.eye_array(matrix.shape[1], dtype="f", format="csr"), top)
+    matrix = matrix.tocsr()
+    kept, lengths = matrix.data > 0, np.diff(matrix.indptr)
+    # Rows of about one length are padded together, so that a long one does not widen the rest.
+    classes = np.ceil(np.log2(lengths.clip(1) / max(top, 0.5)))
+    for each in np.unique(classes[classes > 0]):
+        rows = np.flatnonzero(classes == each)
+        which = spans(matrix.indptr[rows], lengths[rows])
+        kept[which] &= among_best(matrix.data[which], matrix.indices[which], lengths[rows], top)
+    starts = np.r_[0, np.cumsum(kept, dtype=np.int32)][matrix.indptr].astype(np.int32)
+    arrays = matrix.data[kept].astype("f", copy=False), matrix.indices[kept].astype("i", copy=False)
+    return Matrix((*arrays, starts), matrix.shape)
+
+
+def _terms(left: Matrix, right: Matrix) -> np.ndarray:
+    """How many multiplications the rows before each row of the product take."""
+    return np.r_[0, np.diff(right.indptr)[left.indices].cumsum(dtype=np.int64)][left.indptr]
 
 
 def _terms_by_cell(left: Matrix, right: Matrix) -> float:

@@ -31,6 +31,16 @@ def best(scores: Scores, rows: int, top: int, excluded: Matrix | None = None) ->
     return columns[:, : (columns >= 0).sum(axis=1).max(initial=0)]
 
 
+def among_best(
+    values: np.ndarray, columns: np.ndarray, lengths: np.ndarray, top: int
+) -> np.ndarray:
+    """A mask of the `top` best of each row, whose cells lie end to end."""
+    keys, rows = _keys(values, columns), np.zeros((len(lengths), lengths.max()), np.int64)
+    rows[np.arange(rows.shape[1]) < lengths[:, None]] = keys
+    rows.partition(-top - 1, axis=1)
+    return keys > rows[:, -top - 1].repeat(lengths)
+
+
 def union(lists: list[np.ndarray]) -> np.ndarray:
     """Each row's distinct columns, ascending."""
     end = np.iinfo(np.int32).max

@@ -139,8 +139,8 @@ def _candidates(
     evidence: Evidence, recall: Recall, positions: np.ndarray, scores: np.ndarray, origin: Origin
 ) -> Candidates:
     lists, table = evidence.lists, evidence.table
-    refs, private = table.refs.take(positions).tolist(), lists.entry.get("private", ())
-    fillers, named = lists.entry["fillers"], {0: ""}
+    refs, private = table.refs.take(positions).tolist(), lists.entry.private
+    fillers, named = lists.entry.fillers, {0: ""}
 
     def pick(at: int) -> Pick:
         (why, search), position = origin(at), positions.item(at)

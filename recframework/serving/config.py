@@ -10,7 +10,8 @@ from typing import Any
 from recframework import db
 from recframework.conf import setting
 from recframework.core.goals import Goal
-from recframework.core.lists import CATALOGUE, FORMAT, entry_name
+from recframework.core.lists import entry_name
+from recframework.core.manifest import Manifest
 from recframework.core.reasons import Secrets
 from recframework.core.table import ScopeTable
 from recframework.core.words import fold
@@ -67,7 +68,7 @@ class Split:
 @dataclass
 class Config:
     version: int
-    manifest: dict[str, Any]
+    manifest: Manifest
     tracking: bool = True
     widgets: bool = True
     rules: list[Rule] = field(default_factory=list)
@@ -125,45 +126,39 @@ class Config:
             (strategy.goal, placement.repeats),
             (Goal.POPULAR.value, False),
         )
-        entries = self.manifest.get("entries", {})
+        entries = self.manifest.entries
         for goal, repeats in purposes:
             # Until a build, lists that were made for other catalogues are better than none.
             plain = entry_name(strategy.pk, goal, repeats)
             others = (name for name in entries if name.partition("@")[0] == plain)
             name = entry_name(strategy.pk, goal, repeats, placement.catalogs)
             if entry := entries.get(name := name if name in entries else min(others, default="")):
-                made = Lists(
-                    strategy.name, strategy.heading, Goal(entry["goal"]), entry["sets"], entry
-                )
+                made = Lists(strategy.name, strategy.heading, Goal(entry.goal), entry)
                 return self._lists.setdefault(name, made)
         return None
 
     def table(self, store: Store, scope: str) -> ScopeTable | None:
         if scope not in self._tables and scope in self.scopes:
-            data = read_whole(store, self.catalogue_sets, scope)
+            data = read_whole(store, self.manifest.catalogue_sets, scope)
             self._tables[scope] = ScopeTable.decode(data) if data else None
         return self._tables.get(scope)
-
-    @cached_property
-    def catalogue_sets(self) -> list[int]:
-        return self.manifest.get("entries", {}).get(CATALOGUE, {}).get("sets", [])
 
     @cached_property
     def set_names(self) -> dict[int, str]:
         """For each set, a name that outlives the build."""
         return {
             list_set: f"{name}:{age}"
-            for name, entry in self.manifest.get("entries", {}).items()
-            for age, list_set in enumerate(entry["sets"])
+            for name, entry in self.manifest.entries.items()
+            for age, list_set in enumerate(entry.sets)
         }
 
     @property
     def top_rating(self) -> float:
-        return self.manifest.get("top_rating") or setting("TOP_RATING")
+        return self.manifest.top_rating or setting("TOP_RATING")
 
     @property
     def scopes(self) -> list[str]:
-        return self.manifest.get("scopes", [""])
+        return self.manifest.scopes
 
     def quotable(self, words: str, known: Iterable[str]) -> str:
         """These stored words, less those of attributes that were not `known` to be private yet."""
@@ -207,16 +202,16 @@ def current() -> Config:
     return config
 
 
-def load(manifest: dict[str, Any] | None = None) -> Config:
+def load(manifest: Manifest | None = None) -> Config:
     """The configuration over the published lists, or over those of another manifest."""
     control = Control.objects.select_related("published").defer("published__plan").get(pk=1)
     if manifest is None:
-        manifest = control.published.manifest if control.published else {}
+        manifest = Manifest.from_json(control.published.manifest if control.published else {})
     config = Config(
         version=control.version,
         tracking=control.tracking,
         widgets=control.widgets,
-        manifest=manifest if manifest.get("format") == FORMAT else {},
+        manifest=manifest,
         rules=list(Rule.objects.select_related("item", "target")),
         private=private_attributes(),
     )

@@ -10,6 +10,7 @@ import numpy as np
 from recframework.core.blend import shares
 from recframework.core.goals import Goal, Owner
 from recframework.core.lists import scope_subject
+from recframework.core.manifest import Entry
 from recframework.core.rows import Row, Why
 from recframework.core.signals import Layout
 from recframework.core.table import ScopeTable
@@ -34,13 +35,16 @@ class Lists:
     strategy: str
     heading: str
     goal: Goal
-    sets: list[int]  # the newest first: a refresh's, then the full build's
-    entry: dict[str, Any]
+    entry: Entry
     kept: dict[Any, Any] = field(default_factory=dict)  # shared by the placements that show it
+
+    @property
+    def sets(self) -> list[int]:
+        return self.entry.sets
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout.from_json(self.entry["layout"])
+        return Layout.from_json(self.entry.layout)
 
     def shop_row(self, store: Store, scope: str, table: ScopeTable) -> ShopRow | None:
         if (key := ("shop", scope)) not in self.kept:

@@ -159,7 +159,7 @@ class Recall:
     def _sets(self, lists: Lists, event: Event) -> list[int]:
         if event.number:
             return lists.sets
-        return self.config.catalogue_sets if lists.entry["searches"] else []
+        return self.config.manifest.catalogue_sets if lists.entry.searches else []
 
     def _row(self, sets: list[int], subject: int) -> Row | None:
         return next(

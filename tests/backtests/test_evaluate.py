@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from django.core.management import CommandError
 
-from recframework.engine import benches
+from recframework.engine import snapshot_cache
 from recframework.engine.jobs import runs
 from recframework.models import (
     Blob,
@@ -145,7 +145,7 @@ class TestPlantedShop:
         placement = Placement.objects.get(name="similar-items")
         run = runs.start("backtest", placement=placement.pk)
         while waiting := runs.queued(run):
-            benches.keep(None, None)
+            snapshot_cache.keep(None, None)
             runs.work(waiting[-1])
         run.refresh_from_db()
         assert run.report == evaluate("similar-items")

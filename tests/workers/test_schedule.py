@@ -12,7 +12,7 @@ from django.utils import timezone
 
 import recframework as recs
 from recframework import tasks
-from recframework.engine import benches
+from recframework.engine import snapshot_cache
 from recframework.engine.jobs import dispatch, publishing, runs
 from recframework.models import (
     Blob,
@@ -123,7 +123,7 @@ def test_lists_of_another_format_are_built_again():
 
 def test_a_small_shop_is_built_in_the_request_and_a_larger_one_waits(monkeypatch):
     dispatch.launch(run := runs.start())
-    assert (run.status, benches._kept) == ("done", {})
+    assert (run.status, snapshot_cache._kept) == ("done", {})
     Interaction.objects.all().delete()  # as before a first sync
     monkeypatch.setattr(dispatch, "SMALL_EVENTS", 100)
     dispatch.launch(run := runs.start())

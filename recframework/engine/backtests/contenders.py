@@ -9,6 +9,7 @@ from typing import Any
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
 from recframework.engine.plan import Spec, StrategyError, Target
+from recframework.engine.reports import Change, Entrant
 from recframework.models import Placement, Strategy
 
 MOST_VARIATIONS = 50
@@ -23,8 +24,6 @@ AUDIENCE_BASELINES: list[tuple[str, str, dict[str, Any]]] = [
     ("recent-customers", "activity", {"count": "orders", "half_life": 10}),
 ]
 
-Change = tuple[str, str, Any]  # a strategy's name, one of its parameters, and a value
-
 
 @dataclass(frozen=True)
 class Contender:
@@ -35,10 +34,11 @@ class Contender:
     ruled: bool = True  # if not, it is there only to show what the rules cost
 
     @property
-    def label(self) -> str:
+    def entrant(self) -> Entrant:
         name = self.target.spec.name
         said = (f"{f'{s}.' * (s != name)}{param}={value}" for s, param, value in self.changes)
-        return " ".join([name, *said, *["without rules"] * (not self.ruled)])
+        label = " ".join([name, *said, *["without rules"] * (not self.ruled)])
+        return Entrant(label, self.strategy, self.changes, self.baseline, self.ruled)
 
 
 def contenders(

@@ -14,6 +14,7 @@ from recframework.engine.learning import memory_store
 from recframework.engine.learning.cases import Case, cases
 from recframework.engine.learning.holdout import hold_back
 from recframework.engine.plan import Target
+from recframework.engine.reports import Group
 from recframework.engine.scoring import questions
 from recframework.engine.scoring.workbench import Workbench
 from recframework.models import Placement
@@ -46,10 +47,10 @@ class Exam:
         self.units = np.array([case.unit for case in self.cases], np.int64)
         self.groups = {name: (rows, wanted) for name, rows, wanted in self._groups()}
 
-    def size(self, group: str) -> dict[str, Any]:
+    def size(self, group: str) -> Group:
         rows, _ = self.groups[group]
         units = len(np.unique(self.units[rows]))
-        return {"name": group, "questions": len(rows), "units": units, "enough": units >= FEWEST}
+        return Group(group, len(rows), units, units >= FEWEST)
 
     def served(
         self,
@@ -107,7 +108,7 @@ class Exam:
         data, marks = self.past.data, {}
         share = (data.people.touched.sum(axis=0) + 1) / (len(np.unique(data.events.person)) + 1)
         for group, (rows, wanted) in self.groups.items():
-            if not self.size(group)["enough"]:
+            if not self.size(group).enough:
                 continue
             found, draws = shown[rows], metrics.Bootstrap(self.units[rows])
             each = metrics.accuracy(found, wanted) | {"own": own[rows]}

@@ -1,4 +1,4 @@
-"""The stages of a build: sync, clean up, read, learn, fit, rank, publish."""
+"""The stages of builds, in order. Those that list tasks spread over all workers."""
 
 from recframework.engine.builds import fitting, ranking, reading, refreshing, syncing
 from recframework.engine.jobs.runs import Stage
@@ -10,17 +10,19 @@ _LISTS = [
 ]
 
 TRIAL = [
-    Stage("read", reading.read, vital=True),
+    Stage("read", reading.read_part, reading.to_read, vital=True),
+    Stage("snapshot", reading.join, vital=True),
     Stage("learn", fitting.learn_one, fitting.to_learn),
     *_LISTS,
 ]
 FULL = [
-    Stage("sync", syncing.sync, vital=True),
-    Stage("clean up", syncing.clean_up, vital=True),
+    Stage("sync", syncing.begin, vital=True),
+    Stage("scan", syncing.scan_part, syncing.to_scan, vital=True),
+    Stage("clean up", syncing.end, vital=True),
     *TRIAL,
 ]
 REFRESH = [
     Stage("sync", refreshing.sync, vital=True),
-    Stage("read", refreshing.read, vital=True),
+    Stage("snapshot", refreshing.read, vital=True),
     *_LISTS,
 ]

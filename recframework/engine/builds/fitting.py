@@ -9,11 +9,12 @@ from django.utils import timezone
 from recframework import db
 from recframework.core.keys import digest
 from recframework.core.lists import FORMAT
-from recframework.engine import benches
+from recframework.engine import snapshot_cache
 from recframework.engine.data import blobs
 from recframework.engine.jobs.runs import Tasks, check_open
 from recframework.engine.learning.blends import learn
-from recframework.engine.plan import StrategyError, Target, targets_of_run
+from recframework.engine.plan import Plan, StrategyError, Target
+from recframework.engine.reports import BuildReport
 from recframework.engine.scoring.scorers import has_state
 from recframework.models import (
     Control,
@@ -29,26 +30,26 @@ def to_learn(run: Run) -> Tasks:
     """It learns the first time, after an edit, on schedule, after much growth, or on request."""
     oldest = timezone.now() - timedelta(days=Control.get().learn_every)
     # Personal hybrids take longest, so they begin first and nobody waits for them at the end.
-    for target in sorted(_learners(run), key=lambda target: not target.goal.is_personal):
+    for target in sorted(Plan.of(run).learners, key=lambda target: not target.goal.is_personal):
         last = _learning(run, target)
         if (
             run.options.get("learn")
             or not last
             or last.at < oldest
-            or run.report["events"] > last.events * GROWTH_TO_LEARN_AGAIN
+            or _events(run) > last.events * GROWTH_TO_LEARN_AGAIN
         ):
             yield f"learn {target}", {"target": target.to_json()}
 
 
 def learn_one(run: Run, target: dict[str, Any]) -> None:
     hybrid = Target.from_json(target)
-    learned = learn(benches.bench_of(run).snapshot, hybrid, _learned(run))
+    learned = learn(snapshot_cache.bench_of(run).snapshot, hybrid, _learned(run))
     values: dict[str, Any] = {
         "blend": learned.blends or None,
         "report": learned.report,
         "at": timezone.now(),
     }
-    values |= {"signature": _signature(run, hybrid), "events": run.report["events"]}
+    values |= {"signature": _signature(run, hybrid), "events": _events(run)}
     with db.atomic():
         check_open(run)
         if strategy := Strategy.objects.filter(pk=hybrid.spec.id).first():
@@ -58,11 +59,12 @@ def learn_one(run: Run, target: dict[str, Any]) -> None:
 
 def to_fit(run: Run) -> Tasks:
     """One task for each plugin and set of parameters that earned its place."""
+    plan = Plan.of(run)
     if run.kind != Run.Kind.REFRESH:
-        run.plan["learned"] = _learned(run)
-        run.save(update_fields=["plan"])
-    bench, seen = benches.bench_of(run), set()
-    for name, target in targets_of_run(run).items():
+        plan.learned = _learned(run)
+        plan.save(run)
+    bench, seen = snapshot_cache.bench_of(run), set()
+    for name, target in plan.named.items():
         with suppress(StrategyError):  # the ranking stage reports it
             for leaf in bench.recipe(target).leaves():
                 fits = has_state(leaf.plugin) and (leaf.afresh or not bench.refreshing)
@@ -72,9 +74,9 @@ def to_fit(run: Run) -> Tasks:
 
 
 def fit_one(run: Run, target: str, fit: str) -> None:
-    bench = benches.bench_of(run)
+    bench = snapshot_cache.bench_of(run)
     leaf = next(
-        each for each in bench.recipe(targets_of_run(run)[target]).leaves() if each.fit_name == fit
+        each for each in bench.recipe(Plan.of(run).named[target]).leaves() if each.fit_name == fit
     )
     bench.keep_only([leaf])
     state = bench.state(leaf)
@@ -82,13 +84,12 @@ def fit_one(run: Run, target: str, fit: str) -> None:
     blobs.save(run.pk, fit, state)
 
 
-def _learners(run: Run) -> list[Target]:
-    targets = targets_of_run(run).values()
-    return list({hybrid.name: hybrid for t in targets for hybrid in t.learners()}.values())
+def _events(run: Run) -> int:
+    return BuildReport.from_json(run.report).events or 0
 
 
 def _signature(run: Run, target: Target) -> int:
-    extractors = sorted(extractor["name"] for extractor in run.plan["extractors"])
+    extractors = sorted(extractor["name"] for extractor in Plan.of(run).extractors)
     return digest(FORMAT, target.spec.signature(weights=False), extractors)
 
 
@@ -98,5 +99,5 @@ def _learning(run: Run, target: Target) -> Learning | None:
 
 
 def _learned(run: Run) -> dict[str, Any]:
-    found = ((target.name, _learning(run, target)) for target in _learners(run))
+    found = ((target.name, _learning(run, target)) for target in Plan.of(run).learners)
     return {name: learning.blend for name, learning in found if learning and learning.blend}

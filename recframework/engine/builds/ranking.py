@@ -9,12 +9,14 @@ import numpy as np
 
 from recframework import db
 from recframework.core.goals import Owner
-from recframework.core.lists import CATALOGUE, FORMAT
-from recframework.engine import benches
+from recframework.core.lists import CATALOGUE
+from recframework.core.manifest import Entry, Manifest
+from recframework.engine import snapshot_cache
 from recframework.engine.builds.refreshing import touched, touched_terms
 from recframework.engine.jobs import publishing
 from recframework.engine.jobs.runs import Tasks, check_open, describe
-from recframework.engine.plan import StrategyError, Target, targets_of_run
+from recframework.engine.plan import Plan, StrategyError, Target
+from recframework.engine.reports import BuildReport
 from recframework.engine.scoring import catalogue, rows
 from recframework.engine.scoring.recipes import Recipe
 from recframework.engine.scoring.workbench import Workbench
@@ -30,38 +32,38 @@ ROWS_IN_A_TRANSACTION = 512
 
 def to_rank(run: Run) -> Tasks:
     """A task for each block of items or people. A target that has already failed gets none."""
-    bench = benches.bench_of(run)
-    run.plan["entries"], run.plan["errors"] = {}, {}
-    tasks = []
-    for name, target in targets_of_run(run).items():
+    bench, plan, tasks = snapshot_cache.bench_of(run), Plan.of(run), []
+    plan.entries, plan.errors = {}, {}
+    for name, target in plan.named.items():
         try:
             recipe = bench.recipe(target)
             _raise_earlier_failure(run, recipe)
-            run.plan["entries"][name] = rows.entry(recipe) | {"sets": [_new_set(run, name)]}
+            plan.entries[name] = rows.entry(recipe, _new_set(run, name))
         except StrategyError as error:
-            run.plan["errors"][name] = describe(error)
+            plan.errors[name] = describe(error)
             continue
         for owner, scope in product(rows.owners(recipe), bench.snapshot.scopes):
             for start in range(0, len(_subjects(run, bench, owner, scope)), ROWS_IN_A_TASK):
                 where = {"target": name, "owner": owner, "scope": scope, "start": start}
                 tasks.append((f"rank {target}", where))
-    run.plan["entries"][CATALOGUE] = {"sets": [_new_set(run, CATALOGUE)], "strategy": "search"}
-    run.save(update_fields=["plan"])
+    plan.entries[CATALOGUE] = Entry([_new_set(run, CATALOGUE)], "search")
+    plan.save(run)
+    yield "rank search terms", {"target": CATALOGUE}  # first, since it is not cut into blocks
     yield from tasks
-    yield "rank search terms", {"target": CATALOGUE}
 
 
 def rank_block(
     run: Run, target: str, owner: str = "", scope: str = "", start: int = 0
 ) -> dict[str, Any]:
-    bench, [list_set] = benches.bench_of(run), run.plan["entries"][target]["sets"]
+    bench, plan = snapshot_cache.bench_of(run), Plan.of(run)
+    [list_set] = plan.entries[target].sets
     if target == CATALOGUE:
         bench.keep_only([])
         only = touched_terms(run, bench.fitted_on, bench.snapshot) if bench.refreshing else None
         terms = catalogue.term_rows(bench.snapshot, only)
         _store(run, list_set, chain(catalogue.tables(bench.snapshot), terms))
         return {}
-    recipe, kind = bench.recipe(targets_of_run(run)[target]), Owner(owner)
+    recipe, kind = bench.recipe(plan.named[target]), Owner(owner)
     bench.keep_only(recipe.leaves())
     numbers = _subjects(run, bench, kind, scope)[start : start + ROWS_IN_A_TASK]
     answered = _store(run, list_set, rows.make_rows(recipe, kind, scope, numbers))
@@ -91,36 +93,29 @@ def _store(run: Run, list_set: int, made: Iterable[rows.Made]) -> int:
 
 def finish(run: Run) -> None:
     """Write the manifest: this run's lists, and the last good ones of whatever failed."""
-    entries, errors = run.plan["entries"], run.plan["errors"]
+    plan, snapshot = Plan.of(run), snapshot_cache.bench_of(run).snapshot
     for task in run.tasks.filter(stage="rank"):
-        entry = entries[name := task.arguments["target"]]
+        entry = plan.entries[name := task.arguments["target"]]
         if task.status != Run.Status.DONE:
-            errors.setdefault(name, task.error)
-        for figure, count in task.result.items():
-            entry[figure] = entry.get(figure, 0) + count
-    made = {
-        name: e | {"at": run.plan["read_at"]} for name, e in entries.items() if name not in errors
-    }
-    before = publishing.published_manifest()
-    old = before.get("entries", {})
+            plan.errors.setdefault(name, task.error)
+        entry.asked += task.result.get("asked", 0)
+        entry.answered += task.result.get("answered", 0)
+    made = {n: replace(e, at=plan.read_at) for n, e in plan.entries.items() if n not in plan.errors}
+    shown = publishing.published_manifest()
+    old, top_rating = shown.entries, float(snapshot.top_rating)
     if run.kind == Run.Kind.REFRESH:
-        patched = {
-            n: old[n] | {"sets": e["sets"] + old[n]["sets"][-1:]}
-            for n, e in made.items()
-            if n in old and old[n].get("layout") == e.get("layout")  # or its full build failed
+        made = {
+            name: replace(old[name], sets=entry.sets + old[name].sets[-1:])
+            for name, entry in made.items()
+            if name in old and old[name].layout == entry.layout  # or its full build failed
         }
-        run.manifest = before | {"entries": old | patched, "scopes": run.plan["scopes"]}
-    else:
-        kept = (
-            old
-            if run.kind == Run.Kind.TRIAL
-            else {name: old[name] for name in errors if name in old}
-        )
-        shop = {key: run.plan[key] for key in ("scopes", "top_rating")}
-        run.manifest = {"format": FORMAT, "entries": kept | made, **shop}
-    named = {name: str(target) for name, target in targets_of_run(run).items()}
-    run.report["failed"] = {named.get(name, name): error for name, error in errors.items()}
-    benches.keep(None, None)
+        top_rating = shown.top_rating
+    elif run.kind == Run.Kind.FULL:
+        old = {name: old[name] for name in plan.errors if name in old}
+    run.manifest = Manifest(old | made, snapshot.scopes, top_rating).to_json()
+    failed = {str(plan.named.get(name, name)): error for name, error in plan.errors.items()}
+    run.report = replace(BuildReport.from_json(run.report), failed=failed).to_json()
+    snapshot_cache.release()
     publishing.conclude(run)
 
 

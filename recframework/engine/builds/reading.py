@@ -1,54 +1,88 @@
 """Take a snapshot, and write down what to make from it."""
 
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise
+from typing import Any
 
+from django.db.models import Count, Max, Min
 from django.utils import timezone
 
-from recframework.engine import benches
+from recframework.core.lists import EVENT_LOG
+from recframework.engine import snapshot_cache
 from recframework.engine.data import blobs
 from recframework.engine.data.event_log import EventLog
-from recframework.engine.data.features import feature_report, take_snapshot
+from recframework.engine.data.features import feature_report, read_catalogue
+from recframework.engine.data.read_events import read_snapshot
+from recframework.engine.data.snapshot import Catalogue
 from recframework.engine.jobs import publishing
-from recframework.engine.jobs.runs import check_open
-from recframework.engine.plan import StrategyError, Target, extractors_in_use, targets_in_use
+from recframework.engine.jobs.runs import Tasks, check_open
+from recframework.engine.plan import Plan, StrategyError, Target, extractors_in_use, targets_in_use
+from recframework.engine.reports import BuildReport
 from recframework.ingest import catching_up, privacy
-from recframework.models import Erasure, Placement, Run, Strategy
+from recframework.models import Erasure, Facet, Interaction, Placement, Run, Strategy
+
+EVENTS_IN_A_TASK = 100_000
+EVENTS = "read interactions"
 
 
-def read(run: Run) -> None:
-    read_at, extractors, previous = timezone.now(), extractors_in_use(), benches.newest_fitted()
-    benches.keep(None, None)
-    activity, log = catching_up.activity(), EventLog.read()
-    keep = partial(blobs.save, run.pk)
-    snapshot, errors = take_snapshot(extractors, previous.pk if previous else None, keep, log)
+def to_read(run: Run) -> Tasks:
+    blobs.delete_all(run.pk, blobs.SCRATCH)
+    plan = Plan.of(run)
+    plan.read_at, plan.activity = timezone.now().isoformat(), catching_up.activity()
+    plan.targets, plan.extractors = _wanted(run), extractors_in_use()
+    plan.weights = dict(Facet.objects.exclude(weight=1).values_list("name", "weight"))
+    plan.save(run)
+    yield "read items", {}
+    low, high, size = Interaction.reports.aggregate(Min("pk"), Max("pk"), Count("pk")).values()
+    parts = size // EVENTS_IN_A_TASK + 1
+    inner = (low + (high - low) * at // parts for at in range(1, parts))
+    for start, end in pairwise([0, *inner, 2**63 - 1]):
+        yield EVENTS, {"ids": [start, end - 1]}
+
+
+def read_part(run: Run, ids: list[int] | None = None) -> dict[str, Any]:
+    """A range of the interactions, or else the items."""
+    if ids:
+        log = EventLog.read(pk__range=ids)
+        check_open(run)
+        log.save(run.pk, f" {ids[0]}")
+        return {}
+    previous, keep = snapshot_cache.newest_fitted(), partial(blobs.save, run.pk)
+    extractors = Plan.of(run).extractors
+    catalogue, errors = read_catalogue(extractors, previous.pk if previous else None, keep)
+    check_open(run)
+    if run.kind == Run.Kind.FULL and previous:
+        _refuse_to_do_without(errors, previous)
+    catalogue.save(run.pk)
+    return {"features": feature_report(catalogue.items), "failed_extractors": errors}
+
+
+def join(run: Run) -> None:
+    ranges = (task.arguments["ids"] for task in run.tasks.filter(label=EVENTS))
+    # A part is gone if someone was erased meanwhile.
+    parts = (EventLog.load(run.pk, f" {ids[0]}") or EventLog.read(pk__range=ids) for ids in ranges)
+    log = EventLog.joined(parts)
+    blobs.delete_all(run.pk, f"{EVENT_LOG} ")
     check_open(run)
     if run.kind == Run.Kind.FULL:
-        _refuse_to_do_without(errors, previous)
-        log.save(run.pk)
-        if Erasure.objects.filter(at__gte=read_at).exists():  # while we read
+        log.without_searches().save(run.pk)
+        if Erasure.objects.filter(at__gte=Plan.of(run).read_at).exists():  # while we read
             privacy.drop_event_logs()
+    snapshot = read_snapshot(Catalogue.load(run.pk, mapped=True), log)
+    check_open(run)
     snapshot.save(run.pk)
-    run.plan |= {
-        "read_at": read_at.isoformat(),
-        "activity": activity,
-        "extractors": extractors,
-        "weights": snapshot.data.items.weights,
-        "targets": {target.name: target.to_json() for target in _wanted(run)},
-        "scopes": snapshot.scopes,
-        "top_rating": snapshot.top_rating,
-    }
-    features = feature_report(snapshot.data.items)
-    run.report |= snapshot.sizes() | {"features": features, "failed_extractors": errors}
-    benches.keep(benches.key_of(run), benches.workbench(run, snapshot))
-    run.save(update_fields=["plan", "report"])
+    found = run.tasks.get(label="read items").result | snapshot.sizes()
+    run.report = replace(BuildReport.from_json(run.report), **found).to_json()
+    run.save(update_fields=["report"])
 
 
-def _refuse_to_do_without(errors: dict[str, str], previous: Run | None) -> None:
+def _refuse_to_do_without(errors: dict[str, str], previous: Run) -> None:
     """Lists that were made with an extractor are better than new ones made without it."""
-    if previous and publishing.published_manifest():
-        for name in (extractor["name"] for extractor in previous.plan["extractors"]):
-            if name in errors and name not in previous.report["failed_extractors"]:
-                raise StrategyError(f"The extractor {name} failed: {errors[name]}")
+    failed = BuildReport.from_json(previous.report).failed_extractors
+    for name in (extractor["name"] for extractor in Plan.of(previous).extractors):
+        if name in errors and name not in failed and publishing.published_manifest():
+            raise StrategyError(f"The extractor {name} failed: {errors[name]}")
 
 
 def _wanted(run: Run) -> list[Target]:

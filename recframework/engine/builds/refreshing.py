@@ -6,15 +6,16 @@ import numpy as np
 from django.utils import timezone
 
 from recframework.core.goals import Owner
-from recframework.engine import benches
+from recframework.engine import snapshot_cache
 from recframework.engine.builds.syncing import last_tallies
 from recframework.engine.data.event_log import EventLog
-from recframework.engine.data.features import with_current_items
+from recframework.engine.data.features import current_catalogue, has_changed
 from recframework.engine.data.read_events import read_snapshot
 from recframework.engine.data.search import term_index
-from recframework.engine.data.snapshot import Snapshot
+from recframework.engine.data.snapshot import Catalogue, Snapshot
 from recframework.engine.jobs.runs import check_open
-from recframework.engine.plan import targets_of_run
+from recframework.engine.plan import Plan
+from recframework.engine.reports import BuildReport
 from recframework.engine.scoring.questions import BLOCK
 from recframework.ingest import catching_up
 from recframework.models import Item, Run
@@ -24,36 +25,32 @@ NEIGHBOURS = 30  # of a new or edited product, whose rows may gain or lose it
 
 
 def sync(run: Run) -> None:
-    full = _last_full()
+    if not (full := snapshot_cache.newest_fitted()):
+        raise LookupError("A refresh needs a full build before it.")
     catching_up.catch_up_catalogs()
-    tallies = catching_up.catch_up_sources(last_tallies())
-    served = {
-        name: target.to_json()
-        for name, target in targets_of_run(full).items()
-        if target.goal.is_served and str(target) not in full.report["failed"]
-    }
-    run.plan = full.plan | {
-        "full": full.pk,
-        "targets": served,
-        "tallies": tallies,
-        "activity": catching_up.activity(),
-        "since": full.plan["read_at"],
-        "read_at": timezone.now().isoformat(),
-    }
-    run.save(update_fields=["plan"])
+    plan, failed = Plan.of(full), BuildReport.from_json(full.report).failed
+    plan.tallies = catching_up.catch_up_sources(last_tallies())
+    plan.targets = [
+        each for each in plan.targets if each.goal.is_served and str(each) not in failed
+    ]
+    plan.full, plan.since, plan.activity = full.pk, plan.read_at, catching_up.activity()
+    plan.read_at = timezone.now().isoformat()
+    plan.save(run)
 
 
 def read(run: Run) -> None:
-    full = Run.objects.get(pk=run.plan["full"])
-    then = benches.bench_of(full).snapshot
-    current = with_current_items(then, full.pk, run.plan["extractors"])
-    log = EventLog.read(EventLog.load(full.pk))
-    now = read_snapshot(current.data.items, current.shelf, log)
+    plan = Plan.of(run)
+    assert plan.full
+    catalogue = Catalogue.load(plan.full, mapped=True)
+    if has_changed(catalogue, plan.since):
+        catalogue = current_catalogue(catalogue, plan.full, plan.extractors)
+        catalogue.save(run.pk)
+    earlier = EventLog.load(plan.full)
+    now = read_snapshot(catalogue, earlier.brought_up_to_date() if earlier else EventLog.read())
     check_open(run)
     now.save(run.pk)
-    benches.keep(benches.key_of(run), benches.workbench(run, now, then))
-    run.plan["scopes"], run.report = now.scopes, now.sizes()
-    run.save(update_fields=["plan", "report"])
+    run.report = BuildReport(**now.sizes()).to_json()
+    run.save(update_fields=["report"])
 
 
 def touched(run: Run, then: Snapshot, now: Snapshot) -> dict[Owner, np.ndarray]:
@@ -83,12 +80,6 @@ def touched_terms(run: Run, then: Snapshot, now: Snapshot) -> set[str]:
     return found
 
 
-def _last_full() -> Run:
-    if not (full := benches.newest_fitted()):
-        raise LookupError("A refresh needs a full build before it.")
-    return full
-
-
 def _identities(snapshot: Snapshot) -> np.ndarray:
     """A number for each event, which changes if it passes to another person, as at a login."""
     return snapshot.event_ids << 32 ^ snapshot.visitors[snapshot.data.events.person]
@@ -96,7 +87,7 @@ def _identities(snapshot: Snapshot) -> np.ndarray:
 
 def _described(run: Run, then: Snapshot, now: Snapshot) -> np.ndarray:
     """The items that were added or edited."""
-    edited = Item.objects.filter(changed_at__gte=run.plan["since"]).values_list("pk", flat=True)
+    edited = Item.objects.filter(changed_at__gte=Plan.of(run).since).values_list("pk", flat=True)
     added = np.arange(len(then.data.items), len(now.data.items))
     return np.union1d(np.flatnonzero(np.isin(now.shelf.ids, list(edited))), added)
 

@@ -1,6 +1,7 @@
 """Snapshots and plugins' state, kept in the database as named arrays. Nothing is pickled."""
 
-import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ import scipy.sparse as sp
 
 from recframework import db
 from recframework.core.lists import FORMAT
+from recframework.engine.data import mapping, packing
 from recframework.models import Blob
 from recframework.sdk import State
 
 PIECE_BYTES = 4_000_000  # within MariaDB's default packet size, even when escaped
+SCRATCH = "scratch"  # begins the names of those that only pass from one stage to the next
 _SPARSE_PARTS = ("data", "indices", "indptr", "shape")
 
 
@@ -23,43 +26,69 @@ def as_arrays(state: Any) -> State:
     for name, value in arrays.items():
         if not isinstance(name, str) or value.dtype.hasobject:
             raise ValueError(f"fit returned Python objects as {name!r}; return plain arrays")
+        if not isinstance(value, np.ndarray):
+            value.sum_duplicates()  # sorted once, and not by each lookup
     return arrays
 
 
 def save(run_id: int, name: str, state: State) -> None:
-    flat: dict[str, Any] = {}
+    flat: dict[str, np.ndarray] = {}
     for key, value in as_arrays(state).items():
         if sp.issparse(value):
-            flat |= {f"{part}:{key}": getattr(value, part) for part in _SPARSE_PARTS}
+            flat |= {f"{part}:{key}": np.asarray(getattr(value, part)) for part in _SPARSE_PARTS}
         else:
             flat[f"array:{key}"] = value
-    buffer = io.BytesIO()
-    np.savez(buffer, **flat)
-    data = buffer.getbuffer()
-    # Piece 0 goes first and comes last: without it, what a killed task left is not read.
     Blob.objects.filter(run_id=run_id, name=f"{FORMAT}:{name}").delete()
-    for start in reversed(range(0, len(data), PIECE_BYTES)):
-        where = {"run_id": run_id, "name": f"{FORMAT}:{name}", "piece": start // PIECE_BYTES}
+    pieces = enumerate(_in_pieces(packing.packed(flat)))
+    # Piece 0 goes first and comes last: without it, what a killed task left is not read.
+    for number, data in chain(pieces, [next(pieces)]):
+        where = {"run_id": run_id, "name": f"{FORMAT}:{name}", "piece": number}
         with db.atomic():
             Blob.objects.filter(**where).delete()
-            Blob.objects.create(**where, data=bytes(data[start : start + PIECE_BYTES]))
+            Blob.objects.create(**where, data=data)
 
 
-def load(run_id: int, name: str) -> State | None:
-    pieces = Blob.objects.filter(run_id=run_id, name=f"{FORMAT}:{name}").values_list("data")
-    buffer, number = io.BytesIO(), 0
-    while piece := pieces.filter(piece=number).first():
-        buffer.write(piece[0])
-        number += 1
-    if not number:
+def load(run_id: int, name: str, mapped: bool = False) -> State | None:
+    """A large one that is `mapped` shares its memory with the other processes of this machine."""
+    stored = Blob.objects.filter(run_id=run_id, name=f"{FORMAT}:{name}")
+    if (first := stored.filter(piece=0).values_list("data", flat=True).first()) is None:
         return None
-    buffer.seek(0)
-    state: State = {}
-    with np.load(buffer, allow_pickle=False) as flat:
-        for kind, _, key in (label.partition(":") for label in flat):
-            if kind == "array":
-                state[key] = flat[f"array:{key}"]
-            elif kind == "shape":
-                *arrays, shape = (flat[f"{part}:{key}"] for part in _SPARSE_PARTS)
-                state[key] = sp.csr_array(tuple(arrays), shape=tuple(shape))
+    token, size = packing.identify(first)
+
+    def pieces() -> Iterator[bytes | memoryview]:
+        yield first
+        for number in range(1, -(-size // PIECE_BYTES)):
+            yield stored.values_list("data", flat=True).get(piece=number)
+
+    whole: Any = mapped and size > PIECE_BYTES and mapping.mapped(token, pieces)
+    if not whole:
+        whole = bytearray()
+        try:
+            for piece in pieces():
+                whole += piece
+        except Blob.DoesNotExist:  # it was deleted meanwhile
+            return None
+    state, flat = State(), packing.unpacked(whole)
+    for kind, _, key in (label.partition(":") for label in flat):
+        if kind == "array":
+            state[key] = flat[f"array:{key}"]
+        elif kind == "shape":
+            *arrays, shape = (flat[f"{part}:{key}"] for part in _SPARSE_PARTS)
+            state[key] = sp.csr_array(tuple(arrays), shape=tuple(shape))
     return state
+
+
+def delete_all(run_id: int, start: str) -> None:
+    Blob.objects.filter(run_id=run_id, name__startswith=f"{FORMAT}:{start}").delete()
+
+
+def _in_pieces(parts: Iterable[bytes | memoryview]) -> Iterator[bytes]:
+    held = bytearray()
+    for part in parts:
+        for start in range(0, len(part), PIECE_BYTES):
+            held += part[start : start + PIECE_BYTES]
+            if len(held) >= PIECE_BYTES:
+                yield bytes(held[:PIECE_BYTES])
+                del held[:PIECE_BYTES]
+    if held:
+        yield bytes(held)

@@ -1,14 +1,14 @@
 """The stored interactions as columns. Given an earlier reading, only what differs is read."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import chain, count, pairwise
 from typing import Any
 
 import numpy as np
 import orjson
-from django.db.models import Count, F, QuerySet, Sum
+from django.db.models import Count, F, Q, QuerySet, Sum
 
 from recframework import db
 from recframework.conf import kind_weights
@@ -33,28 +33,34 @@ class EventLog:
     queries: list[str]
 
     @classmethod
-    def read(cls, earlier: "EventLog | None" = None) -> "EventLog":
+    def read(cls, *among: Q, **lookups: Any) -> "EventLog":
         kinds = list(kind_weights())
-        events = Interaction.reports.personal().filter(kind__in=kinds)
         baskets: dict[tuple[str, str], int] = defaultdict(count().__next__)
         queries: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
-        parts, unread = list[Columns](), list[QuerySet[Any]]([events])
-        if earlier and earlier.kinds == kinds:
-            kept, unread = earlier.compared_with(events)
-            numbers = np.array([*map(baskets.__getitem__, earlier.baskets), -1], np.int32)
-            parts.append(kept | {"basket": numbers[kept["basket"]]})
         ids = map(OrZero, ("visitor", "item"))
         fields = (*ids, "kind", "value", Seconds("at"), "basket", "origin", "query")
-        pages = (page for rows in unread for page in db.pages(rows, *fields))
+        pages = db.pages(_events().filter(*among, **lookups), *fields)
         # The empty page gives an empty shop its columns.
-        parts += (_columns(page, kinds, baskets, queries) for page in chain([[]], pages))
-        columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in [*parts[0]]}
-        return cls(columns, kinds, list(baskets), list(queries))
+        parts = [_columns(page, kinds, baskets, queries) for page in chain([[]], pages)]
+        return cls(_concatenated(parts), kinds, list(baskets), list(queries))
 
-    def compared_with(self, events: QuerySet[Any]) -> tuple[Columns, list[QuerySet[Any]]]:
-        """What of this still holds, and what must be read. An edited event has a new id, unless
-        it was only given to another visitor or item."""
-        plain, spans = events.filter(query=""), self.columns["id"] // SPAN
+    @classmethod
+    def joined(cls, logs: Iterable["EventLog"]) -> "EventLog":
+        baskets: dict[tuple[str, str], int] = defaultdict(count().__next__)
+        queries: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
+        parts = []
+        for log in logs:
+            basket = np.array([*map(baskets.__getitem__, log.baskets), -1], np.int32)
+            query = np.array([*map(queries.__getitem__, log.queries)], np.int32)
+            own = log.columns
+            parts.append(own | {"basket": basket[own["basket"]], "query": query[own["query"]]})
+        return cls(_concatenated(parts), list(kind_weights()), list(baskets), list(queries))
+
+    def brought_up_to_date(self) -> "EventLog":
+        """An edited event has a new id, unless it was only given to another visitor or item."""
+        if self.kinds != list(kind_weights()):
+            return self.read()
+        plain, spans = _events().filter(query=""), self.columns["id"] // SPAN
         sums = (Count("pk"), Sum("pk"), Sum(OrZero("visitor")), Sum(OrZero("item")))
         names = {f"sum{at}": each for at, each in enumerate(sums)}
         stored = plain.values_list(F("pk") - F("pk") % SPAN).annotate(**names).order_by()
@@ -63,12 +69,12 @@ class EventLog:
         then = dict(enumerate(zip(*(np.bincount(spans, each) for each in summed), strict=True)))
         same = [span for span, figures in now.items() if then.get(span) == figures]
         holds = np.isin(spans, same)
-        unread = [
-            plain.filter(pk__gte=first * SPAN, pk__lt=(last + 1) * SPAN)
+        kept = replace(self, columns={name: own[holds] for name, own in self.columns.items()})
+        anew = (
+            self.read(query="", pk__gte=first * SPAN, pk__lt=(last + 1) * SPAN)
             for first, last in _stretches(sorted(now.keys() - same))
-        ]
-        kept = {name: column[holds] for name, column in self.columns.items()}
-        return kept, [*unread, events.exclude(query="")]
+        )
+        return self.joined([kept, *anew, self.read(~Q(query=""))])
 
     def in_order_of_baskets(self) -> Columns:
         """With baskets numbered by name, and an `order` that is the same whoever reported it."""
@@ -81,19 +87,31 @@ class EventLog:
             "order": np.r_[numbers, -1].astype(np.int32)[basket],
         }
 
-    def save(self, run_id: int) -> None:
-        """Without searches, whose words must leave with the person who typed them."""
+    def without_searches(self) -> "EventLog":
+        """For keeping: their words must leave with the person who typed them."""
         plain = self.columns["query"] == 0
         columns = self.columns if plain.all() else {n: c[plain] for n, c in self.columns.items()}
-        names = np.frombuffer(orjson.dumps([self.kinds, self.baskets]), np.uint8)
-        blobs.save(run_id, EVENT_LOG, columns | {"names": names})
+        return replace(self, columns=columns, queries=[""])
+
+    def save(self, run_id: int, part: object = "") -> None:
+        names = np.frombuffer(orjson.dumps([self.kinds, self.baskets, self.queries]), np.uint8)
+        blobs.save(run_id, f"{EVENT_LOG}{part}", self.columns | {"names": names})
 
     @classmethod
-    def load(cls, run_id: int) -> "EventLog | None":
-        if (columns := blobs.load(run_id, EVENT_LOG)) is None:
+    def load(cls, run_id: int, part: object = "") -> "EventLog | None":
+        if (columns := blobs.load(run_id, f"{EVENT_LOG}{part}")) is None:
             return None
-        kinds, baskets = orjson.loads(columns.pop("names").tobytes())
-        return cls(columns, kinds, list(map(tuple, baskets)), [""])
+        kinds, baskets, queries = orjson.loads(columns.pop("names").data)
+        return cls(columns, kinds, list(map(tuple, baskets)), queries)
+
+
+def _events() -> QuerySet[Interaction]:
+    return Interaction.reports.personal().filter(kind__in=list(kind_weights()))
+
+
+def _concatenated(parts: list[Columns]) -> Columns:
+    """The parts are emptied as it goes, so that the log is never held twice."""
+    return {name: np.concatenate([part.pop(name) for part in parts]) for name in [*parts[0]]}
 
 
 def _columns(

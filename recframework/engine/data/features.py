@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from django.db.models import Count, Max
 
 from recframework.core.keys import digest
 from recframework.engine import plugins
@@ -13,8 +14,9 @@ from recframework.engine.data import blobs
 from recframework.engine.data.event_log import EventLog
 from recframework.engine.data.read_events import read_snapshot
 from recframework.engine.data.read_items import read_items
-from recframework.engine.data.snapshot import Snapshot
+from recframework.engine.data.snapshot import Catalogue, Snapshot
 from recframework.failsoft import logger
+from recframework.models import Item
 from recframework.sdk import Extractor, Items, State
 from recframework.sdk.vectors import extracted, joined, vectorise
 
@@ -26,13 +28,16 @@ def state_name(spec: dict[str, Any]) -> str:
     return f"extractor:{digest(spec['plugin'], sorted(spec['params'].items()))}"
 
 
-def take_snapshot(
+def take_snapshot(extractors: list[dict[str, Any]], previous_run: int | None) -> Snapshot:
+    return read_snapshot(read_catalogue(extractors, previous_run)[0], EventLog.read())
+
+
+def read_catalogue(
     extractors: list[dict[str, Any]],
     previous_run: int | None,
     keep: Callable[[str, State], None] = lambda name, state: None,
-    log: EventLog | None = None,
-) -> tuple[Snapshot, dict[str, str]]:
-    """Read the shop and fit the extractors. Returns the errors of those that were left out."""
+) -> tuple[Catalogue, dict[str, str]]:
+    """Read the items and fit the extractors. Returns the errors of those that were left out."""
     items, shelf = read_items()
     blocks, errors = [], {}
     for spec in extractors:
@@ -47,22 +52,25 @@ def take_snapshot(
         else:
             keep(state_name(spec), state)
     items = joined(items, blocks)
-    shelf = replace(shelf, families=families(items))
-    return read_snapshot(items, shelf, log or EventLog.read()), errors
+    return Catalogue(items, replace(shelf, families=families(items))), errors
 
 
-def with_current_items(
-    snapshot: Snapshot, run_id: int, extractors: list[dict[str, Any]]
-) -> Snapshot:
-    """The snapshot with the catalogue as it is now, seen through the features that it chose."""
-    items, shelf = read_items(first=snapshot.shelf.ids.tolist())
+def current_catalogue(then: Catalogue, run_id: int, extractors: list[dict[str, Any]]) -> Catalogue:
+    """The catalogue as it is now, numbered as a build's and seen through the features it chose."""
+    items, shelf = read_items(first=then.shelf.ids.tolist())
     states = ((spec, blobs.load(run_id, state_name(spec))) for spec in extractors)
     fitted = [
         (_extractor(spec), state, spec["weight"]) for spec, state in states if state is not None
     ]
-    shelf.families[: len(snapshot.shelf.ids)] = snapshot.shelf.families
-    data = replace(snapshot.data, items=vectorise(items, fitted))
-    return replace(snapshot, data=data, shelf=shelf)
+    shelf.families[: len(then.shelf.ids)] = then.shelf.families
+    return Catalogue(vectorise(items, fitted), shelf)
+
+
+def has_changed(then: Catalogue, read_at: str) -> bool:
+    now = Item.objects.counted().aggregate(size=Count("pk"), last=Max("changed_at"))
+    return now["size"] != len(then.items) or bool(
+        now["last"] and now["last"].isoformat() >= read_at
+    )
 
 
 def families(items: Items) -> np.ndarray:

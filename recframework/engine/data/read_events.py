@@ -11,7 +11,7 @@ from recframework.core.kinds import OWNED, liking
 from recframework.engine.data.event_log import EventLog
 from recframework.engine.data.search import match_searches
 from recframework.engine.data.shoppers import Visitors, group
-from recframework.engine.data.snapshot import Shelf, Snapshot
+from recframework.engine.data.snapshot import Catalogue, Shelf, Snapshot
 from recframework.hosts import identity
 from recframework.hosts.registry import synced_kinds
 from recframework.models import Interaction
@@ -28,8 +28,8 @@ STRAY_DAYS = 30
 Log = dict[str, np.ndarray]  # a column for each field of the events that were read
 
 
-def read_snapshot(items: Items, shelf: Shelf, stored: EventLog) -> Snapshot:
-    weights, visitors = kind_weights(), Visitors.read()
+def read_snapshot(catalogue: Catalogue, stored: EventLog) -> Snapshot:
+    (items, shelf), weights, visitors = catalogue, kind_weights(), Visitors.read()
     kinds, queries, log = stored.kinds, stored.queries, stored.in_order_of_baskets()
     log["item"] = _positions(shelf.ids, log["item"])
     _credit_orders(log, visitors)

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import Any
 
 import numpy as np
-from sklearn.feature_extraction.text import CountVectorizer
 
 from recframework.core.words import is_unspaced, meaningful_words, search_terms, term_of
 from recframework.sdk import Items, Matrix, keep_top, product, scaled, sparse
@@ -34,7 +34,7 @@ def term_index(items: Items) -> tuple[list[str], Matrix]:
     ]
     if not (any(spoken) or any(map(search_terms, texts))):
         return [], sparse(0, [], [], (0, len(items)))
-    counter = CountVectorizer(analyzer=list, max_features=MAX_TERMS, binary=True)
+    counter = _counter(analyzer=list, max_features=MAX_TERMS, binary=True)
     found, size = Matrix(counter.fit_transform(layers)), len(items)
     whole, inside = HEADLINE * found[:size] + found[2 * size :], found[size : 2 * size]
     # Against the whole words alone, so that a long word does not count against its item.
@@ -43,6 +43,13 @@ def term_index(items: Items) -> tuple[list[str], Matrix]:
     rarity = np.log1p(len(items) / (found > 0).sum(axis=0))
     fit = scaled(found.sqrt(), columns=rarity / rarity.max())
     return counter.get_feature_names_out().tolist(), fit.T.tocsr()
+
+
+def _counter(**options: Any) -> Any:
+    # Not at the top: it takes a second, which a build's other process can spend meanwhile.
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    return CountVectorizer(**options)
 
 
 def _headlines(items: Items) -> list[str]:
@@ -98,7 +105,7 @@ def match_searches(queries: list[str], items: Items) -> Matrix:
     terms, index = term_index(items)
     if not terms:
         return sparse(0, [], [], (len(queries), len(items)))
-    asked = CountVectorizer(analyzer=search_terms, vocabulary=terms, binary=True).transform(queries)
+    asked = _counter(analyzer=search_terms, vocabulary=terms, binary=True).transform(queries)
     matches = product(Matrix(asked), keep_top(index, ITEMS_BY_TERM), MATCHES)
     matches = scaled(matches, rows=1 / matches.max(axis=1).toarray().ravel().clip(1e-9))
     matches.data *= matches.data > 0.6

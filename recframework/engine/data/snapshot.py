@@ -1,13 +1,15 @@
 """The shop at one moment: what plugins see, and what the engine needs to map it back."""
 
-from dataclasses import dataclass, fields, replace
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
 from recframework.core.keys import split_ref
+from recframework.core.lists import CATALOGUE
 from recframework.engine.data import blobs
 from recframework.hosts import registry
 from recframework.sdk import Dataset, Events, Feature, Items
@@ -17,6 +19,8 @@ from recframework.sdk.matrices import spans
 NAME = "snapshot"
 _TEXTUAL = ("keys", "titles", "texts", "categories", "weights", "translations")
 _OWN = ("visitors", "unverified", "last_events", "event_ids", "top_rating")
+
+Groups = dict[str, dict[str, Any]]  # of named arrays
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ class Snapshot:
         """Which items are lately listed and not yet sold."""
         return np.isnan(self.data.first_sold) & (self.data.items.added <= NEW_DAYS)
 
-    def sizes(self) -> dict[str, int]:
+    def sizes(self) -> dict[str, Any]:
         items, people = int(self.shelf.listed.sum()), int(np.count_nonzero(self.visitors))
         return {"items": items, "people": people, "events": len(self.data.events)}
 
@@ -106,44 +110,70 @@ class Snapshot:
         return replace(self, data=replace(self.data, events=events))
 
     def save(self, run_id: int) -> None:
-        items = self.data.items
+        """All but the catalogue, which a refresh may share with its full build."""
+        data = self.data
+        groups: Groups = {
+            "event": data.events.arrays(),
+            "people": {"shoppers": data.shoppers, "ordered": data.ordered},
+            "own": {name: getattr(self, name) for name in _OWN},
+        }
+        _save(run_id, NAME, groups, {"kinds": data.events.kinds, "min_shoppers": data.min_shoppers})
+
+    @classmethod
+    def load(cls, run_id: int, catalogue: "Catalogue", mapped: bool) -> "Snapshot":
+        groups, text = _load(run_id, NAME, mapped)
+        events = Events(**groups["event"], kinds=tuple(text["kinds"]))
+        data = Dataset(catalogue.items, events, text["min_shoppers"], **groups["people"])
+        return cls(data, catalogue.shelf, **groups["own"])
+
+
+class Catalogue(NamedTuple):
+    """The half of a snapshot that is about items."""
+
+    items: Items
+    shelf: Shelf
+
+    def save(self, run_id: int) -> None:
+        items = self.items
         text = {name: getattr(items, name) for name in _TEXTUAL} | {
             "private": sorted(items.private),
             "features": [list(feature) for feature in items.features],
-            "kinds": self.data.events.kinds,
-            "min_shoppers": self.data.min_shoppers,
         }
-        groups: dict[str, dict[str, Any]] = {
+        groups: Groups = {
             "number": items.numbers,
-            "event": self.data.events.arrays(),
-            "people": {"shoppers": self.data.shoppers, "ordered": self.data.ordered},
-            "shelf": {f.name: getattr(self.shelf, f.name) for f in fields(Shelf)},
+            "shelf": vars(self.shelf),
             "item": {"added": items.added, "vectors": items.vectors, "listed": items.listed},
-            "own": {name: getattr(self, name) for name in _OWN},
+            "known": {name: own for name, own in vars(items).items() if name == "neighbours"},
         }
-        state = {f"{g}.{name}": a for g, group in groups.items() for name, a in group.items()}
-        blobs.save(run_id, NAME, state | {"text": np.frombuffer(orjson.dumps(text), np.uint8)})
+        _save(run_id, CATALOGUE, groups, text)
 
     @classmethod
-    def load(cls, run_id: int) -> "Snapshot | None":
-        if (state := blobs.load(run_id, NAME)) is None:
-            return None
-
-        def group(prefix: str) -> dict[str, Any]:
-            found = (name for name in state if name.startswith(f"{prefix}."))
-            return {name.partition(".")[2]: state[name] for name in found}
-
-        text = orjson.loads(state["text"].tobytes())
+    def load(cls, run_id: int, mapped: bool) -> "Catalogue":
+        groups, text = _load(run_id, CATALOGUE, mapped)
         items = Items(
             **{name: text[name] for name in _TEXTUAL},
-            **group("item"),
-            numbers=group("number"),
+            **groups["item"],
+            numbers=groups["number"],
             private=frozenset(text["private"]),
             features=[Feature(*feature) for feature in text["features"]],
         )
-        events = Events(**group("event"), kinds=tuple(text["kinds"]))
-        data = Dataset(items, events, text["min_shoppers"], **group("people"))
-        return cls(data, Shelf(**group("shelf")), **group("own"))
+        vars(items).update(groups["known"])  # which is costly to work out again
+        return cls(items, Shelf(**groups["shelf"]))
+
+
+def _save(run_id: int, name: str, groups: Groups, text: dict[str, Any]) -> None:
+    state = {f"{g}.{key}": array for g, group in groups.items() for key, array in group.items()}
+    blobs.save(run_id, name, state | {"text": np.frombuffer(orjson.dumps(text), np.uint8)})
+
+
+def _load(run_id: int, name: str, mapped: bool) -> tuple[Groups, dict[str, Any]]:
+    if (state := blobs.load(run_id, name, mapped)) is None:
+        raise LookupError(f"The {name} of build {run_id} is gone.")
+    text, groups = orjson.loads(state.pop("text").data), defaultdict[str, Any](dict)
+    for label, array in state.items():
+        group, _, key = label.partition(".")
+        groups[group][key] = array
+    return groups, text
 
 
 def _with_groups(events: Events, pairs: np.ndarray) -> Events:

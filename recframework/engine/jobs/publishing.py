@@ -1,12 +1,10 @@
 """Publishing moves one pointer. Pruning keeps whatever a pointer could still reach."""
 
-from typing import Any
-
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from recframework import db
-from recframework.core.lists import FORMAT
+from recframework.core.manifest import Manifest
 from recframework.models import Blob, Control, ListSet, Recommendation, Run, Visitor
 from recframework.models.control import new_version
 
@@ -15,9 +13,8 @@ WITH_LISTS = {Run.Kind.FULL: 3, Run.Kind.REFRESH: 2, Run.Kind.TRIAL: 3}
 REMEMBERED = 20  # runs of each kind that keep their report
 
 
-def published_manifest() -> dict[str, Any]:
-    manifest = Control.objects.values_list("published__manifest", flat=True).first() or {}
-    return manifest if manifest.get("format") == FORMAT else {}
+def published_manifest() -> Manifest:
+    return Manifest.from_json(Control.objects.values_list("published__manifest", flat=True).first())
 
 
 def conclude(run: Run) -> None:
@@ -37,7 +34,7 @@ def previous() -> Run | None:
     """The full build before the one whose lists are on show."""
     shown = Control.get().published_id or 0
     full = Run.objects.filter(kind=Run.Kind.FULL, pk__lte=shown, published_at__isnull=False)
-    return next((run for run in full[1:2] if run.manifest.get("format") == FORMAT), None)
+    return next((run for run in full[1:2] if Manifest.from_json(run.manifest)), None)
 
 
 def roll_back() -> Run | None:
@@ -75,7 +72,7 @@ def prune() -> None:
         remembered.update(pk for pk, _ in own[:REMEMBERED])
     used = set(ListSet.objects.filter(run__in=working).values_list("pk", flat=True))
     for manifest in Run.objects.filter(pk__in=with_lists).values_list("manifest", flat=True):
-        used.update(pk for entry in manifest.get("entries", {}).values() for pk in entry["sets"])
+        used.update(pk for e in Manifest.from_json(manifest).entries.values() for pk in e.sets)
 
     known = {pk for pk, _, _ in runs}
     Run.objects.filter(pk__in=known - with_lists).update(manifest={})

@@ -8,18 +8,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 from django.db import InterfaceError, OperationalError, connections
-from django.db.models import F, Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from recframework import db
-from recframework.engine.jobs import clocks, publishing, thrift
+from recframework.db import leases
+from recframework.engine.jobs import publishing, resource_limits
 from recframework.failsoft import failsoft, logger
-from recframework.models import Control, Run, Task
+from recframework.models import Run, Task
 
 Status = Run.Status
 Tasks = Iterator[tuple[str, dict[str, Any]]]  # the label and the arguments of each
@@ -30,6 +30,7 @@ STAGES = {
     Run.Kind.TRIAL: "recframework.engine.builds.TRIAL",
     Run.Kind.BACKTEST: "recframework.engine.backtests.backtest.STAGES",
 }
+LEASE = 90.0  # seconds without a heartbeat, after which a run counts as abandoned
 ATTEMPTS = 3  # at a task whose process dies or whose database fails
 POLL_SECONDS = 0.05  # between looks at a run whose remaining tasks others have
 # The arguments of the task that lists a stage's tasks and then makes way for them.
@@ -56,19 +57,13 @@ class Stage:
 def start(kind: str = Run.Kind.FULL, **options: Any) -> Run:
     """Queue a run. A full build supersedes any build that is under way."""
     stages = _stages(kind)
-    with db.atomic():
-        lock_runs()
+    with db.locked():
         if kind == Run.Kind.FULL:
             for older in open_builds():
                 cancel(older, "A newer build took over.")
         run = Run.objects.create(kind=kind, options=options)
         _enter(run, stages)
     return run
-
-
-def lock_runs() -> None:
-    """Until this transaction ends, nobody else starts a run."""
-    Control.objects.update(paused=F("paused"))
 
 
 def open_builds() -> QuerySet[Run]:
@@ -94,7 +89,7 @@ def check_open(run: Run) -> None:
 
 def touch(run: Run) -> bool:
     """Say that someone attends to the run, if it is open. In a transaction this locks its row."""
-    return bool(_if_open(run).update(heartbeat_at=timezone.now()))
+    return leases.renew(_if_open(run))
 
 
 def queued(run: Run) -> list[int]:
@@ -103,17 +98,18 @@ def queued(run: Run) -> list[int]:
 
 def adopt(run: Run) -> bool:
     """Take over a run that nobody attends to. Tasks that were under way count as lost."""
-    now = timezone.now()
-    silent = Q(heartbeat_at=None) | Q(heartbeat_at__lt=now - timedelta(seconds=clocks.LEASE))
-    if not (beats := _if_open(run).filter(silent).values_list("heartbeat_at", flat=True)):
+    now, silent = timezone.now(), leases.lapsed(_if_open(run), LEASE)
+    if not (beats := silent.values_list("heartbeat_at", flat=True)):
         return False
     last_beat = beats[0] or now
     with db.atomic():
-        if not _if_open(run).filter(silent).update(heartbeat_at=now):
+        if not leases.renew(silent):
             return False
         for task in run.tasks.filter(status=Status.RUNNING):
-            if (last_beat - (task.started_at or now)).total_seconds() >= clocks.time_limit():
-                _end(task, error=clocks.overdue())
+            if (
+                last_beat - (task.started_at or now)
+            ).total_seconds() >= resource_limits.time_limit():
+                _end(task, error=resource_limits.overdue())
             else:
                 _end(task, error="Its process died, perhaps for lack of memory.", retry=True)
     return True
@@ -122,15 +118,15 @@ def adopt(run: Run) -> bool:
 def run_inline(run: Run, progress: Callable[[Task], None] = lambda task: None) -> Run:
     """Do all of a run's tasks here and now, within the time limit."""
     try:
-        with clocks.alarm():
+        with resource_limits.alarm():
             while _if_open(run).exists():
                 if task := run.tasks.filter(status=Status.QUEUED).first():
                     work_and_tell(task, progress)
                 elif not adopt(run):  # another process has the remaining tasks
                     time.sleep(POLL_SECONDS)
-    except clocks.Overdue:
+    except resource_limits.Overdue:
         logger.exception("%s ran out of time", run)
-        close(run, Status.FAILED, clocks.overdue())
+        close(run, Status.FAILED, resource_limits.overdue())
         _tidy()
     except KeyboardInterrupt:
         cancel(run, "It was interrupted.")  # or the next tick would carry on with it
@@ -175,9 +171,9 @@ def _work(task: Task) -> list[int]:
 
 
 def release_memory() -> None:
-    from recframework.engine import benches  # only a process that works loads SciPy
+    from recframework.engine import snapshot_cache  # only a process that works loads SciPy
 
-    benches.keep(None, None)
+    snapshot_cache.release()
 
 
 def describe(error: BaseException) -> str:
@@ -203,7 +199,8 @@ def _claim(task_id: int) -> Task | None:
 
 def _do(task: Task) -> dict[str, Any]:
     run, stage = task.run, _from_its_stage(task)[0]
-    with thrift.one_core(), thrift.rare_collections(), clocks.heartbeat(lambda: touch(run)):
+    alive = leases.renewing(lambda: touch(run), LEASE / 6, resource_limits.time_limit())
+    with resource_limits.one_core(), resource_limits.rare_collections(), alive:
         if stage.tasks and task.arguments == PLANNING:
             return {"planned": list(stage.tasks(run))}
         return {"result": stage.do(run, **task.arguments)}

@@ -27,8 +27,7 @@ def tick() -> Iterator[Run]:
         catching_up.catch_up_catalogs()
     if not _due():
         return
-    with db.atomic():
-        runs.lock_runs()
+    with db.locked():
         due = None if runs.open_builds().exists() else _due()  # another tick may have been quicker
         run = runs.start(due) if due else None
     if run and runs.adopt(run):

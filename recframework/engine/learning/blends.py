@@ -1,9 +1,8 @@
 """A hybrid learns a blend for each situation, from the newest part of the shop's own history."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -13,9 +12,9 @@ from recframework.core.blend import Blend
 from recframework.core.goals import Owner, Situation
 from recframework.core.signals import FADES, PROFILE, stored_as
 from recframework.engine.data.snapshot import Snapshot
-from recframework.engine.learning.cases import cases
-from recframework.engine.learning.examples import Batch, of_audiences, replayed
-from recframework.engine.learning.holdout import Holdout, hold_back
+from recframework.engine.learning.examples import Batch
+from recframework.engine.learning.holdout import Holdout, hold_back, sampled
+from recframework.engine.learning.supply import FEWEST_QUESTIONS, Supply
 from recframework.engine.plan import Target
 from recframework.engine.scoring.blending import Signal
 from recframework.engine.scoring.recipes import Blends, Recipe
@@ -23,12 +22,8 @@ from recframework.engine.scoring.scorers import blaming
 from recframework.engine.scoring.workbench import Workbench
 from recframework.sdk import Events, Examples
 
-# With fewer questions, or from fewer people or orders, weights set by hand are safer.
-FEWEST_QUESTIONS, FEWEST_UNITS = 150, 50
-EXAMPLES = 4000  # to learn a situation from; half as many where it has fewer signals to weigh
-ASKED_FOR_EACH = 3  # questions at most, since many have no right answer among their candidates
-AUDIENCE_ITEMS = 200  # for each cut
-EARLIER_CUT = 0.6  # what the examples of each earlier cut count for
+# With fewer people or orders behind its questions, weights set by hand are safer.
+FEWEST_UNITS = 50
 JUDGED = 1000  # questions, at most, that a rival blend is fitted on, and that it is judged on
 
 
@@ -42,37 +37,32 @@ class Learned:
 
 def learn(snapshot: Snapshot, target: Target, others: dict[str, Any]) -> Learned:
     """`others` is what the hybrids inside this one have learned."""
+    goal, sample = target.goal, sampled(snapshot.drawing_on(target.catalogs))
 
-    @cache
+    @lru_cache(None if len(goal.situations) > 1 else 1)  # each holds its plugins' state
     def cut(step: int) -> tuple[Holdout, Recipe]:
-        holdout = hold_back(snapshot.drawing_on(target.catalogs), step)
-        if Situation.LOOK_ALIKES in target.goal.situations:
+        holdout = hold_back(sample, step)
+        if Situation.LOOK_ALIKES in goal.situations:
             holdout = holdout.without_the_unchosen()
         return holdout, Recipe(Workbench(holdout.past, others), target)
 
-    learned, blends = Learned({}, {}), Blends()
-    for situation in target.goal.situations:
-        recipe = cut(0)[1]
+    learned, blends, (holdout, recipe) = Learned({}, {}), Blends(), cut(0)
+    for situation in goal.situations:
         recipe.blends = blends
         verdict, default = _default(recipe, situation)
-        names = _worth_trying(recipe, situation, default, cut(0)[0].since)
-        trial = recipe.even(names)
-        if situation == Situation.CATEGORY:
-            trial = Blend([*trial.weights, (PROFILE, [0, 1, 0])])
-        batches = _replay(cut, blends | {situation: trial}, situation)
-        units = [unit for batch in batches for unit in batch.units.tolist()]
-        report = {"questions": len(units), "days": cut(0)[0].days, "verdict": verdict}
-        blends[situation] = default
+        names = _worth_trying(recipe, situation, default, holdout.since)
+        supply = Supply(cut, recipe, situation, names)
+        units = [unit for batch in supply.pilot for unit in batch.units.tolist()]
+        report: dict[str, Any] = {"days": holdout.days, "verdict": verdict}
         if len(units) >= FEWEST_QUESTIONS and len(set(units)) >= FEWEST_UNITS:
-            blends[situation], found = _choose(
-                recipe, Batch.joined(batches), names, verdict, default
-            )
+            default, found = _choose(recipe, supply, verdict, default)
             report |= found
         elif not default.learned:
             report["verdict"] = "too little history"
-        if blends[situation].learned:
-            learned.blends[situation] = asdict(blends[situation])
-        learned.report[situation] = report
+        blends[situation] = default
+        if default.learned:
+            learned.blends[situation] = asdict(default)
+        learned.report[situation] = report | {"questions": supply.questions}
     return learned
 
 
@@ -113,43 +103,20 @@ def _worth_trying(
     return {n: s for n, s in recipe.names(situation).items() if n in needed or adds(n, s)}
 
 
-def _replay(
-    cut: Callable[[int], tuple[Holdout, Recipe]], blends: Blends, situation: Situation
-) -> list[Batch]:
-    """While there is room for examples, earlier cuts add theirs."""
-    batches, target = list[Batch](), cut(0)[1].target
-    goal = target.goal
-    room = most = EXAMPLES // (2 if situation in goal.traits.mixed else 1)
-    for step in range(goal.traits.cuts):
-        holdout, recipe = cut(step)
-        if not len(holdout.past.data.events):
-            break
-        limit = ASKED_FOR_EACH * room if goal.is_served else AUDIENCE_ITEMS
-        asked = cases(holdout, goal, target.repeats, situation, limit, to_learn=True)
-        if not batches and (goal.traits.cuts - step) * len(asked) < FEWEST_QUESTIONS / 2:
-            continue
-        recipe.blends, recipe.on_trial = blends, situation
-        if not goal.is_served:
-            batches += of_audiences(recipe, asked)
-            continue
-        batches += (b.weighed(EARLIER_CUT**step) for b in replayed(recipe, situation, asked, room))
-        room = most - sum(map(len, batches))
-        if len(asked) >= limit or room < FEWEST_QUESTIONS:  # another cut means fitting all again
-            break
-    return batches
-
-
 def _choose(
-    recipe: Recipe, batch: Batch, names: dict[str, Signal], usual: str, default: Blend
+    recipe: Recipe, supply: Supply, usual: str, default: Blend
 ) -> tuple[Blend, dict[str, Any]]:
     """The learned blend, the best single signal or the default: whichever ranks best the
     questions that it was not fitted on."""
+    batch, names, promising = Batch.joined(supply.pilot), supply.names, set[str]()
     finders = [name for name, signal in names.items() if not signal.refines] or list(names)
 
     def learned(examples: Examples) -> Blend:
         assert recipe.combiner
         with blaming(recipe.target.spec.name):
-            return replace(recipe.combiner.learn(examples), learned=True)
+            blend = replace(recipe.combiner.learn(examples), learned=True)
+        promising.update(blend.signals)
+        return blend
 
     def single(examples: Examples) -> Blend:
         return max(map(_alone, finders), key=lambda blend: _quality(examples, blend))
@@ -165,7 +132,10 @@ def _choose(
         for verdict, fit in options.items():
             quality[verdict] += _quality(judged, fit(fitted)) / folds
     for verdict in sorted(quality, key=quality.__getitem__, reverse=True):
-        blend = options[verdict](batch.examples)
+        in_full = verdict == "learned"
+        blend = options[verdict](
+            supply.rest(promising | {finders[0]}) if in_full else batch.examples
+        )
         if _heeds_events(blend) or not _heeds_events(default):
             break
     sample = batch[rows[:JUDGED]]
@@ -190,7 +160,9 @@ def _alone(name: str) -> Blend:
 def _quality(examples: Examples, blend: Blend) -> float:
     """NDCG at 10 among the pooled candidates."""
     rows = [examples.signals.index(name) for name in blend.signals]
-    total = replace(blend, learned=False).apply(blend.signals, examples.shares[rows])
+    is_plain = [weights for _, weights in blend.weights] == [[1, 0, 0]]  # and needs no curves
+    share, summed = examples.shares[rows], replace(blend, learned=False)
+    total = share[0] if is_plain else summed.apply(blend.signals, share)
     luck = np.random.default_rng(0).random(total.shape, np.float32) * 1e-6
     order = np.argsort(np.where(examples.stands_for > 0, -total - luck, np.inf), axis=1)[:, :10]
     rank = np.cumsum(np.take_along_axis(examples.stands_for, order, axis=1), axis=1)
@@ -202,7 +174,8 @@ def _quality(examples: Examples, blend: Blend) -> float:
 
 def _influence(examples: Examples, blend: Blend) -> list[float]:
     """Each signal's share of what separates candidates; negative if it holds them back."""
-    votes, weight = blend.votes(examples.signals, examples.shares), examples.stands_for
+    rows, lift = list(map(examples.signals.index, blend.signals)), np.zeros(len(examples.signals))
+    votes, weight = blend.votes(blend.signals, examples.shares[rows]), examples.stands_for
     usual = (votes * weight).sum(axis=2, keepdims=True) / weight.sum(axis=1, keepdims=True)
-    lift = ((votes - usual) * examples.wanted).sum(axis=(1, 2))
+    lift[rows] = ((votes - usual) * examples.wanted).sum(axis=(1, 2))
     return (lift / max(np.abs(lift).sum(), 1e-9)).astype(float).round(4).tolist()

@@ -6,9 +6,8 @@ from itertools import islice
 
 import numpy as np
 
-from recframework import db
 from recframework.core.blend import shares
-from recframework.core.goals import Owner, Situation
+from recframework.core.goals import Owner
 from recframework.engine.learning import memory_store
 from recframework.engine.learning.cases import Case
 from recframework.engine.scoring import questions
@@ -23,6 +22,7 @@ AUDIENCE_PEOPLE = 10_000  # the most recent, among whom a new product's buyers a
 LIKELY, SAMPLED = 40, 56  # wrong candidates kept for each question, and drawn from the rest
 CANDIDATES = 128
 PAGE_DEPTH = 20
+AT_ONCE = 64  # questions
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,10 @@ class Batch:
         share, stands_for = own.shares[:, rows], own.stands_for[rows]
         return replace(own, shares=share, stands_for=stands_for, wanted=own.wanted[rows])
 
+    def only(self, signals: list[str]) -> "Batch":
+        share = self.examples.shares[list(map(self.examples.signals.index, signals))]
+        return replace(self, examples=replace(self.examples, signals=signals, shares=share))
+
     def weighed(self, factor: float) -> "Batch":
         return replace(self, examples=replace(self.examples, wanted=self.examples.wanted * factor))
 
@@ -56,14 +60,19 @@ class Batch:
         return cls(examples, np.concatenate([batch.units for batch in batches]))
 
 
-def replayed(recipe: Recipe, situation: Situation, cases: list[Case], most: int) -> Iterator[Batch]:
+def replayed(recipe: Recipe, cases: list[Case], most: int) -> Iterator[Batch]:
     """Each question goes through the function that serves pages, over the rows as of the cut.
-    Only those teach that have a right answer among their candidates; `most` of them are enough."""
-    config = Config(0, memory_store.manifest(recipe.snapshot))
+    Only those teach that have a right answer among their candidates; `most` of them are enough.
+    Between batches, the recipe may be given another blend to try."""
+    config, situation = Config(0, memory_store.manifest(recipe.snapshot)), recipe.on_trial
+    assert situation
     for store, places in memory_store.by_scope(recipe.snapshot, cases):
-        lists, own = store.put(0, recipe), (cases[at] for at in places)
-        found = islice(_scored(config, store, lists, own), most * len(places) // len(cases) + 1)
-        for block in db.chunks(found, 64):
+        own, trial = (cases[at] for at in places), None
+        for left in range(most * len(places) // len(cases) + 1, 0, -AT_ONCE):
+            if trial is not recipe.blends[situation]:
+                trial, lists = recipe.blends[situation], store.put(0, recipe)
+            if not (block := list(islice(_scored(config, store, lists, own), min(left, AT_ONCE)))):
+                break
             units, scores, rights = zip(*block, strict=True)
             shape = (len(block), max(map(len, rights)))
             share = np.zeros((len(scores[0]), *shape), np.float32)

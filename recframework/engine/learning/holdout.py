@@ -10,6 +10,7 @@ from recframework.sdk import Events, Matrix, sparse
 HELD_DAYS = 28
 HELD_SHARE = 0.2  # at most; also the share that is held back at random from undated history
 LONGEST_SILENCE = 7  # days without any event that count towards that
+MOST_EVENTS = 1_000_000  # to learn from
 LIKED = 0.5  # the weight from which an event is a right answer: four stars, but not a view
 
 
@@ -38,6 +39,14 @@ class Holdout:
         return replace(
             self, past=replace(self.past, shelf=replace(shelf, offered=shelf.offered & chosen))
         )
+
+
+def sampled(snapshot: Snapshot) -> Snapshot:
+    """A large shop's blends are learned from some of its people, each with their whole history."""
+    if (size := len(events := snapshot.data.events)) <= MOST_EVENTS:
+        return snapshot
+    chosen = np.random.default_rng(0).random(len(snapshot.visitors)) < MOST_EVENTS / size
+    return snapshot.with_events(events[chosen[events.person]])
 
 
 def hold_back(snapshot: Snapshot, step: int = 0) -> Holdout:

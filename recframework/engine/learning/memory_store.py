@@ -7,7 +7,8 @@ import numpy as np
 
 from recframework.core.goals import Owner
 from recframework.core.keys import digest
-from recframework.core.lists import CATALOGUE, FORMAT, item_subject, person_subject, scope_subject
+from recframework.core.lists import CATALOGUE, item_subject, person_subject, scope_subject
+from recframework.core.manifest import Entry, Manifest
 from recframework.core.words import fold
 from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.learning.cases import Case
@@ -63,7 +64,7 @@ class MemoryStore(Mapping[Key, bytes]):
         """Let a set hold this recipe's rows from now on."""
         self.recipes[list_set], self.people = recipe, {}
         self.made = {key: data for key, data in self.made.items() if key[0] != list_set}
-        return Lists(recipe.target.spec.name, heading, recipe.goal, [list_set], rows.entry(recipe))
+        return Lists(recipe.target.spec.name, heading, recipe.goal, rows.entry(recipe, list_set))
 
     def rows(self, keys: Iterable[Key], private: Iterable[Key] = ()) -> Mapping[Key, bytes]:
         return self
@@ -89,10 +90,9 @@ class MemoryStore(Mapping[Key, bytes]):
         return {ref: self.numbers[ref] for ref in refs if ref in self.offered}
 
 
-def manifest(snapshot: Snapshot) -> dict[str, Any]:
+def manifest(snapshot: Snapshot) -> Manifest:
     """What serving must know to read from these stores."""
-    shop = {"scopes": snapshot.scopes, "top_rating": float(snapshot.top_rating)}
-    return {"format": FORMAT, "entries": {CATALOGUE: {"sets": [TABLES]}}, **shop}
+    return Manifest({CATALOGUE: Entry([TABLES])}, snapshot.scopes, float(snapshot.top_rating))
 
 
 def by_scope(snapshot: Snapshot, cases: list[Case]) -> Iterator[tuple[MemoryStore, list[int]]]:

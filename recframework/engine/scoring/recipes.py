@@ -117,7 +117,8 @@ class Recipe:
 
     def _signals(self, bench: "Workbench", owner: Owner) -> Iterator[Signal]:
         spec = self.target.spec
-        for part in spec.parts if self.combiner else [replace(spec, refines=False)]:
+        useful = [p for p in spec.parts if self.target.repeats or not p.recommender().owned_only]
+        for part in (useful or spec.parts) if self.combiner else [replace(spec, refines=False)]:
             variants = {"": {}, **(part.recommender().variants if self.learns else {})}
             for variant, params in variants.items():
                 scorer = bench.scorer(replace(self.target, spec=part), owner, **params)

@@ -1,7 +1,7 @@
 """A recipe's answers become stored rows, for the database or for a replay of history."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from recframework.conf import setting
 from recframework.core import rows
 from recframework.core.goals import Goal, Owner, Situation
 from recframework.core.lists import item_subject, person_subject, scope_subject
+from recframework.core.manifest import Entry
 from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.scoring import questions
 from recframework.engine.scoring.recipes import Recipe
@@ -44,7 +45,7 @@ def subjects(snapshot: Snapshot, owner: Owner, scope: str) -> np.ndarray:
     return np.zeros(1, int)
 
 
-def entry(recipe: Recipe) -> dict[str, Any]:
+def entry(recipe: Recipe, list_set: int) -> Entry:
     """What serving must know about a target's rows."""
     spec, leaves = recipe.target.spec, list(recipe.leaves())
     # What these parts find does not live up to the placement's heading.
@@ -55,15 +56,16 @@ def entry(recipe: Recipe) -> dict[str, Any]:
         for leaf in leaves
         if mixed and (leaf.constant or (leaf.indirect and recipe.goal.about_items))
     ]
-    return {
-        "goal": recipe.goal,
-        "strategy": spec.name,
-        "signature": spec.signature(),
-        "private": sorted(recipe.snapshot.data.items.private),
-        "searches": Goal.ALIKE in spec.goals,  # whether a search's matches are of its kind
-        "fillers": {name: headings[name] for name in weak},
-        "layout": recipe.layout().to_json(),
-    }
+    return Entry(
+        [list_set],
+        strategy=spec.name,
+        goal=recipe.goal.value,
+        signature=spec.signature(),
+        layout=recipe.layout().to_json(),
+        private=sorted(recipe.snapshot.data.items.private),
+        searches=Goal.ALIKE in spec.goals,
+        fillers={name: headings[name] for name in weak},
+    )
 
 
 def make_rows(

@@ -7,7 +7,9 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from recframework import db
-from recframework.engine.jobs import clocks, helpers, runs, schedule, thrift
+from recframework.core.manifest import Manifest
+from recframework.engine.jobs import resource_limits, runs, schedule, subprocesses
+from recframework.engine.reports import BuildReport
 from recframework.ingest import losses
 from recframework.management.base import TablesCommand
 from recframework.models import Run, Task
@@ -16,7 +18,9 @@ from recframework.models import Run, Task
 @contextmanager
 def last_resort() -> Iterator[None]:
     """Compiled code that hangs heeds no signal. This says where it hung, and exits with 1."""
-    faulthandler.dump_traceback_later(clocks.time_limit() + clocks.GRACE, exit=True, file=2)
+    faulthandler.dump_traceback_later(
+        resource_limits.time_limit() + resource_limits.GRACE, exit=True, file=2
+    )
     try:
         yield
     finally:
@@ -46,7 +50,7 @@ class Command(TablesCommand):
         parser.add_argument("--helping", help=argparse.SUPPRESS)
 
     def run_from_argv(self, argv: list[str]) -> None:
-        with thrift.rare_collections():  # loading the libraries gains from it too
+        with resource_limits.rare_collections():  # loading the libraries gains from it too
             super().run_from_argv(argv)
 
     def handle(self, *, learn: bool, if_due: bool, verbosity: int, **options: Any) -> None:
@@ -61,7 +65,7 @@ class Command(TablesCommand):
         self.verbosity = verbosity - if_due if verbosity else 0  # cron mails whatever is printed
         if options["helping"]:
             with last_resort():
-                helpers.help_with(options["helping"], self.show_task)
+                subprocesses.help_with(options["helping"], self.show_task)
         elif options["refresh"]:
             self.check_outcome(self.run_inline(self.start_refresh()))
         elif not if_due:
@@ -72,8 +76,7 @@ class Command(TablesCommand):
                     self.check_outcome(run)
 
     def start_refresh(self) -> Run:
-        with db.atomic():
-            runs.lock_runs()
+        with db.locked():
             if running := runs.open_builds().first():
                 raise CommandError(f"{running} is under way. A tick carries on if it has died.")
             if not schedule.may_refresh():
@@ -86,7 +89,7 @@ class Command(TablesCommand):
     def run_inline(self, run: Run) -> Run:
         if not getattr(self, "_called_from_command_line", False):
             return runs.run_inline(run, self.show_task)
-        with last_resort(), helpers.started(run, self.verbosity):
+        with last_resort(), subprocesses.started(run, self.verbosity):
             return runs.run_inline(run, self.show_task)
 
     def check_outcome(self, run: Run) -> None:
@@ -97,7 +100,8 @@ class Command(TablesCommand):
             return
         if self.verbosity:
             self.summarise(run)
-        if failed := run.report["failed"] | run.report.get("failed_extractors", {}):
+        report = BuildReport.from_json(run.report)
+        if failed := report.failed | report.failed_extractors:
             lines = "".join(f"\n  {name}: {error}" for name, error in failed.items())
             raise CommandError(f"These failed; a strategy keeps its last good lists:{lines}")
 
@@ -107,14 +111,14 @@ class Command(TablesCommand):
             self.stdout.write(f"{task.seconds:6.1f} s  {task.label}{outcome}")
 
     def summarise(self, run: Run) -> None:
-        report = run.report
+        report = BuildReport.from_json(run.report)
         self.stdout.write(
-            f"\n{report['items']:,} items, {report['people']:,} people, {report['events']:,} events"
+            f"\n{report.items:,} items, {report.people:,} people, {report.events:,} events"
         )
-        for entry in run.manifest["entries"].values():
-            if run.kind == Run.Kind.FULL and entry.get("goal") and entry.get("asked"):
-                name = f"{entry['strategy']} ({entry['goal']})"
-                self.stdout.write(f"  {name:44}{entry['answered']:>9,} of {entry['asked']:,} lists")
+        for entry in Manifest.from_json(run.manifest).entries.values():
+            if run.kind == Run.Kind.FULL and entry.asked:
+                name = f"{entry.strategy} ({entry.goal})"
+                self.stdout.write(f"  {name:44}{entry.answered:>9,} of {entry.asked:,} lists")
         assert run.started_at
         assert run.finished_at
         seconds = (run.finished_at - run.started_at).total_seconds()

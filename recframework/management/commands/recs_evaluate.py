@@ -8,6 +8,7 @@ from django.core.management.base import CommandError, CommandParser
 from recframework.core.goals import Goal
 from recframework.engine.jobs import runs
 from recframework.engine.plan import Spec
+from recframework.engine.reports import BacktestReport, Outcome
 from recframework.management.base import TablesCommand
 from recframework.models import Placement, Run, Strategy, Task
 
@@ -75,12 +76,12 @@ class Command(TablesCommand):
             )
             if runs.run_inline(run, self.show_task).status != Run.Status.DONE:
                 raise CommandError(f"{run} stopped. {run.error}")
-            reports.append(run.report)
+            reports.append(BacktestReport.from_json(run.report))
             if not options["json"]:
-                self.stdout.write("\n".join(lines(run.report)) + "\n\n")
+                self.stdout.write("\n".join(lines(reports[-1])) + "\n\n")
         if options["json"]:
-            self.stdout.write(json.dumps(reports, indent=2))
-        if errors := [row["error"] for report in reports for row in report["rows"] if row["error"]]:
+            self.stdout.write(json.dumps([report.to_json() for report in reports], indent=2))
+        if errors := [row.error for report in reports for row in report.rows if row.error]:
             raise CommandError("\n  ".join(["These failed:", *dict.fromkeys(errors)]))
 
     def show_task(self, task: Task) -> None:
@@ -126,30 +127,30 @@ def home(strategies: list[Strategy], placements: list[Placement]) -> Placement:
     )
 
 
-def lines(report: dict[str, Any]) -> Iterator[str]:
-    days, units = report["days"], Goal(report["goal"]).traits.unit
+def lines(report: BacktestReport) -> Iterator[str]:
+    days, units = report.days, Goal(report.goal).traits.unit
     held = f"the last {days:.3g} days" if days else "a random fifth of undated history"
-    yield f"{report['placement']}: lists of {report['k']}, tested on {held}"
-    for group in report["groups"][: None if report["enough"] else 1]:
-        size = f"{group['questions']:,} questions from {group['units']:,} {units}"
-        if group["enough"]:
-            yield from ("", f"{group['name']}: {size}", *table(report["rows"], group["name"]))
+    yield f"{report.placement}: lists of {report.k}, tested on {held}"
+    for group in report.groups[: None if report.enough else 1]:
+        size = f"{group.questions:,} questions from {group.units:,} {units}"
+        if group.enough:
+            yield from ("", f"{group.name}: {size}", *table(report.rows, group.name))
         else:
-            needed = f"it takes {report['needed']}"
-            yield from ("", f"{group['name']}: too little history for a figure ({size}; {needed})")
-    if any("ratings" in row["figures"] for row in report["rows"]):
-        yield from ("", "held-back ratings", *table(report["rows"], "ratings"))
-    if winner := report["winner"]:
-        lead = "clearly ahead" if winner["clear"] else "but not clearly ahead"
-        yield from ("", f"Best by {COLUMNS[report['metric']]}: {winner['label']}, {lead}.")
-    if rules := report["rules"]:
-        change = f"{rules['change']:+.1%}{'' if rules['clear'] else ', which may be chance'}"
-        yield f"The rules change that of {rules['label']} by {change}."
+            needed = f"it takes {report.needed}"
+            yield from ("", f"{group.name}: too little history for a figure ({size}; {needed})")
+    if any("ratings" in row.figures for row in report.rows):
+        yield from ("", "held-back ratings", *table(report.rows, "ratings"))
+    if winner := report.winner:
+        lead = "clearly ahead" if winner.clear else "but not clearly ahead"
+        yield from ("", f"Best by {COLUMNS[report.metric]}: {winner.label}, {lead}.")
+    if rules := report.rules:
+        change = f"{rules.change:+.1%}{'' if rules.clear else ', which may be chance'}"
+        yield f"The rules change that of {rules.label} by {change}."
 
 
-def table(rows: list[dict[str, Any]], group: str) -> Iterator[str]:
+def table(rows: list[Outcome], group: str) -> Iterator[str]:
     """Each figure with half the width of its 95% interval."""
-    figures = {row["label"]: row["figures"][group] for row in rows if group in row["figures"]}
+    figures = {row.label: row.figures[group] for row in rows if group in row.figures}
     names = [name for name in COLUMNS if any(name in own for own in figures.values())]
     cells = [["", *(COLUMNS[name] for name in names)]]
     cells += [[label, *(cell(own.get(name)) for name in names)] for label, own in figures.items()]
