@@ -113,7 +113,9 @@ def scale(bench: Bench) -> Iterator[Line]:
     for what, (large, tenth) in builds.items():
         yield ratio(f"Large shop, {what}", large["seconds"], tenth["seconds"], "s", 12)
         yield amount("  time", large["seconds"], 420, "s")
-        yield amount("  memory", large["megabytes"], 3072, "MB")
+        yield amount("  memory", large["together"] or large["megabytes"], 3072, "MB")
+        if large["first"]:
+            yield ratio("  second process, unshared", large["second"], large["first"], "MB", 0.33)
         yield Line("", f"seconds by stage: {large['stages']}")
     lines = shops[0].call("building.order_again", REFRESHED)["lines"]
     refresh = shops[0].call("building.build", "--refresh")

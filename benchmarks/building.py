@@ -47,7 +47,7 @@ def seconds_by_stage(run: Run) -> dict[str, float]:
 
 
 def on_workers() -> dict[str, float]:
-    """Seconds from the end of reading to the start of publishing."""
+    """Seconds from the first task to publishing."""
     run = runs.start()
     tasks.tick()
     deadline = time.monotonic() + 3600
@@ -57,10 +57,8 @@ def on_workers() -> dict[str, float]:
     run.refresh_from_db()
     assert run.published_at, run.error
     assert not run.report["failed"], run.report["failed"]
-    read, publish = run.tasks.get(stage="read"), run.tasks.get(stage="publish")
-    assert read.started_at
-    assert publish.started_at
-    return {"seconds": (publish.started_at - read.started_at).total_seconds() - read.seconds}
+    assert run.started_at
+    return {"seconds": (run.published_at - run.started_at).total_seconds()}
 
 
 def with_implicit() -> None:

@@ -6,6 +6,7 @@ import resource
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,15 +36,40 @@ class Shop:
     def call(self, function: str, *arguments: Any, **env: str) -> dict[str, Any]:
         """What a function of this package returns, with its `seconds`, `cpu` and `megabytes`."""
         process = self.start(__name__, function, json.dumps(arguments, default=str), **env)
+        memory = sampled_memory(process) if function == "building.build" else {}
         printed = process.communicate()[0]
         if process.returncode:
             sys.exit(f"{function} failed.")
-        return json.loads(printed.splitlines()[-1])
+        return json.loads(printed.splitlines()[-1]) | memory
 
     def open(self) -> None:
         print(f"Filling and building a shop with {self.name}…", file=sys.stderr)
         self.call("filling.fill", self.source)
         self.first_build = self.call("building.build")
+
+
+def sampled_memory(process: subprocess.Popen[str]) -> dict[str, float]:
+    """On Linux, the peaks in megabytes: of the process and its child `together`, with shared pages
+    counted once; of the `first` alone; and of what the `second` shares with nobody."""
+    peaks, folder = dict.fromkeys(("together", "first", "second"), 0.0), Path("/proc")
+
+    def figures(pid: object) -> dict[str, float]:
+        lines = (folder / f"{pid}/smaps_rollup").read_text().splitlines()[1:]
+        return {line.partition(":")[0]: int(line.split()[1]) / 1024 for line in lines}
+
+    while process.poll() is None:
+        with suppress(OSError, KeyError):
+            children = (folder / f"{process.pid}/task/{process.pid}/children").read_text().split()
+            first, *others = everyone = list(map(figures, [process.pid, *children]))
+            now = {
+                "together": sum(each["Pss"] for each in everyone),
+                "first": first["Rss"],
+                "second": sum(each["Private_Dirty"] for each in others),
+            }
+            peaks = {name: max(peak, now[name]) for name, peak in peaks.items()}
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(1)
+    return peaks
 
 
 def peak_megabytes() -> float:

@@ -28,6 +28,7 @@ VALUES = {
     "Field": "pydantic's `Field`: a parameter's default, limits and description.",
     "hookimpl": "pluggy's decorator, which marks a function as one of the hooks.",
     "Matrix": "`scipy.sparse.csr_array`.",
+    "NumberName": "The type of a parameter that names a numeric attribute, which is then checked.",
     "Scores": "A NumPy array or a `Matrix`.",
     "State": "What `fit` returns: a dict of NumPy arrays and sparse matrices.",
 }

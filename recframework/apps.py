@@ -38,9 +38,21 @@ class RecframeworkConfig(AppConfig):
         fixtures.connect()
         register(check_plugins, "recframework")
         post_migrate.connect(create_defaults, sender=self)
+        post_delete.connect(placement_removed, sender=self.get_model("Placement"))
         for name in SERVED_CONFIGURATION:
             post_save.connect(configuration_changed, sender=self.get_model(name))
             post_delete.connect(configuration_changed, sender=self.get_model(name))
+
+
+def placement_removed(instance: Any, **kwargs: Any) -> None:
+    from recframework.models import Control, Placement
+
+    for removed in Control.objects.values_list("removed", flat=True):
+        Control.change(removed=sorted({*removed, instance.name}))
+    for placement in Placement.objects.all():
+        if instance.name in placement.after:
+            placement.after.remove(instance.name)
+            placement.save(update_fields=["after"])
 
 
 def configuration_changed(**kwargs: Any) -> None:

@@ -24,7 +24,7 @@ class Price(sdk.Recommender):
     variants = {"exactly": {"tolerance": 0.02}}
 
     class Params(sdk.Params):
-        attribute: str = sdk.Field("price", description="The number to compare")
+        attribute: sdk.NumberName = sdk.Field("price", description="The number to compare")
         tolerance: float = sdk.Field(0.5, gt=0, description="How far to stray; 0.5 is about 50%")
 
     def score(self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Scores:

@@ -7,6 +7,7 @@ from recframework import sdk
 KINDS = 600  # the words and attribute values that the most orders have
 SMALLEST_KIND = 3  # products; fewer would show what one shopper bought
 LARGEST_ORDER = 20  # a larger one is a restock
+LATEST_ORDERS = 100_000  # are plenty to tell which kinds go together
 PARTNERS, MEMBERS = 12, 100  # kinds kept for each kind, and products kept of each
 
 
@@ -73,11 +74,12 @@ def _orders(data: sdk.Dataset) -> tuple[sdk.Matrix, np.ndarray]:
     orders = sdk.sparse(1, row, sold.item, (len(first), len(data.items))).sign()
     sizes, who = np.diff(orders.indptr), data.shoppers_of(sold)[first]
     kept = np.flatnonzero((sizes > 1) & (sizes <= LARGEST_ORDER))
+    kept = np.sort(kept[np.argsort(sold.age[first][kept], kind="stable")[:LATEST_ORDERS]])
     return orders[kept], who[kept]
 
 
 def _pairs(orders: sdk.Matrix, has: sdk.Matrix, weights: np.ndarray) -> np.ndarray:
     """Kinds by kinds: two different products of one order, counted with the order's weight."""
     inside = orders @ has
-    itself = sdk.scaled(has, rows=weights @ orders).T @ has
-    return (sdk.scaled(inside, rows=weights).T @ inside - itself).toarray()
+    itself = sdk.dense_product(sdk.scaled(has, rows=weights @ orders).T, has)
+    return sdk.dense_product(sdk.scaled(inside, rows=weights).T, inside) - itself

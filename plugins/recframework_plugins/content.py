@@ -1,7 +1,7 @@
 """Content-based recommendation."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import compress, pairwise
 
 import numpy as np
@@ -49,8 +49,10 @@ class Content(sdk.Recommender):
             events = ask.history.events
             faded = events.weight * ask.history.fade * sdk.fading(events.age, half_life)
             weights = sdk.sparse(faded, events.person, events.item, ask.history.shape)
-            alike = vectors @ vectors[ask.candidates].T
-            return weights @ alike.multiply(abs(alike))  # one close match beats many vague ones
+            had = np.unique(events.item)
+            alike = sdk.dense_product(vectors[had], vectors[ask.candidates].T)
+            alike *= abs(alike)  # one close match beats many vague ones
+            return weights[:, had] @ alike
         profiles = sdk.unit_rows(ask.history.faded(half_life).weights @ vectors)
         top = NEAREST + ask.spare // 2
         scores = items.similar(profiles, top, ask.candidates, dense=True)
@@ -82,7 +84,7 @@ class Content(sdk.Recommender):
         @cache
         def words(*columns: int) -> tuple[str, ...]:
             labels = [data.items.features[column].label for column in columns]
-            stems = [{word.removesuffix("s") for word in sdk.words(label)} for label in labels]
+            stems = list(map(_stems, labels))
             is_new = (
                 not any(own <= said or said <= own for said in stems[:at])
                 for at, own in enumerate(stems)
@@ -116,10 +118,14 @@ class BroadInterest(Content):
         return {}
 
     def score(self, data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Scores:
-        vectors = data.items.vectors
-        return ask.history.aged(self.params.half_life).weights @ (
-            vectors @ vectors[ask.candidates].T
-        )
+        vectors, had = data.items.vectors, np.unique(ask.history.events.item)
+        alike = sdk.dense_product(vectors[had], vectors[ask.candidates].T)
+        return ask.history.aged(self.params.half_life).weights[:, had] @ alike
+
+
+@lru_cache(50_000)
+def _stems(label: str) -> set[str]:
+    return {word.removesuffix("s") for word in sdk.words(label)}
 
 
 def _weighed(data: sdk.Dataset, state: sdk.State, ask: sdk.Ask) -> sdk.Items:

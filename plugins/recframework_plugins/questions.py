@@ -69,14 +69,15 @@ def _categories(items: sdk.Items) -> Iterator[Block]:
     """One multiway question for an attribute; yes-or-no for each value if items have several."""
     for name in sorted(items.categories):
         matrix, values = items.one_hot(name)
+        said = sdk.readable(name)
         flag = len(values) == 1 and matrix.nnz < len(items)  # such as "organic", on some items
         if items.weights.get(name, 1) > 0 and (len(values) > 1 or flag):
             if flag or np.diff(matrix.indptr).max() > 1:
-                yield matrix, [Answer(name, f"{name}: {v}?", "yes", f"{name}: {v}") for v in values]
+                yield matrix, [Answer(name, f"{said}: {v}?", "yes", f"{said}: {v}") for v in values]
             else:
                 yield (
                     matrix,
-                    [Answer(name, name, v, f"{name}: {v}", v == values[0]) for v in values],
+                    [Answer(name, said, v, f"{said}: {v}", v == values[0]) for v in values],
                 )
 
 
@@ -89,7 +90,7 @@ def _numbers(items: sdk.Items) -> Iterator[Block]:
             cuts = np.unique(np.quantile(known, shares, method="lower"))
         for cut in cuts if items.weights.get(name, 1) > 0 else ():
             shown = np.format_float_positional(cut, 6, trim="-")
-            low, high = f"{name} ≤ {shown}", f"{name} > {shown}"
+            low, high = (f"{sdk.readable(name)} {sign} {shown}" for sign in "≤>")
             answers = [
                 Answer(name, f"{low}?", "yes", low),
                 Answer(name, f"{low}?", "no", high, False),

@@ -6,6 +6,7 @@ Every web process imports this package, so the engine and plugins are imported i
 from django.contrib import admin
 
 from recframework import models
+from recframework.admin import menu
 from recframework.admin.audiences import AudienceAdmin
 from recframework.admin.builds import RunAdmin
 from recframework.admin.evaluations import EvaluationAdmin
@@ -41,6 +42,7 @@ def register(site: admin.AdminSite) -> None:
     site.register(models.Run, RunAdmin)
     site.register(models.Strategy, StrategyAdmin)
     site.register(models.Visitor, VisitorAdmin)
+    menu.arrange(site)
 
 
 register(admin.site)

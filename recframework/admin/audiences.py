@@ -54,9 +54,6 @@ class AudienceForm(forms.Form):
 
 
 class AudienceAdmin(Page):
-    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return may(request, "view_audience")
-
     @view("", "view_audience")
     def changelist(self, request: HttpRequest) -> Any:
         from recframework.engine.snapshot_cache import newest_fitted
@@ -101,7 +98,7 @@ class AudienceAdmin(Page):
         rows = []
         for rank, member in enumerate(shown, 1):
             name, visitor = _username(member) or member.key, pages.get(_digest(member))
-            person = self.link(visitor, name) if visitor else name
+            person = self.link(request, visitor, name) if visitor else name
             rows.append([rank, person, member.reason, member.strategy, number(member.score, 3)])
         note = _("People who do not have it yet, best first. Those who opted out are never here.")
         if len(members) > len(shown):

@@ -42,8 +42,9 @@ def view(route: str, *permissions: str, methods: str = "GET HEAD") -> Callable[[
 
 
 class Admin(admin.ModelAdmin):
-    in_menu = True  # if not, another page links to it
+    linked_from: Any = None  # the model whose page leads here, which keeps this out of the menu
     show_facets = admin.ShowFacets.NEVER
+    opened_by: tuple[str, ...] = ()  # any one of these permissions, in place of view or change
 
     class Media:
         css = {"all": ["recframework/admin/admin.css"]}
@@ -80,8 +81,17 @@ class Admin(admin.ModelAdmin):
             context.update(self.extras(request, self.find(request, obj.pk)))
         return super().render_change_form(request, context, *args, **kw)
 
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        if self.opened_by:
+            return any(may(request, permission) for permission in self.opened_by)
+        return super().has_view_permission(request, obj)
+
     def get_model_perms(self, request: HttpRequest) -> dict[str, bool]:
-        return super().get_model_perms(request) if self.in_menu else {}
+        is_linked = self.linked_from and self.may_open(request, self.linked_from)
+        return {} if is_linked else super().get_model_perms(request)
+
+    def may_open(self, request: HttpRequest, model: Any) -> bool:
+        return self.admin_site.get_model_admin(model).has_view_permission(request)
 
     def get_urls(self) -> list[URLPattern]:
         methods = (name for name in dir(type(self)) if hasattr(getattr(type(self), name), "routed"))
@@ -107,6 +117,7 @@ class Admin(admin.ModelAdmin):
         request.current_app = self.admin_site.name
         media = self.media + context["form"].media if "form" in context else self.media
         common = {"opts": self.opts, "title": title, "media": media}
+        common["has_view_permission"] = self.has_view_permission(request)
         context = self.admin_site.each_context(request) | common | context
         return TemplateResponse(request, f"admin/recframework/{template}.html", context)
 
@@ -119,9 +130,16 @@ class Admin(admin.ModelAdmin):
         found = reverse(f"admin:recframework_{name}", args=args, current_app=self.admin_site.name)
         return f"{found}?{urlencode(query, doseq=True)}" if query else found
 
-    def link(self, obj: Any, text: Any = None) -> str:
+    def link(self, request: HttpRequest, obj: Any, text: Any = None) -> str:
+        """Only the text, for those who may not open it."""
+        if not self.may_open(request, type(obj)):
+            return format_html("{}", text or obj)
         target = self.url(f"{obj._meta.model_name}_change", obj.pk)
         return format_html('<a href="{}">{}</a>', target, text or obj)
+
+    def tool(self, request: HttpRequest, model: Any, label: str, url: str) -> list[Tool]:
+        """A link to one of a model's pages, for those who may open it."""
+        return [Tool(label, url)] * self.may_open(request, model)
 
     def back(self, request: HttpRequest) -> HttpResponseRedirect:
         """To the page whose button was pressed."""
@@ -150,6 +168,9 @@ class Page(Admin):
 
     def get_urls(self) -> list[URLPattern]:
         return [url for url in super().get_urls() if hasattr(url.callback, "routed")]
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return may(request, f"view_{self.opts.model_name}")
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -208,7 +229,7 @@ class Records(Admin):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Count what goes with an object. Django would load and list every row."""
-        counts, forbidden = {self.opts.verbose_name_plural: len(objs)}, set()
+        counts = {self.opts.verbose_name_plural: len(objs)}
         relations: Any = get_candidate_relations_to_delete(self.opts)
         for relation in relations:
             rows = relation.related_model._base_manager.filter(
@@ -217,9 +238,7 @@ class Records(Admin):
             opts = relation.related_model._meta
             if relation.on_delete is models.CASCADE and (count := rows.count()):
                 counts[opts.verbose_name_plural] = counts.get(opts.verbose_name_plural, 0) + count
-                if opts.model_name == "rule" and not may(request, "delete_rule"):
-                    forbidden.add(opts.verbose_name)
-        return [str(obj) for obj in objs], counts, forbidden, []
+        return [str(obj) for obj in objs], counts, set(), []
 
 
 class Rows(admin.TabularInline):

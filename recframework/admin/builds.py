@@ -1,6 +1,5 @@
 """Builds: starting, watching, cancelling and rolling back."""
 
-from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin, messages
@@ -13,53 +12,24 @@ from django.utils.translation import gettext_lazy
 from recframework.admin import charts
 from recframework.admin.base import Records, may, view
 from recframework.admin.launching import (
-    build_needed,
     build_now,
-    freshness,
     launch,
-    paused,
+    notices_of,
+    status_of,
     tell_experiments,
 )
 from recframework.admin.parts import Notice, Table, Tool, ago, badge, figures, number
 from recframework.engine.reports import BuildReport
+from recframework.engine.status import failures_of, progress_of
 from recframework.models import Control, Run
 
 Status = Run.Status
 
-SILENCE = timedelta(minutes=15)
 LEVELS = {Status.DONE: "success", Status.FAILED: "error", Status.CANCELLED: "info"}
 
 
 def status_badge(status: str) -> str:
     return badge(Status(status).label, LEVELS.get(Status(status), "warning"))
-
-
-def failures(run: Run) -> list[Notice]:
-    """What went wrong in a run, in plain words."""
-    texts, report = [], BuildReport.from_json(run.report)
-    if run.status == Status.FAILED:
-        text = _("%(run)s failed, and nothing in the shop changed: %(why)s")
-        texts.append(text % {"run": run, "why": run.error})
-    text = _("%(name)s failed in %(run)s, and keeps any lists that it had: %(why)s")
-    for name, why in report.failed.items():
-        texts.append(text % {"name": name, "run": run, "why": why})
-    text = _("The extractor %(name)s failed in %(run)s, and was left out: %(why)s")
-    for name, why in report.failed_extractors.items():
-        texts.append(text % {"name": name, "run": run, "why": why})
-    return [Notice(text, level="error") for text in texts]
-
-
-def stalled(run: Run) -> list[Notice]:
-    """A notice if nobody has worked on an open run for a while."""
-    silence = timezone.now() - (run.heartbeat_at or run.created_at)
-    if run.status == Status.RUNNING and silence > SILENCE:
-        text = _("%(run)s, asked for %(when)s, has gone silent: its process may have died.")
-    elif run.status == Status.QUEUED and timezone.now() - run.created_at > SILENCE:
-        text = _("%(run)s was asked for %(when)s, and nothing has picked it up.")
-    else:
-        return []
-    advice = _("Ask your developer whether the workers or the scheduled command are running.")
-    return [Notice(f"{text % {'run': run, 'when': ago(run.created_at)}} {advice}")]
 
 
 def how_runs_start() -> list[Notice]:
@@ -119,9 +89,12 @@ class RunsAdmin(Records):
         if not obj:
             return how_runs_start()
         if obj.status in Run.OPEN:
-            return stalled(obj) + (how_runs_start() if obj.status == Status.QUEUED else [])
-        cancelled = obj.status == Status.CANCELLED and obj.error
-        return [Notice(obj.error, level="info")] if cancelled else failures(obj)
+            return notices_of(self, request, [progress_of(obj)]) + (
+                how_runs_start() if obj.status == Status.QUEUED else []
+            )
+        if obj.status == Status.CANCELLED and obj.error:
+            return [Notice(obj.error, level="info")]
+        return notices_of(self, request, failures_of(obj))
 
     def progress(self, run: Run) -> Table:
         """One row for each job, however many blocks it was cut into."""
@@ -145,6 +118,7 @@ class RunsAdmin(Records):
 
 class RunAdmin(RunsAdmin):
     list_display = ["__str__", "state", "in_the_shop", "created_at", "took"]
+    opened_by = ("view_run", "add_run", "change_run")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
         return super().get_queryset(request).exclude(kind=Run.Kind.BACKTEST)
@@ -153,6 +127,8 @@ class RunAdmin(RunsAdmin):
     def in_the_shop(self, run: Any) -> str:
         if run.on_show:
             return badge(_("On show"), "success")
+        if run.rejected:
+            return _("Rolled back from")
         return _("Earlier") if run.published_at else "–"
 
     def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
@@ -161,7 +137,7 @@ class RunAdmin(RunsAdmin):
         if obj:
             return super().tools(request, obj)
         tools = build_now(self, request)
-        if tools:
+        if may(request, "add_run") and not status_of(request).building:
             tools.append(Tool(_("Build and learn afresh"), self.url("run_build"), {"learn": "1"}))
         if may(request, "change_run") and (run := publishing.previous()):
             label = _("Roll back to build %(number)s") % {"number": run.pk}
@@ -169,8 +145,9 @@ class RunAdmin(RunsAdmin):
         return tools
 
     def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
-        state = [] if obj else build_needed(self, request)
-        return (state or paused(self, request)) + super().notices(request, obj)
+        status = status_of(request)
+        found = [] if obj else [*status.faults(), *status.waiting(), *status.rolled_back()]
+        return notices_of(self, request, found) + super().notices(request, obj)
 
     def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
         if not obj:
@@ -184,8 +161,12 @@ class RunAdmin(RunsAdmin):
 
     @view("build/", "add_run", methods="POST")
     def build(self, request: HttpRequest) -> HttpResponseRedirect:
-        run = launch(self, request, Run.Kind.FULL, learn=bool(request.POST.get("learn")))
-        if run.status in Run.OPEN and self.has_view_permission(request):
+        if run := status_of(request).building:
+            text = _("%(run)s is under way already. To start afresh, cancel it first.")
+            messages.info(request, text % {"run": run})
+        else:
+            run = launch(self, request, Run.Kind.FULL, learn=bool(request.POST.get("learn")))
+        if run.status in Run.OPEN:
             return HttpResponseRedirect(self.url("run_change", run.pk))
         return self.back(request)
 
@@ -220,7 +201,7 @@ class RunAdmin(RunsAdmin):
         from recframework.engine.jobs import publishing
 
         publishing.resume(publish_newest=bool(request.POST.get("newest")))
-        if run := freshness(request).published:
+        if run := status_of(request).published:
             self.record(request, run, _("Resumed publishing."))
         messages.success(request, _("Builds are published again."))
         return self.back(request)

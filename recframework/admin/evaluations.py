@@ -11,7 +11,6 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from recframework import db
 from recframework.admin import charts
 from recframework.admin.base import may, view
 from recframework.admin.builds import RunsAdmin, how_runs_start
@@ -100,6 +99,7 @@ class BacktestForm(forms.Form):
 
 class EvaluationAdmin(RunsAdmin):
     list_display = ["__str__", "placement", "state", "winner", "created_at", "took"]
+    opened_by = ("view_evaluation", "add_evaluation")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
         return super().get_queryset(request).filter(kind=Run.Kind.BACKTEST)
@@ -129,29 +129,36 @@ class EvaluationAdmin(RunsAdmin):
         title = _("Start a backtest")
         return self.page(request, "page", title, submit=_("Start"), post=True, **context)
 
-    @view("<int:pk>/apply/", "view_evaluation", "change_placement", methods="POST")
+    @view("<int:pk>/apply/", "change_placement", methods="POST")
     def apply(self, request: HttpRequest, pk: int) -> HttpResponseRedirect:
+        from recframework.configuration.applying import apply
+        from recframework.configuration.validation import Invalid, checked
+
         run = self.find(request, pk)
         winner = BacktestReport.from_json(run.report).winner or Winner("", None, [], False)
-        if winner.changes and not may(request, "change_strategy"):
+        if not self._may_apply(request, winner):
             raise PermissionDenied
-        placement = Placement.objects.filter(pk=run.options["placement"]).first()
-        strategy = Strategy.objects.filter(pk=winner.strategy or 0).first()
-        names = {name for name, _param, _value in winner.changes}
-        varied = Strategy.objects.in_bulk(names, field_name="name")
-        if not (placement and strategy and len(varied) == len(names)):
+        placement, strategy = _named(run, winner)
+        if not (placement and strategy):
             messages.error(request, _("The strategy or the placement no longer exists."))
             return self.back(request)
         text = _("Applied the winner of %(run)s: %(name)s.") % {"run": run, "name": winner.label}
-        with db.atomic():
-            for name, param, value in winner.changes:
-                varied[name].params[param] = value
-            placement.strategy = strategy
-            for changed in (*varied.values(), placement):
-                changed.save()
-                self.record(request, changed, text)
+        try:
+            with checked():
+                is_due = not _is_applied(run, winner, placement, strategy)
+                for changed in apply(placement, strategy, winner.changes) if is_due else ():
+                    self.record(request, changed, text)
+                run.options["applied"] = placement.strategy_id
+                run.save(update_fields=["options"])
+        except Invalid as error:
+            messages.error(request, str(error))
+            return self.back(request)
         messages.success(request, text)
         return HttpResponseRedirect(self.url("placement_change", placement.pk))
+
+    def _may_apply(self, request: HttpRequest, winner: Winner) -> bool:
+        edits = ["change_strategy"] * bool(winner.changes)
+        return self.has_view_permission(request) and may(request, "change_placement", *edits)
 
     def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
         if not obj or obj.status != Run.Status.DONE:
@@ -170,13 +177,19 @@ class EvaluationAdmin(RunsAdmin):
         else:
             text = _("“%(label)s” did best for “%(placement)s”, but its lead may be chance.")
         sentences, tools = [text % {"label": winner.label, "placement": report.placement}], []
-        placement = Placement.objects.filter(pk=obj.options["placement"]).first()
-        if placement and placement.strategy_id == winner.strategy and not winner.changes:
+        if (first := next(row for row in report.rows if row.ruled)).label != winner.label:
+            text = _(
+                "“%s” foresaw more purchases, but it does not look for products that are alike, "
+                "which is what this placement promises."
+            )
+            sentences.append(text % first.label)
+        placement, strategy = _named(obj, winner)
+        if placement and strategy and _is_applied(obj, winner, placement, strategy):
             sentences.append(_("The placement uses it already."))
-        elif placement and winner.strategy and may(request, "change_placement"):
+        elif placement and strategy and self._may_apply(request, winner):
             tools.append(Tool(_("Apply the winner"), self.url("evaluation_apply", obj.pk), {}))
             if winner.changes:
-                sentences.append(_("Applying it edits that strategy, wherever it is used."))
+                sentences.append(_("A strategy that is also used elsewhere is copied, not edited."))
         if rules := report.rules:
             text = _("The placement’s rules change the quality of “%(label)s” by %(change)s.")
             sentences.append(text % {"label": rules.label, "change": percent(rules.change, 1)})
@@ -193,6 +206,19 @@ class EvaluationAdmin(RunsAdmin):
         tables += [_figures(rows, "overall", _("All figures"), METRICS)]
         tables += [_figures(rows, "ratings", _("Predicted ratings"), RATINGS)]
         return [table for table in tables if table.rows] + [self.progress(obj)]
+
+
+def _named(run: Run, winner: Winner) -> tuple[Placement | None, Strategy | None]:
+    placement = Placement.objects.filter(pk=run.options["placement"]).first()
+    return placement, Strategy.objects.filter(pk=winner.strategy or 0).first()
+
+
+def _is_applied(run: Run, winner: Winner, placement: Placement, strategy: Strategy) -> bool:
+    from recframework.configuration.applying import pending
+
+    if placement.strategy == strategy:
+        return not pending(strategy, winner.changes)
+    return placement.strategy_id == run.options.get("applied")  # a copy of it
 
 
 def _label(row: Outcome) -> str:

@@ -59,6 +59,7 @@ class PlanForm(forms.Form):
 
 class ExperimentAdmin(Records):
     list_display = ["name", "where", "state", "started_at", "ended_at", "kept"]
+    opened_by = ("view_experiment", "add_experiment", "change_experiment")
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return may(request, "add_experiment")
@@ -76,7 +77,7 @@ class ExperimentAdmin(Records):
             return badge(_("Running"), "success")
         return badge(_("Ended"), "info") if experiment.ended_at else badge(_("Planned"), "warning")
 
-    @view("add/", "add_experiment", "view_experiment", methods="GET HEAD POST")
+    @view("add/", "add_experiment", methods="GET HEAD POST")
     def add(self, request: HttpRequest) -> Any:
         from recframework.experiments import lifecycle
 

@@ -10,12 +10,13 @@ from django.utils.translation import gettext as _
 from recframework.admin import charts
 from recframework.admin.base import Admin, may
 from recframework.admin.fields import attribute_field
-from recframework.admin.launching import build_needed, freshness
+from recframework.admin.launching import build_needed, notices_of, status_of
 from recframework.admin.params import ConfiguredAdmin
 from recframework.admin.parts import Notice, Table, Tool, figures, number, percent
 from recframework.conf import setting
+from recframework.core.words import readable
 from recframework.engine.reports import BuildReport
-from recframework.models import Facet
+from recframework.models import Extractor, Facet
 
 EXAMPLES = 12
 
@@ -37,13 +38,9 @@ class ExtractorAdmin(ConfiguredAdmin):
         return [Tool(_("Catalogue health"), self.url("item_health"))]
 
     def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
-        published = freshness(request).published
-        failed = BuildReport.from_json(published.report if published else {}).failed_extractors
-        text = _("“%(name)s” failed in the last build, and was left out: %(why)s")
-        errors = [
-            Notice(text % {"name": n, "why": why}, level="error") for n, why in failed.items()
-        ]
-        return super().notices(request, obj) + errors + build_needed(self, request)
+        status = status_of(request)
+        found = notices_of(self, request, [*status.failures(), *status.featureless()])
+        return super().notices(request, obj) + found + build_needed(self, request)
 
     def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
         from recframework.engine.snapshot_cache import newest_fitted
@@ -80,10 +77,11 @@ class ExtractorAdmin(ConfiguredAdmin):
     def _name(self, request: HttpRequest, facet: Facet) -> str:
         if not facet.name:
             return _("Title and description")
+        name = readable(facet.name)
         private = facet.private or facet.name in setting("PRIVATE_ATTRIBUTES")
-        label = _("%(name)s (private)") % {"name": facet.name} if private else facet.name
-        if facet.pk and may(request, "change_facet"):
-            return self.link(facet, label)
+        label = _("%(name)s (private)") % {"name": name} if private else name
+        if facet.pk:
+            return self.link(request, facet, label)
         if not facet.pk and may(request, "add_facet"):
             return format_html('<a href="{}">{}</a>', self.url("facet_add", name=facet.name), label)
         return label
@@ -97,11 +95,11 @@ class FacetForm(forms.ModelForm):
 
 
 class FacetAdmin(Admin):
-    in_menu = False
+    linked_from = Extractor
     form = FacetForm
     list_display = ["name", "weight", "private"]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        if may(request, "view_extractor") or may(request, "change_extractor"):
+        if self.may_open(request, Extractor):
             return HttpResponseRedirect(self.url("extractor_changelist"))
         return super().changelist_view(request, extra_context)

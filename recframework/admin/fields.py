@@ -7,18 +7,21 @@ from django.contrib.admin.widgets import AutocompleteSelect, AutocompleteSelectM
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from recframework.admin.names import name_people
+from recframework.admin.names import labelled, name_people
+from recframework.core.words import readable
 from recframework.models import Attribute, Interaction, Item, Rule, Visitor
 
 
 def item_field(site: Any, **options: Any) -> forms.Field:
     widget = AutocompleteSelect(Rule._meta.get_field("target"), site)
-    return forms.ModelChoiceField(Item.objects.counted(), widget=widget, **options)
+    return forms.ModelChoiceField(labelled(Item.objects.counted()), widget=widget, **options)
 
 
 def items_field(site: Any, **options: Any) -> forms.Field:
     widget = AutocompleteSelectMultiple(Rule._meta.get_field("target"), site)
-    return forms.ModelMultipleChoiceField(Item.objects.counted(), widget=widget, **options)
+    return forms.ModelMultipleChoiceField(
+        labelled(Item.objects.counted()), widget=widget, **options
+    )
 
 
 class PersonSelect(AutocompleteSelect):
@@ -38,6 +41,6 @@ class PersonField(forms.ModelChoiceField):
 def attribute_field(plain: forms.Field, current: str) -> forms.Field:
     """A choice of the catalogue's attributes in place of a text box, where a typo does nothing."""
     names = {*Attribute.objects.order_by().values_list("name", flat=True).distinct(), current}
-    choices = [("", _("(none)")), *((name, name) for name in sorted(names) if name)]
+    choices = [("", _("(none)")), *((name, readable(name)) for name in sorted(names) if name)]
     like: Any = {"label": plain.label, "help_text": plain.help_text, "required": plain.required}
     return forms.ChoiceField(choices=choices, **like)

@@ -8,12 +8,14 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from recframework.admin import availability
 from recframework.admin.base import Records, may, view
 from recframework.admin.launching import build_now
+from recframework.admin.names import BRANDS, labelled, search_items
 from recframework.admin.parts import Notice, Table, Tool, ago, figures, number, percent
 from recframework.core.goals import Goal
-from recframework.core.keys import storable
-from recframework.models import Item, Placement
+from recframework.core.words import readable
+from recframework.models import Item, Placement, Rule
 
 LISTED = 100  # findings of each kind
 # Whoever may use one of these pages needs to pick products.
@@ -21,28 +23,58 @@ PICKERS = ("add_rule", "change_rule", "view_preview", "view_audience")
 
 
 @admin.display(description=gettext_lazy("status"))
-def status(item: Item) -> str:
-    return _("Retired") if item.retired else _("Available") if item.available else _("Unavailable")
+def status(item: Any) -> str:
+    return _("Retired") if item.retired else _("Available") if item.offered else _("Unavailable")
+
+
+class StatusFilter(admin.SimpleListFilter):
+    title, parameter_name = gettext_lazy("status"), "status"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("yes", _("Available")), ("no", _("Unavailable")), ("retired", _("Retired"))]
+
+    def queryset(self, request: HttpRequest, queryset: Any) -> Any:
+        if self.value() not in ("yes", "no"):
+            return queryset.filter(retired=True) if self.value() else queryset
+        offered = availability.condition()
+        return queryset.filter(offered if self.value() == "yes" else ~offered, retired=False)
 
 
 class ItemAdmin(Records):
-    list_display = ["__str__", "key", "catalog", status, "changed_at"]
-    list_filter = ["available", "retired"]
+    list_display = ["__str__", "key", "brand", "catalog", status, "changed_at"]
+    list_filter = [StatusFilter]
     search_fields = ["title"]
+    search_help_text = gettext_lazy("Words of a title, a brand or a category; or a key.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Item]:
         return Item.objects.counted().defer("description").order_by("-pk")
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
-        term = storable(search_term).strip()
-        words = Q(*(Q(title__icontains=word) for word in term.split()[:10]))
         if "field_name" in request.GET:  # an autocomplete
-            queryset = queryset.filter(retired=False)
-        return queryset.filter(words | Q(key=term)) if term else queryset, False
+            queryset = labelled(queryset.filter(retired=False))
+        return search_items(queryset, search_term), False
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        changelist = super().get_changelist_instance(request)
+        offered = availability.among(items := list(changelist.result_list))
+        brands = dict(BRANDS.filter(item__in=items).values_list("item", "value"))
+        for item in items:
+            item.offered, item.brand = item in offered, brands.get(item.pk)
+        return changelist
+
+    @admin.display(description=gettext_lazy("brand"))
+    def brand(self, item: Any) -> str | None:
+        return item.brand
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         picking = getattr(request.resolver_match, "url_name", "") == "autocomplete"
         return may(request, "view_item") or (picking and any(may(request, p) for p in PICKERS))
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """A copy of the site's product would be back at once, without its history and rules. So
+        would an imported one with the next file."""
+        is_kept = obj and (obj.catalog or Rule.objects.filter(Q(item=obj) | Q(target=obj)).exists())
+        return not is_kept and super().has_delete_permission(request, obj)
 
     def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
         if not obj:
@@ -61,8 +93,11 @@ class ItemAdmin(Records):
     def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
         if not obj:
             return []
+        obj.offered = bool(availability.among([obj]))
         facts = [obj.key, obj.catalog or _("Imported"), status(obj), ago(obj.changed_at)]
-        values = [[a.name, a.value[:500], a.get_kind_display()] for a in obj.attributes.all()]
+        values = [
+            [readable(a.name), a.value[:500], a.get_kind_display()] for a in obj.attributes.all()
+        ]
         note = _(
             "This is a copy. Change the product in your shop, or in the file that it came from."
         )
@@ -99,12 +134,19 @@ class ItemAdmin(Records):
             )
 
         strays = [
-            [self.link(items[s.item]), s.attribute, s.tagged, s.company, percent(s.share), s.orders]
+            [
+                self.link(request, items[s.item]),
+                readable(s.attribute),
+                s.tagged,
+                s.company,
+                percent(s.share),
+                s.orders,
+            ]
             for s in found.strays[:LISTED]
             if s.item in items
         ]
         spellings = [
-            [name, ", ".join(f"“{value}” ×{number(count)}" for value, count in variants)]
+            [readable(name), ", ".join(f"“{value}” ×{number(count)}" for value, count in variants)]
             for name, variants in found.spellings[:LISTED]
         ]
         tables = [
@@ -122,14 +164,18 @@ class ItemAdmin(Records):
                 _("Products with no usable features"),
                 _("They share no attribute or word with another product, so nothing is like them."),
                 [_("Product"), _("Key")],
-                [[self.link(items[pk]), items[pk].key] for pk in found.featureless if pk in items],
+                [
+                    [self.link(request, items[pk]), items[pk].key]
+                    for pk in found.featureless
+                    if pk in items
+                ],
                 len(found.featureless),
             ),
             table(
                 _("Attributes that say nothing"),
                 _("They cannot tell which products are alike."),
                 [_("Attribute"), _("Why")],
-                found.silent,
+                [[readable(name), why] for name, why in found.silent],
                 len(found.silent),
             ),
             table(

@@ -1,7 +1,7 @@
 """Starting runs from any page, and telling staff when one is needed."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from django.contrib import messages
 from django.contrib.admin.models import ADDITION
@@ -10,25 +10,47 @@ from django.utils.translation import gettext as _
 
 from recframework.admin.base import Admin, may
 from recframework.admin.parts import Notice, Tool
+from recframework.engine.jobs import dispatch, runs
 from recframework.engine.reports import BuildReport
-from recframework.models import Evaluation, Experiment, Placement, Run
+from recframework.engine.status import Finding, Kind, Status
+from recframework.models import Control, Evaluation, Experiment, Extractor, Placement, Run
 
-if TYPE_CHECKING:
-    from recframework.admin.freshness import Freshness
+LEVELS = {Kind.FAILED: "error", Kind.RUNNING: "info"}
 
 
-def freshness(request: Any) -> "Freshness":
-    from recframework.admin.freshness import Freshness
+def status_of(request: Any) -> Status:
+    if not hasattr(request, "recs_status"):
+        request.recs_status = Status()
+    return request.recs_status
 
-    if not hasattr(request, "recs_freshness"):
-        request.recs_freshness = Freshness()
-    return request.recs_freshness
+
+def notices_of(admin: Admin, request: HttpRequest, findings: Iterable[Finding]) -> list[Notice]:
+    """Each with what staff can do about it."""
+    return [
+        Notice(each.text, _remedies(admin, request, each), LEVELS.get(each.kind, "warning"))
+        for each in findings
+    ]
+
+
+def _remedies(admin: Admin, request: HttpRequest, finding: Finding) -> list[Tool]:
+    if finding.run:
+        model = Evaluation if finding.run.kind == Run.Kind.BACKTEST else Run
+        url = admin.url(f"{model._meta.model_name}_change", finding.run.pk)
+        return admin.tool(request, model, _("Progress"), url) if url != request.path else []
+    if finding.kind == Kind.PAUSED:
+        return [
+            Tool(_("Resume with the next build"), admin.url("run_resume"), {}),
+            Tool(_("Resume and show the newest build"), admin.url("run_resume"), {"newest": "1"}),
+        ] * may(request, "change_run")
+    if finding.kind == Kind.SWITCHED_OFF:
+        return admin.tool(request, Control, _("Settings"), admin.url("control_changelist"))
+    if finding.kind == Kind.FEATURELESS:
+        return admin.tool(request, Extractor, _("Extractors"), admin.url("extractor_changelist"))
+    return [] if finding.kind == Kind.FAILED else build_now(admin, request)
 
 
 def launch(admin: Admin, request: HttpRequest, kind: str, **options: Any) -> Run:
     """Start a run, and say what became of it."""
-    from recframework.engine.jobs import dispatch, runs
-
     run = runs.start(kind, **options)
     logged = Evaluation(pk=run.pk, kind=kind) if kind == Run.Kind.BACKTEST else run
     admin.record(request, logged, _("Started."), ADDITION)
@@ -46,28 +68,19 @@ def launch(admin: Admin, request: HttpRequest, kind: str, **options: Any) -> Run
 
 
 def build_now(admin: Admin, request: HttpRequest) -> list[Tool]:
-    return [Tool(_("Build now"), admin.url("run_build"), {})] if may(request, "add_run") else []
+    """Not while one is under way, which another would cancel."""
+    if run := status_of(request).building:
+        return admin.tool(request, Run, _("One is under way"), admin.url("run_change", run.pk))
+    return [Tool(_("Build now"), admin.url("run_build"), {})] * may(request, "add_run")
 
 
 def build_needed(
     admin: Admin, request: HttpRequest, placements: Sequence[Placement] | None = None
 ) -> list[Notice]:
     """A notice if these placements, or any, will not show an edit until the next build."""
-    state = freshness(request)
-    chosen = state.placements if placements is None else placements
-    reasons = list(dict.fromkeys(why for placement in chosen for why in state.outdated(placement)))
-    if chosen and state.features_changed(state.published):
-        reasons.append(_("The features were changed after the last build."))
-    if not reasons:
-        return []
-    if not state.published:
-        reasons = [_("Nothing has been built yet.")]
-    text = " ".join([_("A build is needed."), *reasons])
-    if state.control.paused:
-        return [Notice(text, build_now(admin, request)), *paused(admin, request)]
-    if run := Run.objects.filter(kind=Run.Kind.FULL, status__in=Run.OPEN).only("pk").first():
-        return [Notice(text, [Tool(_("One is under way"), admin.url("run_change", run.pk))])]
-    return [Notice(text, build_now(admin, request))]
+    status = status_of(request)
+    waiting = list(status.waiting(placements))
+    return notices_of(admin, request, waiting and [*waiting, *status.rolled_back()])
 
 
 def tell_experiments() -> None:
@@ -82,20 +95,7 @@ def under_test(admin: Admin, request: HttpRequest, text: str, **where: Any) -> l
     return [
         Notice(
             text % each,
-            [Tool(_("See it"), admin.url("experiment_change", each.pk))]
-            * may(request, "view_experiment"),
+            admin.tool(request, Experiment, _("See it"), admin.url("experiment_change", each.pk)),
         )
         for each in Experiment.objects.filter(running=True, **where).distinct()
     ]
-
-
-def paused(admin: Admin, request: HttpRequest) -> list[Notice]:
-    if not freshness(request).control.paused:
-        return []
-    url = admin.url("run_resume")
-    tools = [
-        Tool(_("Resume with the next build"), url, {}),
-        Tool(_("Resume and show the newest build"), url, {"newest": "1"}),
-    ]
-    text = _("Publishing is paused after a rollback: new builds do not reach the shop.")
-    return [Notice(text, tools if may(request, "change_run") else [])]

@@ -1,16 +1,47 @@
-"""People by the names that staff know them under."""
+"""People and products by the names that staff know them under."""
 
 from collections.abc import Iterable, Iterator
 
-from django.db.models import CharField, Model, Q, QuerySet
+from django.db.models import (
+    Case,
+    CharField,
+    Exists,
+    Model,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    TextField,
+    Value,
+    When,
+)
+from django.db.models.functions import Concat
 
 from recframework.core.keys import digest, storable
+from recframework.core.words import unaccented
 from recframework.hosts import identity
 from recframework.hosts.handles import tables
 from recframework.hosts.people import People
-from recframework.models import Visitor
+from recframework.models import Attribute, Item, Visitor
 
 ACCOUNTS_FOUND = 200
+BRANDS = Attribute.objects.filter(Q(name__iexact="brand") | Q(name__iexact="vendor"))
+
+
+def labelled(items: QuerySet[Item]) -> QuerySet[Item]:
+    """For pickers, where a title alone may fit many products."""
+    brand = Subquery(BRANDS.filter(item=OuterRef("pk")).values("value")[:1])
+    then = Case(When(Exists(BRANDS.filter(item=OuterRef("pk"))), Value(", ")), default=Value(""))
+    label = Concat("title", Value(" ("), brand, then, "key", Value(")"), output_field=TextField())
+    return items.annotate(picker_label=label)
+
+
+def search_items(items: QuerySet[Item], term: str) -> QuerySet[Item]:
+    if not (term := storable(term).strip()):
+        return items
+    words = term.split()[:10]
+    each = (Q(keywords__contains=unaccented(word)) | Q(title__icontains=word) for word in words)
+    return items.filter(Q(*each) | Q(key__icontains=term))
 
 
 def name_of(obj: Model) -> str:

@@ -4,22 +4,22 @@ from collections import Counter
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponseRedirect
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from recframework.admin import charts
+from recframework.admin import availability, charts
 from recframework.admin.base import Page, may, view
-from recframework.admin.builds import failures, how_runs_start, stalled
-from recframework.admin.launching import build_needed, build_now, freshness, paused
+from recframework.admin.builds import how_runs_start
+from recframework.admin.launching import build_now, notices_of, status_of
 from recframework.admin.params import unloaded
 from recframework.admin.parts import Notice, Table, Tool, ago, badge, figures, number, percent
+from recframework.admin.rules import idle_rules
 from recframework.core.goals import Goal
 from recframework.engine.reports import BuildReport
+from recframework.engine.status import Kind
 from recframework.hosts import registry
 from recframework.ingest import losses
-from recframework.models import Interaction, Item, Placement, Problem, Run
+from recframework.models import Interaction, Item, Placement, Problem, Rule, Run
 from recframework.models.placements import Filler
 
 NEWEST = 5_000  # interactions that tell what is arriving
@@ -29,28 +29,29 @@ PROBLEMS = 20
 class OverviewAdmin(Page):
     @view("", "view_overview")
     def changelist(self, request: HttpRequest) -> Any:
-        state = freshness(request)
-        items = Item.objects.counted().aggregate(
-            listed=Count("pk", filter=Q(retired=False)),
-            available=Count("pk", filter=Q(retired=False, available=True)),
-        )
+        state = status_of(request)
+        listed = Item.objects.counted().filter(retired=False).count()
         newest = Interaction.objects.counted().order_by("-pk").values_list("kind", "at")[:NEWEST]
         report = BuildReport.from_json(state.published.report if state.published else {})
         problems = list(Problem.objects.all()[:PROBLEMS])
-        notices = self._losses(request) + self._next_step(request, items["listed"], bool(newest))
-        notices += self._faults(request)
+        notices = self._losses(request) + self._next_step(request, listed, bool(newest))
+        # Before the first build, the next step has said what these would.
+        skipped = () if state.manifest else (Kind.MISSING, Kind.WAITING)
+        findings = (each for each in state.findings() if each.kind not in skipped)
+        notices += unloaded() + notices_of(self, request, findings) + self._idle_rules(request)
         if not (notices or problems):
             notices = [Notice(_("All is well: the lists are up to date."), level="success")]
         tiles = [
-            (_("Products"), number(items["listed"])),
-            (_("Available"), number(items["available"])),
+            (_("Products"), number(listed)),
+            (_("Available"), number(availability.count())),
             (_("People"), number(report.people)),
             (_("Interactions used"), number(report.events)),
             (_("Lists published"), ago(getattr(state.published, "published_at", None))),
         ]
         tables = [self._problems(request, problems)] if problems else []
         tables += [self._placements(request), self._received(request, list(newest))]
-        context = {"tools": build_now(self, request), "tiles": tiles, "tables": tables}
+        context: Any = {"tools": build_now(self, request), "tiles": tiles, "tables": tables}
+        context["live"] = any(run.kind in Run.PUBLISHING for run in state.open_runs)
         return self.page(request, "page", _("Overview"), notices=notices, **context)
 
     @view("dismiss/", "delete_problem", methods="POST")
@@ -81,7 +82,7 @@ class OverviewAdmin(Page):
                 "in recommendations.py, or to load a file with “manage.py recs_import items”."
             )
             return [Notice(text, level="info")]
-        if not freshness(request).published:
+        if not status_of(request).manifest:
             text = _("Next step: build. That reads your products and orders, and makes the lists.")
             return [Notice(text, build_now(self, request), "info"), *how_runs_start()]
         if not has_history:
@@ -92,40 +93,19 @@ class OverviewAdmin(Page):
             return [Notice(text, level="info")]
         return []
 
-    def _faults(self, request: HttpRequest) -> list[Notice]:
-        state, notices = freshness(request), unloaded()
-        settings = [Tool(_("Settings"), self.url("control_changelist"))]
-        for is_on, text in (
-            (state.control.widgets, _("Recommendations are switched off: the shop shows none.")),
-            (state.control.tracking, _("Tracking is switched off: no visit or order is recorded.")),
-        ):
-            if not is_on:
-                notices.append(Notice(text, settings * may(request, "change_control")))
-        ended = Run.objects.filter(status__in=(Run.Status.DONE, Run.Status.FAILED))
-        for kind in Run.PUBLISHING:
-            last = ended.filter(kind=kind).defer("plan", "manifest").first()
-            if last and (kind == Run.Kind.FULL or last.pk > (state.control.published_id or 0)):
-                notices += failures(last)
-        for run in Run.objects.filter(status__in=Run.OPEN).defer("plan", "manifest"):
-            notices += stalled(run)
-        if state.published:
-            notices += build_needed(self, request) or paused(self, request) or self._late(request)
-        return notices
-
-    def _late(self, request: HttpRequest) -> list[Notice]:
-        done = Run.objects.filter(kind=Run.Kind.FULL, status=Run.Status.DONE)
-        at = done.values_list("finished_at", flat=True).first()
-        hours = freshness(request).control.build_every
-        if not at or (timezone.now() - at).total_seconds() < 2 * hours * 3600:
-            return []
-        text = _(
-            "The last full build was %(when)s, but one is due every %(hours)s hours. "
-            "Ask your developer whether builds are scheduled."
-        )
-        return [Notice(text % {"when": ago(at), "hours": hours}, build_now(self, request))]
+    def _idle_rules(self, request: HttpRequest) -> list[Notice]:
+        idle = idle_rules()
+        text = _("The rule “%(rule)s” does nothing. %(why)s")
+        return [
+            Notice(
+                text % {"rule": rule, "why": why},
+                self.tool(request, Rule, _("See it"), self.url("rule_change", rule.pk)),
+            )
+            for rule, why in list(idle.items())[:PROBLEMS]
+        ]
 
     def _placements(self, request: HttpRequest) -> Table:
-        shown = [p for p in freshness(request).placements if p.goal != Goal.AUDIENCE]
+        shown = [p for p in status_of(request).placements if p.goal != Goal.AUDIENCE]
         rows = [self._placement(request, placement) for placement in shown]
         columns = [
             _("Placement"),
@@ -142,7 +122,7 @@ class OverviewAdmin(Page):
         return Table(_("Placements"), columns, rows, note)
 
     def _placement(self, request: HttpRequest, placement: Placement) -> list[Any]:
-        state = freshness(request)
+        state = status_of(request)
         entry = state.entry(state.published, state.target(placement.strategy, placement))
         share = entry.answered / entry.asked if entry and entry.asked else None
         if placement.filled_by != Filler.STRATEGY:
@@ -153,7 +133,7 @@ class OverviewAdmin(Page):
             status = badge(_("Working"), "success")
         else:
             status = badge(_("Too little data"), "info")
-        name = self.link(placement) if may(request, "view_placement") else placement
+        name = self.link(request, placement)
         covered = [percent(share), charts.bar(share or 0, 1)]
         return [name, placement.strategy, status, ago(entry.at if entry else None), *covered]
 

@@ -11,7 +11,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from recframework.admin.base import Admin
+from recframework.admin.checking import CheckedAdmin
 from recframework.admin.parts import Notice, Table, badge
 
 PREFIX = "param_"
@@ -109,7 +109,7 @@ class ConfiguredForm(forms.ModelForm):
     plugin_class: Any = None  # None: it is not installed, and its parameters stay as they are
 
     def clean(self) -> Any:
-        from pydantic import ValidationError
+        from recframework.engine.plugins import refusals
 
         cleaned = super().clean() or {}
         if not (plugin := self.plugin_class):
@@ -119,22 +119,16 @@ class ConfiguredForm(forms.ModelForm):
             for name in plugin.Params.model_fields
             if PREFIX + name in cleaned or name in self.instance.params
         }
-        try:
-            params = plugin(**values).params
-        except ValidationError as refusal:
-            for error in refusal.errors():
-                field = PREFIX + str(next(iter(error["loc"]), ""))
-                message = error["msg"].removeprefix("Value error, ")
-                self.add_error(field if field in self.fields else None, message)
-        except Exception as error:
-            self.add_error(None, f"{type(error).__name__}: {error}")
-        else:
+        for name, why in refusals(plugin, values).items():
+            self.add_error(PREFIX + name if PREFIX + name in self.fields else None, why)
+        if not self.errors:
             self.instance.plugin = plugin.name
+            params = plugin(**values).params
             self.instance.params = params.model_dump(mode="json", exclude_defaults=True)
         return cleaned
 
 
-class ConfiguredAdmin(Admin):
+class ConfiguredAdmin(CheckedAdmin):
     """Adding starts with the choice of a plugin, which then decides the form."""
 
     form = ConfiguredForm

@@ -10,11 +10,12 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from recframework.admin.base import Admin, Rows, may
+from recframework.admin.base import Rows, may
+from recframework.admin.checking import CheckedAdmin
 from recframework.admin.fields import attribute_field
 from recframework.admin.launching import build_needed, under_test
 from recframework.admin.parts import Notice, Table, Tool
-from recframework.admin.rules import summary, timing
+from recframework.admin.rules import idle_rules, standing, summary
 from recframework.core.goals import Goal
 from recframework.hosts import registry
 from recframework.models import Fallback, Placement, Rule
@@ -35,41 +36,22 @@ class PlacementForm(forms.ModelForm):
                 label: c.model._meta.verbose_name_plural for label, c in registry.catalogs.items()
             }
             names |= {label: label for label in self.instance.catalogs if label not in names}
-            self.fields["catalogs"] = forms.MultipleChoiceField(
-                choices=[(label, capfirst(name)) for label, name in names.items()],
-                widget=forms.CheckboxSelectMultiple,
-                required=False,
-                label=plain.label,
-                help_text=plain.help_text,
-            )
-
-    def clean(self) -> Any:
-        from recframework.engine.plan import misfit
-
-        cleaned = super().clean() or {}
-        strategy, goal = cleaned.get("strategy"), cleaned.get("goal", self.instance.goal)
-        if strategy and goal and (why := misfit(strategy, Placement(goal=goal))):
-            self.add_error("strategy", why)
-        return cleaned
+            self.fields["catalogs"] = _ticks(plain, [(k, capfirst(n)) for k, n in names.items()])
+        if plain := self.fields.get("after"):
+            others = Placement.objects.exclude(goal=Goal.AUDIENCE).exclude(pk=self.instance.pk)
+            self.fields["after"] = _ticks(plain, others.values_list("name", "name"))
 
 
-class FallbacksFormSet(forms.BaseInlineFormSet):
-    def clean(self) -> None:
-        from recframework.engine.plan import misfit
-
-        super().clean()
-        for form in self.forms if self.instance.goal else ():
-            strategy = not form.cleaned_data.get("DELETE") and form.cleaned_data.get("strategy")
-            if strategy and (why := misfit(strategy, self.instance)):
-                form.add_error("strategy", why)
+def _ticks(plain: forms.Field, choices: Any) -> forms.Field:
+    like: Any = {"label": plain.label, "help_text": plain.help_text, "required": False}
+    return forms.MultipleChoiceField(choices=choices, widget=forms.CheckboxSelectMultiple, **like)
 
 
 class Fallbacks(Rows):
     model = Fallback
-    formset = FallbacksFormSet
 
 
-class PlacementAdmin(Admin):
+class PlacementAdmin(CheckedAdmin):
     form = PlacementForm
     inlines = [Fallbacks]
     actions = None
@@ -81,7 +63,7 @@ class PlacementAdmin(Admin):
         ),
         (
             gettext_lazy("Variety"),
-            {"fields": ["repeats", "diversity", "cap_attribute", "cap", "new_every"]},
+            {"fields": ["repeats", "diversity", "cap_attribute", "cap", "new_every", "after"]},
         ),
         (gettext_lazy("Rest"), {"fields": ["rest_days", "rest_after"]}),
         (None, {"fields": [], "description": NO_FALLBACKS}),
@@ -106,7 +88,9 @@ class PlacementAdmin(Admin):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         listed, *rest = super().get_deleted_objects(objs, request)
-        warning = _("Ask your developer first: code that still asks for it by name will fail.")
+        warning = _(
+            "Pages that still ask for it will show nothing there, and the Overview will say so."
+        )
         return [*listed, warning], *rest
 
     @admin.display(description=gettext_lazy("fallbacks"))
@@ -129,11 +113,12 @@ class PlacementAdmin(Admin):
         if not obj or obj.goal == Goal.AUDIENCE or not may(request, "view_rule"):
             return []
         rules = Rule.objects.filter(placement=obj) | Rule.objects.filter(placement=None)
+        idle = idle_rules(listed := list(rules.select_related("item", "target")[:50]), obj.name)
         rows = [
-            [self.link(rule), summary(rule), rule.item or _("All"), timing(rule)]
-            for rule in rules.select_related("item", "target")[:50]
+            [self.link(request, rule), summary(rule), rule.item or _("All"), standing(rule, idle)]
+            for rule in listed
         ]
-        columns = [_("Rule"), _("What it does"), _("On the page of"), _("When")]
+        columns = [_("Rule"), _("What it does"), _("On the page of"), _("Status")]
         add = [Tool(_("Add a rule"), self.url("rule_add", placement=obj.pk))]
         empty = _("No rule applies to this placement.")
         return [Table(_("Rules"), columns, rows, empty=empty, tools=add * may(request, "add_rule"))]

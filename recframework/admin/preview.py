@@ -5,16 +5,18 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseRedirect
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from recframework.admin.base import Page, may, view
 from recframework.admin.fields import PersonField, item_field, items_field
-from recframework.admin.launching import freshness, launch, under_test
+from recframework.admin.launching import launch, notices_of, status_of, under_test
 from recframework.admin.parts import Notice, Tool, number
 from recframework.core.goals import Goal
-from recframework.core.manifest import Manifest
+from recframework.core.links import safe_link
+from recframework.failsoft import failsoft
 from recframework.models import Placement, Run, Strategy
 from recframework.models.placements import Filler
 
@@ -39,9 +41,17 @@ class PreviewForm(forms.Form):
             ("other", _("Compare with"), _("(none)")),
         ):
             self.fields[name] = forms.ModelChoiceField(
-                Strategy.objects.all(), required=False, label=label, empty_label=empty
+                self._suitable(data.get(name, "")), required=False, label=label, empty_label=empty
             )
         self.fields["missing"] = item_field(site, required=False, label=_("Why not this one?"))
+
+    def _suitable(self, chosen: str) -> QuerySet[Strategy]:
+        """With any that was chosen for another placement, so that the page can say why not."""
+        from recframework.engine.plan import misfit
+
+        placement = next((p for p in SHOWN.all() if str(p.pk) == self.data.get("placement")), None)
+        unfit = (s for s in Strategy.objects.all() if placement and misfit(s, placement))
+        return Strategy.objects.exclude(pk__in=[s.pk for s in unfit if str(s.pk) != chosen])
 
 
 class ChoiceForm(forms.Form):
@@ -61,13 +71,13 @@ class ChoiceForm(forms.Form):
 class PreviewAdmin(Page):
     @view("", "view_preview")
     def changelist(self, request: HttpRequest) -> Any:
-        state, personal = freshness(request), may(request, "view_visitor")
+        state, personal = status_of(request), may(request, "view_visitor")
         if request.GET.get("person") and not personal:
             raise PermissionDenied
         data = request.GET.copy()
         if first := SHOWN.order_by("pk").first():
             data.setdefault("placement", str(first.pk))
-        scopes = Manifest.from_json(state.published.manifest if state.published else {}).scopes
+        scopes = state.manifest.scopes
         form, columns, notices = PreviewForm(data, self.admin_site, personal, scopes), [], []
         if form.is_valid():
             asked = form.cleaned_data
@@ -94,11 +104,23 @@ class PreviewAdmin(Page):
                 )
             text = _("“%s” is running here, so people in its other arms see something else.")
             notices += under_test(self, request, text, placement=asked["placement"].name)
-        if not state.control.widgets:
-            notices.append(Notice(_("Recommendations are switched off: the shop shows none.")))
+        notices += notices_of(self, request, state.switches())
         live = any(column.get("waiting") for column in columns)
-        context = {"form": form, "columns": columns, "notices": notices, "live": live}
+        context: Any = {"form": form, "columns": columns, "notices": notices, "live": live}
+        context["tools"] = self._real_pages(getattr(form, "cleaned_data", {}).get("items", ()))
         return self.page(request, "preview", _("Preview"), submit=_("Show"), **context)
+
+    def _real_pages(self, items: Any) -> list[Tool]:
+        """The shop's own pages, on which each card then says how it got there."""
+        from recframework.serving.results import card_of
+        from recframework.serving.store import objects_of
+        from recframework.widgets import explaining
+
+        pages = {_("Explain the shop’s pages"): self.admin_site.site_url}
+        with failsoft("finding a product's page"):
+            for ref, obj in objects_of(item.ref for item in list(items)[:1]).items():
+                pages[_("Explain this product’s page")] = safe_link(card_of(ref, obj).url)
+        return [Tool(label, explaining.address(url)) for label, url in pages.items() if url]
 
     @view("try/", "view_preview", "add_run", methods="POST")
     def trial(self, request: HttpRequest) -> HttpResponseRedirect:
@@ -109,11 +131,18 @@ class PreviewAdmin(Page):
 
     @view("use/", "change_placement", methods="POST")
     def use(self, request: HttpRequest) -> HttpResponseRedirect:
+        from recframework.configuration.applying import apply
+        from recframework.configuration.validation import Invalid, checked
+
         if not (chosen := _chosen(request)):
             return self.back(request)
         placement, names = chosen["placement"], chosen | {"old": chosen["placement"].strategy}
-        placement.strategy = chosen["strategy"]
-        placement.save(update_fields=["strategy"])
+        try:
+            with checked():
+                apply(placement, chosen["strategy"], [])
+        except Invalid as error:
+            messages.error(request, str(error))
+            return self.back(request)
         text = _("“%(placement)s” now uses “%(strategy)s” in place of “%(old)s”.") % names
         self.record(request, placement, text)
         messages.success(request, text)
@@ -124,7 +153,7 @@ class PreviewAdmin(Page):
         from recframework.admin.previewing import Previewer, source_of
         from recframework.engine.plan import misfit
 
-        state, placement = freshness(request), asked["placement"]
+        state, placement = status_of(request), asked["placement"]
         strategy = chosen or placement.strategy
         column: dict[str, Any] = {"strategy": strategy, "tools": []}
         if why := misfit(strategy, placement):
@@ -157,7 +186,7 @@ class PreviewAdmin(Page):
         options = {"placement": post["placement"], "strategies": [post["strategy"]]}
         for run in Run.objects.filter(kind=Run.Kind.TRIAL, status__in=Run.OPEN):
             if run.options == options:
-                progress = [Tool(_("Progress"), self.url("run_change", run.pk))]
+                progress = self.tool(request, Run, _("Progress"), self.url("run_change", run.pk))
                 note = _("%(run)s is under way.") % {"run": run}
                 return {"note": note, "tools": progress, "waiting": True}
         note = _("It has no lists as it is set now. A trial makes them without touching the shop.")

@@ -11,50 +11,37 @@ from dataclasses import replace
 import numpy as np
 from django.db.models import Q
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext
+from django.utils.translation import ngettext
 
-from recframework.admin.freshness import Freshness
 from recframework.admin.parts import number, percent
+from recframework.admin.steps import why_left_out
 from recframework.conf import setting
 from recframework.core import kinds
 from recframework.core.keys import digest
 from recframework.core.lists import CATALOGUE
 from recframework.core.manifest import Manifest
-from recframework.core.words import fold
+from recframework.core.words import fold, readable
 from recframework.engine import plugins
 from recframework.engine.data.shoppers import Visitors
 from recframework.engine.jobs.publishing import published_manifest
 from recframework.engine.plan import Plan
+from recframework.engine.status import Status
 from recframework.hosts.reach import viewer
 from recframework.models import Interaction, Item, Placement, Run, Strategy, Visitor
 from recframework.serving import config
+from recframework.serving.config import Slot
 from recframework.serving.people import read_person
 from recframework.serving.question import Ranking
 from recframework.serving.ranking import SELECTION, rank
 from recframework.serving.recommend import Call
 from recframework.serving.results import Results
-from recframework.serving.rules import RuleBook
+from recframework.serving.rules import PINNED, RuleBook
 from recframework.serving.store import DatabaseStore
 
 DEEP = 2_000  # places searched for a product; deeper than any stored list
-STEPS = {
-    "asked": gettext_lazy("It is the product on the page, or is in the cart."),
-    "refused": gettext_lazy("This person dismissed or returned it."),
-    "excluded": gettext_lazy("This person dismissed or returned it."),
-    "resting": gettext_lazy("It is resting: this person was lately sent it, or kept ignoring it."),
-    "catalogue": gettext_lazy("This placement does not draw on its catalogue."),
-    "owned": gettext_lazy("This person has bought or rated it, and repeats are not allowed here."),
-    "rule": gettext_lazy("The rule “%(rule)s” leaves it out."),
-    "hidden": gettext_lazy(
-        "The shop hides it: it may be sold out, unpublished or in another shop."
-    ),
-    "diversity": gettext_lazy(
-        "The list already has its limit of products with that %(attribute)s."
-    ),
-}
 
 
-def source_of(state: Freshness, placement: Placement, strategy: Strategy) -> Run | None:
+def source_of(state: Status, placement: Placement, strategy: Strategy) -> Run | None:
     """The run whose lists best show a strategy as it is set now: the shop's, or else a trial."""
     target = state.target(strategy, placement)
     trials = Run.objects.filter(kind=Run.Kind.TRIAL, status=Run.Status.DONE).exclude(manifest={})
@@ -71,7 +58,7 @@ class Previewer:
 
     def __init__(
         self,
-        state: Freshness,
+        state: Status,
         placement: Placement,
         strategy: Strategy,
         run: Run | None,
@@ -124,7 +111,11 @@ class Previewer:
         for name in sorted(self.slot.rules.names):
             means = [self._mean(refs, name) for refs in (before, after)]
             if None not in means:
-                facts = {"name": name, "was": number(means[0], 2), "now": number(means[1], 2)}
+                facts = {
+                    "name": readable(name),
+                    "was": number(means[0], 2),
+                    "now": number(means[1], 2),
+                }
                 said.append(_("The average %(name)s goes from %(was)s to %(now)s.") % facts)
         return " ".join(said)
 
@@ -141,15 +132,22 @@ class Previewer:
         # Offered alone and as the last resort, it meets every step even if no list has it.
         last_resort = replace(self.slot, fills=True)
         alone = rank(self.config, last_resort, replace(self.question, within=[ref]), self.store, 1)
-        deep = self._rank(DEEP)
+        # A limit that only a far longer list would reach is not why this one lacks it.
+        unlimited = copy(self.placement)
+        unlimited.cap_attribute = ""
+        deep = self._rank(DEEP, replace(self.slot, placement=unlimited))
         if step := alone.left_out.get(ref) or deep.left_out.get(ref):
-            return STEPS[step[0]] % {"rule": step[1], "attribute": self.placement.cap_attribute}
+            return why_left_out(step, self.placement)
+        if 0 < _place(deep, ref) <= length and self._is_at_its_limit(ref):
+            return why_left_out(("diversity", ""), self.placement)
         if not (place := _place(deep, ref)) or deep.picks[place - 1].strategy == SELECTION:
             return self._not_proposed(item)
         pick, plain = deep.picks[place - 1], copy(self.placement)
         plain.diversity = Placement.Diversity.OFF
         facts = {"place": place, "length": length, "rules": ", ".join(pick.rules)}
         sentences = [_("It comes in place %(place)s, and the list has %(length)s.") % facts]
+        if self._is_at_its_limit(ref):
+            sentences.append(why_left_out(("diversity", ""), self.placement))
         if pick.rules:
             sentences.append(_("Rules that moved it: %(rules)s.") % facts)
         undiverse = replace(self.slot, placement=plain)
@@ -208,8 +206,18 @@ class Previewer:
             why = _("Other products scored higher, or it was unavailable at the last build.")
         return " ".join(filter(None, [text, why, otherwise]))
 
-    def _rank(self, n: int) -> Ranking:
-        return rank(self.config, self.slot, self.question, self.store, n)
+    def _is_at_its_limit(self, ref: str) -> bool:
+        if not (name := self.placement.cap_attribute):
+            return False
+        shown = [
+            pick.ref for pick in self._rank(self.placement.length).picks if pick.strategy != PINNED
+        ]
+        found = self.store.attributes([ref, *shown], {name})
+        own, *others = (found.get(each, {}).get(fold(name), []) for each in (ref, *shown))
+        return any(sum(value in each for each in others) >= self.placement.cap for value in own)
+
+    def _rank(self, n: int, slot: Slot | None = None) -> Ranking:
+        return rank(self.config, slot or self.slot, self.question, self.store, n)
 
 
 def _place(ranking: Ranking, ref: str) -> int:

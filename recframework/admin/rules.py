@@ -1,22 +1,26 @@
 """Rules: pins, blocks, boosts and filters."""
 
+from datetime import time
 from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.contrib.admin.widgets import AdminSplitDateTime
 from django.http import HttpRequest
 from django.utils import timezone
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from recframework.admin.base import Admin, may
 from recframework.admin.fields import attribute_field
+from recframework.admin.names import labelled
 from recframework.admin.parts import Notice, Tool, badge, number
 from recframework.core.conditions import condition
 from recframework.core.goals import Goal
-from recframework.hosts.reach import is_personal
-from recframework.models import Attribute, Placement, Rule
-from recframework.serving.attributes import matching, mismatch
+from recframework.core.words import readable
+from recframework.models import Placement, Rule
+from recframework.serving.attributes import mismatch
 
 Action = Rule.Action
 
@@ -64,7 +68,7 @@ SUMMARIES = {
 def summary(rule: Rule) -> str:
     return SUMMARIES[Action(rule.action)] % {
         "what": rule.target or _phrase(rule.attribute, rule.value),
-        "attribute": rule.attribute,
+        "attribute": readable(rule.attribute),
         "position": rule.position,
         "strength": number(rule.strength, -1),
         "lowest": rule.lowest or 0,
@@ -72,24 +76,55 @@ def summary(rule: Rule) -> str:
     }
 
 
-@admin.display(description=gettext_lazy("when"))
-def timing(rule: Rule) -> str:
+def idle_rules(*args: Any) -> dict[Rule, str]:
+    from recframework.admin import idle  # ranking needs NumPy, which start-up does without
+
+    return idle.idle_rules(*args)
+
+
+def standing(rule: Rule, idle: dict[Rule, str]) -> str:
     now = timezone.now()
     if rule.ends_at and rule.ends_at <= now:
         return badge(_("Ended"), "info")
     if rule.starts_at and now < rule.starts_at:
-        return badge(_("Not started"), "warning")
+        return badge(_("Not started"), "info")
+    if rule in idle:
+        return format_html("{} {}", badge(_("Does nothing"), "warning"), idle[rule])
     return badge(_("In force"), "success")
 
 
+class DayAndTime(forms.SplitDateTimeField):
+    """The time may be left out."""
+
+    def __init__(self, usual: time, **options: Any) -> None:
+        super().__init__(widget=AdminSplitDateTime, required=False, **options)
+        self.usual = usual
+
+    def compress(self, data_list: Any) -> Any:
+        return super().compress(data_list and (data_list[0], data_list[1] or self.usual))
+
+
 class RuleForm(forms.ModelForm):
+    starts_at = DayAndTime(
+        time.min,
+        label=gettext_lazy("Starts"),
+        help_text=gettext_lazy("With no time, as the day begins."),
+    )
+    ends_at = DayAndTime(
+        time(23, 59, 59),
+        label=gettext_lazy("Ends"),
+        help_text=gettext_lazy("With no time, as the day ends."),
+    )
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if not self.fields:  # for someone who may only look
+        if "action" not in self.fields:  # for someone who may only look
             return
         fields: dict[str, Any] = self.fields
         for name in ("attribute", "page_attribute"):
             fields[name] = attribute_field(fields[name], getattr(self.instance, name))
+        for name in ("item", "target"):
+            fields[name].queryset = labelled(fields[name].queryset)
         fields["placement"].queryset = Placement.objects.exclude(goal=Goal.AUDIENCE)
         for name, text in HELP.items():
             fields[name].help_text = text
@@ -114,7 +149,7 @@ class RuleForm(forms.ModelForm):
 class RuleAdmin(Admin):
     form = RuleForm
     autocomplete_fields = ["item", "target"]
-    list_display = ["name", summary, "where", "page_of", timing]
+    list_display = ["name", summary, "where", "page_of", "starts_at", "ends_at", "status"]
     list_filter = ["action", "placement"]
     list_select_related = ["placement", "item", "target"]
     search_fields = ["name", "value", "item__title", "target__title"]
@@ -133,6 +168,17 @@ class RuleAdmin(Admin):
         kind = rule.page_value and _phrase(rule.page_attribute, rule.page_value)
         return rule.item or kind or _("All")
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        changelist = super().get_changelist_instance(request)
+        idle = idle_rules(changelist.result_list)
+        for rule in changelist.result_list:
+            rule.standing = standing(rule, idle)
+        return changelist
+
+    @admin.display(description=gettext_lazy("status"))
+    def status(self, rule: Any) -> str:
+        return rule.standing
+
     def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
         if not (obj and may(request, "view_preview")):
             return []
@@ -141,31 +187,15 @@ class RuleAdmin(Admin):
         return [Tool(_("Preview"), self.url("preview_changelist", **given))]
 
     def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
-        rules = [obj] if obj else Rule.objects.exclude(attribute="", page_value="")
-        doubts = ((rule, _doubt(rule)) for rule in rules)
-        return [Notice(f"{rule}: {doubt}") for rule, doubt in doubts if doubt]
+        return [
+            Notice(_("It does nothing. %s") % why) for why in idle_rules([obj] * bool(obj)).values()
+        ]
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
-        if doubt := _doubt(obj):
-            messages.warning(request, doubt)
-
-
-def _doubt(rule: Rule) -> str:
-    """Why a valid rule does nothing today. It may tomorrow, so it is saved."""
-    from recframework.serving.store import DatabaseStore
-
-    item = rule.target if rule.action == Action.PIN and not is_personal() else None
-    if item and not DatabaseStore(None, item.scope).visible([item.ref]):
-        return _("“%(item)s” is hidden in the shop, so the pin shows nothing.") % {"item": item}
-    for name, value in ((rule.attribute, rule.value), (rule.page_attribute, rule.page_value)):
-        if value and not matching(name, value).exists():
-            return _("No product has the %(name)s “%(value)s”.") % {"name": name, "value": value}
-    numbers = Attribute.objects.filter(name__iexact=rule.attribute).exclude(number=None)
-    if rule.action in NUMERIC and not numbers.exists():
-        return _("No product has a number for %s.") % rule.attribute
-    return ""
+        for why in idle_rules([obj]).values():
+            messages.warning(request, _("It does nothing. %s") % why)
 
 
 def _phrase(attribute: str, value: str) -> str:
-    return f"{attribute} {'=' * (not condition(value).is_inequality)} {value}"
+    return f"{readable(attribute)} {'=' * (not condition(value).is_inequality)} {value}"

@@ -27,7 +27,19 @@ class LoadForm(forms.Form):
     )
 
 
+class SettingsForm(forms.ModelForm):
+    """It sends back what it showed, so that only what was changed in it is saved."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name, field in self.fields.items():
+            field.show_hidden_initial = (
+                not self.is_bound or self.add_initial_prefix(name) in self.data
+            )
+
+
 class ControlAdmin(Admin):
+    form = SettingsForm
     fieldsets = [
         (
             gettext_lazy("Switches"),
@@ -51,8 +63,7 @@ class ControlAdmin(Admin):
         return HttpResponseRedirect(self.url("control_change", 1))
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        # Only these fields: a build may have been published since the row was read.
-        Control.change(**form.cleaned_data)
+        Control.change(**{name: form.cleaned_data[name] for name in form.changed_data})
         tell_experiments()
 
     def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
@@ -61,9 +72,12 @@ class ControlAdmin(Admin):
         return dump * may(request, *TO_DUMP) + load * may(request, *TO_LOAD)
 
     def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
-        if not may(request, "view_retention"):
+        if not self.may_open(request, Retention):
             return []
-        rows = [[self.link(row), number(row.days)] for row in Retention.objects.order_by("kind")]
+        rows = [
+            [self.link(request, row), number(row.days)]
+            for row in Retention.objects.order_by("kind")
+        ]
         add = [Tool(_("Add a period"), self.url("retention_add"))] * may(request, "add_retention")
         note = _("Each full build deletes older interactions of these kinds.")
         empty = _("Everything is kept for ever.")
@@ -71,14 +85,14 @@ class ControlAdmin(Admin):
 
     @view("dump/", *TO_DUMP)
     def dump(self, request: HttpRequest) -> HttpResponse:
-        from recframework import transfer
+        from recframework.configuration import transfer
 
         headers = {"Content-Disposition": 'attachment; filename="recommendations.json"'}
         return HttpResponse(transfer.dump(), "application/json", headers=headers)
 
     @view("load/", *TO_LOAD, methods="GET HEAD POST")
     def load(self, request: HttpRequest) -> Any:
-        from recframework import transfer
+        from recframework.configuration import transfer
 
         form = LoadForm(request.POST, request.FILES) if request.method == "POST" else LoadForm()
         text = _(
@@ -107,7 +121,8 @@ class ControlAdmin(Admin):
 
 
 class RetentionAdmin(Admin):
-    in_menu = False
+    linked_from = Control
+    opened_by = tuple(f"{verb}_retention" for verb in ("view", "add", "change", "delete"))
     list_display = ["kind", "days"]
     fieldsets = [
         (

@@ -1,7 +1,7 @@
 """Strategies: a plugin with its parameters, or a hybrid of other strategies."""
 
 import re
-from itertools import count
+from functools import cached_property
 from typing import Any
 
 from django import forms
@@ -15,7 +15,7 @@ from django.utils.translation import gettext_lazy
 from recframework import db
 from recframework.admin import charts
 from recframework.admin.base import Rows, may, view
-from recframework.admin.launching import build_needed, freshness, under_test
+from recframework.admin.launching import build_needed, status_of, under_test
 from recframework.admin.params import ConfiguredAdmin
 from recframework.admin.parts import Notice, Table, Tool, ago, figures, number, percent
 from recframework.core.goals import Goal, Situation
@@ -42,15 +42,14 @@ class PartsFormSet(forms.BaseInlineFormSet):
     def get_unique_error_message(self, unique_check: Any) -> str:
         return _("A strategy can be a part only once.")
 
-    def clean(self) -> None:
-        super().clean()
-        if any(self.errors):
-            return
-        rows = [row for row in self.cleaned_data if row and not row["DELETE"]]
-        if not any(row["weight"] > 0 and not row["refines"] for row in rows):
-            raise forms.ValidationError(
-                _("A hybrid needs a part that has a weight above 0 and does not only reorder.")
-            )
+    def add_fields(self, form: Any, index: Any) -> None:
+        super().add_fields(form, index)
+        if "weight" in form.fields and self._is_learned:  # a script locks it while the mode stays
+            form.fields["weight"].widget.attrs["data-learned"] = True
+
+    @cached_property
+    def _is_learned(self) -> bool:
+        return _has_learned(self.instance)
 
 
 class Parts(Rows):
@@ -98,26 +97,34 @@ class StrategyAdmin(ConfiguredAdmin):
             uses += [(_("Fallback in placement"), row.placement) for row in obj.fallback_for.all()]
             uses += [(_("Part of hybrid"), part.hybrid) for part in obj.part_of.all()]
             uses += [(_("Experiment"), arm.experiment) for arm in obj.arms.all()]
-        named = [format_html("{}: {}", role, self.link(user)) for role, user in dict.fromkeys(uses)]
+        named = [
+            format_html("{}: {}", role, self.link(request, user))
+            for role, user in dict.fromkeys(uses)
+        ]
         return *rest, named or protected
 
     def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
         tools = []
         if obj and may(request, "view_preview"):
-            state = freshness(request)
+            state = status_of(request)
             goals = {obj.goal} if obj.goal else getattr(self.plugin_of(request, obj), "goals", ())
             fitting = [p for p in state.placements if p.goal in goals]
             shown = [p for p in state.using(obj) + fitting if p.goal != Goal.AUDIENCE]
             where = {"placement": shown[0].pk} if shown else {}
             tools.append(Tool(_("Try it"), self.url("preview_changelist", other=obj.pk, **where)))
-        if obj and self.has_add_permission(request):
+        if obj and may(request, "add_strategy", "view_strategy"):
             tools.append(Tool(_("Duplicate"), self.url("strategy_duplicate", obj.pk), {}))
         return tools
 
     def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
-        placements = freshness(request).using(obj) if obj else None
+        placements = status_of(request).using(obj) if obj else None
         text = _("“%s” is testing it. An edit to it, or to one of its parts, marks the result.")
         tested = under_test(self, request, text, arms__strategy=obj) if obj else []
+        text = _(
+            "It has learned its own weights, which the foot of this page shows. Those of its parts "
+            "count only where it has too little history. To use them, choose the mode “fixed”."
+        )
+        tested += [Notice(text, level="info")] * _has_learned(obj)
         return super().notices(request, obj) + tested + build_needed(self, request, placements)
 
     def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
@@ -136,19 +143,25 @@ class StrategyAdmin(ConfiguredAdmin):
 
     @view("<int:pk>/duplicate/", "add_strategy", "view_strategy", methods="POST")
     def duplicate(self, request: HttpRequest, pk: int) -> HttpResponseRedirect:
+        from recframework.configuration.applying import duplicate
+
         strategy = self.find(request, pk)
-        parts = list(strategy.parts.all())
-        names = (f"{strategy.name[:85]}-copy{f'-{n}' if n > 1 else ''}" for n in count(1))
-        name = next(name for name in names if not Strategy.objects.filter(name=name).exists())
         with db.atomic():
-            fields = {f: getattr(strategy, f) for f in ("plugin", "params", "heading", "goal")}
-            copy = Strategy.objects.create(name=name, **fields)
-            for part in parts:
-                part.pk, part.hybrid = None, copy
-            Part.objects.bulk_create(parts)
+            copy = duplicate(strategy)
         self.log_addition(request, copy, _("Copied from “%(name)s”.") % {"name": strategy})
         self.message_user(request, _("This is the copy. No placement shows it yet."))
         return HttpResponseRedirect(self.url("strategy_change", copy.pk))
+
+
+def _has_learned(strategy: Strategy | None) -> bool:
+    from recframework.engine.plan import Spec, StrategyError
+
+    if not (strategy and strategy.pk and any(each.blend for each in strategy.learnings.all())):
+        return False
+    try:
+        return getattr(Spec.of(strategy).recommender(), "learns", False)
+    except StrategyError:
+        return False
 
 
 def _learned(learning: Learning, situation: Situation) -> Table:

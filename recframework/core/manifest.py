@@ -30,6 +30,8 @@ class Manifest:
     entries: dict[str, Entry] = field(default_factory=dict)
     scopes: list[str] = field(default_factory=lambda: [""])
     top_rating: float = 0
+    # The entry that each placement showed then, which stays until a new strategy has lists.
+    placements: dict[str, str] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.entries)
@@ -43,7 +45,7 @@ class Manifest:
         if not data or data.get("format") != FORMAT:
             return cls()
         entries = {name: Entry(**entry) for name, entry in data["entries"].items()}
-        return cls(entries, data["scopes"], data["top_rating"])
+        return cls(entries, data["scopes"], data["top_rating"], data["placements"])
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"format": FORMAT}

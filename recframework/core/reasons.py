@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from recframework.core.words import fold, search_terms
+from recframework.core.words import fold, readable, search_terms
 
 MAX_QUOTE = 150
 BETWEEN = "\x1f"  # the words of one reason, as they are stored
@@ -22,7 +22,8 @@ class Secrets:
     """The names and values of private attributes, which may also be words in titles."""
 
     def __init__(self, names: Iterable[str], values: Iterable[str]) -> None:
-        self._names = tuple(f"{fold(name)}{after}" for name in names for after in (":", " ≤", " >"))
+        said = (fold(readable(name)) for name in names)
+        self._names = tuple(f"{name}{after}" for name in said for after in (":", " ≤", " >"))
         self._values = set(map(fold, values))
         terms = map(search_terms, self._values)
         self._terms = {term for own in terms if len(set(own)) <= SHORT_VALUE for term in own}
@@ -33,7 +34,7 @@ class Secrets:
         return BETWEEN.join(word for word in words.split(BETWEEN) if not self._tells(fold(word)))
 
     def _tells(self, phrase: str) -> bool:
-        named = phrase in self._values or phrase.startswith(self._names)
+        named = phrase in self._values or readable(phrase).startswith(self._names)
         return named or not self._terms.isdisjoint(search_terms(phrase))
 
 

@@ -74,10 +74,19 @@ def search_terms(text: str) -> list[str]:
 @lru_cache(20_000)
 def term_of(word: str) -> str:
     """A word as people type it: "cafe" finds "café", and "teapots" finds "teapot"."""
-    term = fold(_ACCENTS.sub("", unicodedata.normalize("NFD", word)))
+    term = unaccented(word)
     for ending, common in _ENDINGS:
         term = ending.sub(common, term)
     return term
+
+
+def unaccented(text: str) -> str:
+    return fold(_ACCENTS.sub("", unicodedata.normalize("NFD", text))).replace("’", "'")
+
+
+def readable(name: str) -> str:
+    """An attribute's name for people: "category department" for `category__department`."""
+    return " ".join(filter(None, name.split("_"))) or name
 
 
 def is_unspaced(word: str) -> bool:

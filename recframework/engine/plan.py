@@ -62,7 +62,9 @@ class Spec(Record):
         try:
             return known[self.plugin](**self.params | overrides)
         except Exception as error:
-            raise StrategyError(f"{self.name}: its parameters were refused: {error}") from error
+            refused = plugins.refusals(known[self.plugin], self.params | overrides).items()
+            why = " ".join(f"{name}: {text}" if name else text for name, text in refused)
+            raise StrategyError(f"{self.name}: its parameters were refused: {why}") from error
 
     def walk(self) -> Iterator["Spec"]:
         yield self
@@ -131,6 +133,7 @@ class Plan(Record):
     read_at: str = ""
     tallies: dict[str, dict[str, list[int]]] = field(default_factory=dict)  # of the Sources
     activity: list[Any] = field(default_factory=list)  # by which a tick notices any change
+    placements: dict[str, str] = field(default_factory=dict)  # each with its strategy's target
     learned: dict[str, Any] = field(default_factory=dict)  # blends, by target
     entries: dict[str, Entry] = field(default_factory=dict)  # the rows being made, by target
     errors: dict[str, str] = field(default_factory=dict)  # by target
@@ -166,8 +169,13 @@ def misfit(strategy: Strategy, placement: Placement) -> str:
         fits = goals != {Goal.POPULAR}
     elif goal.traits.own:
         fits = target.goal == Goal.POPULAR or (target.goal == goal and goal in goals)
+    elif target.goal == Goal.POPULAR:
+        fits = target.goal in goals
     else:  # lists about items also serve a person, through what they did lately
-        fits = target.goal in (goal, Goal.POPULAR) or target.goal.about_items
+        finds = any(each.traits.rows and not each.traits.own for each in goals)
+        owned = getattr(plugins.recommenders().get(strategy.plugin), "owned_only", False)
+        fits = (target.goal == goal or target.goal.about_items) and (finds or Goal.POPULAR in goals)
+        fits &= not owned or target.repeats
     if fits or not goals:  # a missing plugin is reported elsewhere
         return ""
     names = {"strategy": strategy, "goal": GOALS[goal]}

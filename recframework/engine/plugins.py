@@ -1,6 +1,7 @@
 """The installed plugins. Each is loaded alone, so that a bad one hurts only itself."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from importlib.metadata import entry_points
 from typing import Any
 
 import pluggy
+from django.utils.translation import gettext as _
+from pydantic import ValidationError
 
 from recframework.conf import setting
 from recframework.sdk import Extractor, Recommender, hooks
@@ -116,6 +119,24 @@ def why_missing(name: str, kind: str = "plugin") -> str:
     known = registry().of(HOOKS.get(f"{kind}s", Plugin))
     errors = "".join(f"\nNot loaded: {failure}" for failure in failures())
     return f"No {kind} named {name!r} is installed. There are: {', '.join(sorted(known))}.{errors}"
+
+
+def refusals(plugin: type[Plugin], params: dict[str, Any]) -> dict[str, str]:
+    """Why it refuses these values, in plain words, by parameter; under "" if by none."""
+    try:
+        plugin(**params)
+    except ValidationError as refusal:
+        return {str(next(iter(each["loc"]), "")): _plainly(each) for each in refusal.errors()}
+    except Exception as error:
+        return {"": f"{type(error).__name__}: {error}"}
+    return {}
+
+
+def _plainly(error: Any) -> str:
+    if error["type"] == "extra_forbidden":
+        return _("There is no such parameter.")
+    text = error["msg"].removeprefix("Value error, ")
+    return re.sub(r"^Input should(.*?)(, unable to .*)?$", r"It must\1.", text)
 
 
 def registry() -> Registry:

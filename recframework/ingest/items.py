@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from recframework import db
 from recframework.core.keys import digest, make_ref
+from recframework.core.words import unaccented
 from recframework.db import bulk
 from recframework.db.bulk import Counts
 from recframework.hosts import registry
@@ -58,6 +59,11 @@ class ItemRecord:
     @property
     def ref_digest(self) -> int:
         return digest(make_ref(self.catalog, self.object_id))
+
+    @property
+    def keywords(self) -> str:
+        values = (value.value for value in self.attributes if value.kind == "category")
+        return unaccented(" ".join([self.title, *values]))
 
     @property
     def content_hash(self) -> int:
@@ -118,7 +124,7 @@ def _store(due: dict[int, ItemRecord], stored: set[int], load: int | None, now: 
         | {"ref_digest": record.ref_digest}
         | {"content_hash": record.content_hash, "retired": record.retired}
         | {"changed_at": timezone.now(), "translations": record.translations}
-        | {"other_scopes": record.other_scopes}
+        | {"other_scopes": record.other_scopes, "keywords": record.keywords}
         | ({"created_at": record.created_at} if record.created_at else {})
         for key, record in due.items()
     }

@@ -38,6 +38,7 @@ class Run(models.Model):
     heartbeat_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(_("finished"), null=True)
     published_at = models.DateTimeField(_("published"), null=True)
+    rejected = models.BooleanField(default=False)  # staff rolled back from it
 
     class Meta:
         ordering = ["-pk"]

@@ -8,6 +8,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from recframework.models.builds import Run
+from recframework.models.validators import between
 
 
 def new_version() -> int:
@@ -24,16 +25,16 @@ class Control(models.Model):
     tracking = models.BooleanField(_("record what visitors do"), default=True)
     widgets = models.BooleanField(_("show recommendations"), default=True)
     build_every = models.PositiveSmallIntegerField(
-        _("hours between full builds"), default=24, validators=[MinValueValidator(1)]
+        _("hours between full builds"), default=24, validators=between(1, 24 * 365)
     )
     refresh_every = models.PositiveSmallIntegerField(
         _("minutes between refreshes"),
         default=15,
-        validators=[MinValueValidator(1)],
+        validators=between(1, 60 * 24 * 7),
         help_text=_("A refresh takes in new orders and views, if there are any."),
     )
     learn_every = models.PositiveSmallIntegerField(
-        _("days between learning"), default=7, validators=[MinValueValidator(1)]
+        _("days between learning"), default=7, validators=between(1, 3650)
     )
     # When a product last came back under another primary key, which stored lists do not know.
     reloaded_at = models.DateTimeField(null=True, editable=False)
@@ -41,6 +42,8 @@ class Control(models.Model):
     first_read_at = models.DateTimeField(null=True, editable=False)
     # The defaults that were created once, so that one which staff deleted stays deleted.
     seeded = models.JSONField(default=list, editable=False)
+    # Placements that were deleted, for which the site's pages may still ask.
+    removed = models.JSONField(default=list, editable=False)
     # Derived once from SECRET_KEY, so that hashes outlive its rotation. HASH_KEY replaces it.
     hash_key = models.CharField(max_length=64, blank=True, editable=False)
 

@@ -2,12 +2,12 @@
 
 from typing import Self
 
-from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from recframework.core.keys import MAX_KEY_LENGTH, make_ref
+from recframework.models.validators import between
 
 
 class Import(models.Model):
@@ -60,6 +60,7 @@ class Item(models.Model):
     retired = models.BooleanField(_("retired"), default=False)
     # By language, where the site has several and the item differs; see `sdk.Items.translations`.
     translations = models.JSONField(null=True, editable=False)
+    keywords = models.TextField(default="", editable=False)  # that staff find it by
     content_hash = models.BigIntegerField(default=0, editable=False)
     created_at = models.DateTimeField(_("first seen"), default=timezone.now)
     # Set with every change to the item or its attributes: refreshes look for it.
@@ -75,7 +76,7 @@ class Item(models.Model):
         verbose_name_plural = _("items")
 
     def __str__(self) -> str:
-        return self.title or self.key
+        return getattr(self, "picker_label", None) or self.title or self.key
 
     @property
     def ref(self) -> str:
@@ -125,7 +126,7 @@ class Facet(models.Model):
     weight = models.FloatField(
         _("weight"),
         default=1,
-        validators=[MinValueValidator(0)],
+        validators=between(0),
         help_text=_("How much it counts in making products alike. 0 ignores it."),
     )
     private = models.BooleanField(

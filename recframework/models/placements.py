@@ -9,6 +9,7 @@ from recframework.core.goals import Goal
 from recframework.core.keys import MAX_KEY_LENGTH
 from recframework.models.items import Item
 from recframework.models.strategies import GOALS, Strategy
+from recframework.models.validators import between
 
 MAX_LENGTH = 100  # results in one answer
 
@@ -75,6 +76,12 @@ class Placement(models.Model):
     catalogs = models.JSONField(
         _("draws on"), default=list, blank=True, help_text=_("Tick none to draw on all products.")
     )
+    after = models.JSONField(
+        _("comes after"),
+        default=list,
+        blank=True,
+        help_text=_("Placements above it on the page. It leaves out what they show, but for pins."),
+    )
     rest_days = models.PositiveSmallIntegerField(
         _("days of rest"),
         default=0,
@@ -96,14 +103,16 @@ class Placement(models.Model):
         return self.name
 
     def clean(self) -> None:
+        if Placement.objects.filter(pk=self.pk).exclude(goal=self.goal).exists():
+            raise ValidationError(_("Its goal cannot change: the site's pages rely on it."))
         if self.goal == Goal.BUY_AGAIN and not self.repeats:
             raise ValidationError({"repeats": _("A list of things to buy again needs repeats.")})
         if (self.rest_after or 0) > (self.rest_days or 0):
             raise ValidationError({"rest_after": _("It cannot be more than the days of rest.")})
-        if not isinstance(self.catalogs, list) or not all(
-            isinstance(c, str) for c in self.catalogs
-        ):
-            raise ValidationError({"catalogs": _("Give a list of labels, such as shop.product.")})
+        for name in ("catalogs", "after"):
+            names = getattr(self, name)
+            if not isinstance(names, list) or not all(isinstance(each, str) for each in names):
+                raise ValidationError({name: _("Give a list of names.")})
 
 
 class Fallback(models.Model):
@@ -181,7 +190,7 @@ class Rule(models.Model):
     strength = models.FloatField(
         _("strength"),
         default=3,
-        validators=[MinValueValidator(1)],
+        validators=between(1),
         help_text=_("With 3, a boost lifts place 9 to place 3, and burying drops 3 to 9."),
     )
     lowest = models.PositiveIntegerField(_("from (%)"), null=True, blank=True)

@@ -1,11 +1,11 @@
 """Plugins as staff have configured them."""
 
 from django.core.exceptions import ValidationError
-from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from recframework.core.goals import Goal
+from recframework.models.validators import between
 
 GOALS = {
     Goal.ALIKE.value: _("Alike"),
@@ -39,7 +39,7 @@ class Extractor(Configured):
     weight = models.FloatField(
         _("weight"),
         default=1,
-        validators=[MinValueValidator(0)],
+        validators=between(0),
         help_text=_("How much its features count beside those of other extractors."),
     )
 
@@ -78,7 +78,7 @@ class Part(models.Model):
     weight = models.FloatField(
         _("weight"),
         default=1,
-        validators=[MinValueValidator(0)],
+        validators=between(0),
         help_text=_("Used when the hybrid does not learn, or has too little history to."),
     )
     refines = models.BooleanField(

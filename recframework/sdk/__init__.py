@@ -5,7 +5,7 @@ from pydantic import Field
 from recframework.core.blend import Blend, curves
 from recframework.core.goals import Goal
 from recframework.core.reasons import gettext_noop
-from recframework.core.words import fold, meaningful_words, words
+from recframework.core.words import fold, meaningful_words, readable, words
 from recframework.sdk.claims import claim
 from recframework.sdk.dataset import Ask, Dataset
 from recframework.sdk.history import Events, History
@@ -28,6 +28,7 @@ from recframework.sdk.plugin import (
     Extractor,
     ItemToItem,
     Node,
+    NumberName,
     Params,
     Reason,
     Recommender,
@@ -52,6 +53,7 @@ __all__ = [
     "Items",
     "Matrix",
     "Node",
+    "NumberName",
     "Params",
     "Reason",
     "Recommender",
@@ -67,6 +69,7 @@ __all__ = [
     "keep_top",
     "meaningful_words",
     "product",
+    "readable",
     "scaled",
     "spans",
     "sparse",

@@ -12,7 +12,7 @@ from recframework.core.goals import Goal
 from recframework.core.kinds import OWNED, REFUSED
 from recframework.sdk.history import Events, History
 from recframework.sdk.items import EXACT_ITEMS, Items
-from recframework.sdk.matrices import Matrix, Scores, cells, row_numbers, spans, sparse
+from recframework.sdk.matrices import Matrix, Scores, at_least, cells, row_numbers, spans, sparse
 from recframework.sdk.products import keep_top, multiplied, product, thinned
 
 T = TypeVar("T")
@@ -22,6 +22,7 @@ MOST_SPARE = 2000
 MOST_LINKS, FEWEST_LINKS, LINKS_IN_ALL = 200, 50, 6_000_000
 # All pairs are counted once and kept, unless a larger shop is asked about only a few items.
 SHARED_AT_ONCE, FEW_ITEMS = 5000, 256
+MOST_PAIRS = 300_000_000  # that are counted in a large catalogue
 ANCHORS = 25  # items of a history that a reason may name
 
 
@@ -110,7 +111,7 @@ class Dataset:
 
         def count(items: Any, groups: Iterable[tuple[Matrix, Matrix]]) -> Matrix:
             enough = (
-                thinned(by_item[items], have, lambda shoppers: shoppers >= self.min_shoppers)
+                thinned(by_item[items], have, lambda counts: at_least(counts, self.min_shoppers))
                 for by_item, have in groups
             )
             return reduce(operator.add, enough)
@@ -126,12 +127,13 @@ class Dataset:
         """Shoppers by items, both ways round. A guest's order and the browser that placed it may
         look like two shoppers, so those who only bought are not added to those who browsed."""
         events = self.events[self.events.of(*kinds)]
-        who = self.shoppers_of(events)
+        who, recency = self.shoppers_of(events), 1 / (1 + events.age.clip(0))
         sold = events.of(*OWNED)
         groups = [mask for mask in (sold, np.isin(who, who[~sold])) if mask.any()]
         for mask in groups if groups and not groups[-1].all() else [slice(None)]:
             shape = (who.max(initial=-1) + 1, self._width)
-            have = sparse(1, who[mask], events.item[mask], shape).sign()
+            have = sparse(recency[mask], who[mask], events.item[mask], shape)
+            have = (_within_budget(have) if self._width > SHARED_AT_ONCE else have).sign()
             yield have.T.tocsr(), have
 
     @property
@@ -141,6 +143,16 @@ class Dataset:
     def _baskets(self, events: Events) -> History:
         baskets, rows = np.unique(events.basket, return_inverse=True)
         return History.of(events, rows, (len(baskets), self._width))
+
+
+def _within_budget(have: Matrix) -> Matrix:
+    """Pairs grow with the square of a history, so the very longest keep only their latest items.
+    That can miss a pair, but never make one up."""
+    sizes = np.diff(have.indptr).astype(float)
+    longest = most = sizes.max(initial=0)
+    while most > FEW_ITEMS and np.square(sizes.clip(max=most)).sum() > MOST_PAIRS:
+        most *= 0.8
+    return have if most == longest else keep_top(have, int(most))
 
 
 @dataclass(frozen=True)

@@ -202,6 +202,9 @@ class History:
         """The cell of each event, the first cell of each row, and the item of each cell."""
         width = max(self.shape[1], 1)
         codes = self.events.person.astype(np.int64) * width + self.events.item
-        cells, cell = np.unique(codes, return_inverse=True)
+        order = codes.argsort(kind="stable")  # quick, since the rows are in order already
+        codes, is_first, cell = codes[order], np.ones(len(order), bool), np.empty(len(order), "i")
+        is_first[1:] = codes[1:] != codes[:-1]
+        cell[order], cells = is_first.cumsum(dtype="i") - 1, codes[is_first]
         starts = cells.searchsorted(np.arange(len(self) + 1) * width)
-        return cell.astype("i"), starts.astype("i"), (cells % width).astype("i")
+        return cell, starts.astype("i"), (cells % width).astype("i")

@@ -41,6 +41,15 @@ def without_diagonal(links: Matrix) -> Matrix:
     return links
 
 
+def at_least(counts: Scores, least: int) -> Scores:
+    """`counts >= least`, for which SciPy would first sort a sparse matrix. It uses `counts` up."""
+    if isinstance(counts, np.ndarray):
+        return counts >= least
+    enough = Matrix((counts.data >= least, counts.indices, counts.indptr), counts.shape)
+    enough.eliminate_zeros()
+    return enough
+
+
 def fading(age: Any, half_life: float) -> np.ndarray:
     """What remains after `age`. It never reaches 0, so very old history still has an order."""
     return np.exp(np.minimum(age / half_life, 30, dtype=np.float32) * np.float32(-np.log(2)))

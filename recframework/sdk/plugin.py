@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from recframework.core.blend import Blend
 from recframework.core.goals import Goal
@@ -18,6 +18,8 @@ from recframework.sdk.matrices import Scores
 VERSION = 1
 
 State: TypeAlias = dict[str, Any]
+# For a parameter that names a numeric attribute. Staff cannot then save one that no product has.
+NumberName: TypeAlias = Annotated[str, Field(json_schema_extra={"names": "number"})]
 
 
 class Params(BaseModel):

@@ -11,6 +11,7 @@ from recframework.sdk.matrices import Matrix, Scores, gather, spans
 from recframework.sdk.ranks import among_best, as_matrix, best
 
 DENSE_CELLS = 2**20  # at once, in a product of which only a part is kept
+DENSE_FROM = 0.2  # terms for each cell
 FEW_TERMS = 8  # for each value that is kept: up to here, it is quicker to work out all of them
 
 
@@ -24,7 +25,7 @@ def dense_product(left: Matrix, right: Matrix) -> np.ndarray:
 
 def multiplied(left: Matrix, right: Matrix) -> Scores:
     """`left @ right` in full: dense if much of it is filled, else sparse."""
-    if _terms_by_cell(left, right) > 0.2:
+    if _terms_by_cell(left, right) > DENSE_FROM:
         return dense_product(left, right)
     return Matrix(_plain(left) @ _plain(right))
 
@@ -33,8 +34,11 @@ def thinned(left: Matrix, right: Matrix, thin: Callable[[Scores], Scores]) -> Ma
     """What `thin` leaves of `left @ right`, which it is given a few rows at a time."""
     left, right = _plain(left), _plain(right)
     step = max(1, DENSE_CELLS // max(right.shape[1], 1))
-    starts = range(0, left.shape[0] or 1, step)
-    blocks = (thin(multiplied(left[start : start + step], right)) for start in starts)
+    if _terms_by_cell(left, right) < DENSE_FROM / 4:  # then its terms bound a block, not its cells
+        edges = _edges(_terms(left, right))
+    else:
+        edges = [*range(0, left.shape[0] or 1, step), left.shape[0]]
+    blocks = (thin(multiplied(left[start:end], right)) for start, end in pairwise(edges))
     return sp.vstack([_sparse(block) for block in blocks], format="csr")
 
 
@@ -49,10 +53,7 @@ def product(left: Matrix, right: Matrix, top: int) -> Matrix:
     if terms[-1] > FEW_TERMS * top * left.shape[0]:
         return sp.csr_array(sp_matmul_topn(left, right, top_n=top, threshold=0.0))
     # That library pays for all `top` places in each row, however few it fills.
-    edges = np.unique(
-        np.r_[0, terms.searchsorted(range(0, terms[-1], DENSE_CELLS)), len(terms) - 1]
-    )
-    blocks = [keep_top(Matrix(left[start:end] @ right), top) for start, end in pairwise(edges)]
+    blocks = [keep_top(Matrix(left[a:b] @ right), top) for a, b in pairwise(_edges(terms))]
     return sp.vstack(blocks, format="csr") if len(blocks) > 1 else blocks[0]
 
 
@@ -77,6 +78,12 @@ def keep_top(matrix: Scores, top: int) -> Matrix:
 def _terms(left: Matrix, right: Matrix) -> np.ndarray:
     """How many multiplications the rows before each row of the product take."""
     return np.r_[0, np.diff(right.indptr)[left.indices].cumsum(dtype=np.int64)][left.indptr]
+
+
+def _edges(terms: np.ndarray) -> list[int]:
+    """Of blocks of rows with about `DENSE_CELLS` terms each."""
+    inner = terms.searchsorted(range(DENSE_CELLS, terms[-1], DENSE_CELLS))
+    return [0, *np.unique(inner[inner < len(terms) - 1]).tolist(), len(terms) - 1]
 
 
 def _terms_by_cell(left: Matrix, right: Matrix) -> float:

@@ -29,6 +29,10 @@ MISTAKES = (UnknownPlacement, UnknownPerson)  # the caller's, so they are not ca
 def slot_of(config: Config, placement: str) -> Slot:
     if (slot := config.placements.get(placement)) and slot.goal.is_served:
         return slot
+    if placement in config.removed and not slot:  # by staff, so no mistake of the programmer's
+        raise LookupError(
+            f"The placement {placement!r} was deleted, but the site still asks for it."
+        )
     known = (name for name, slot in config.placements.items() if slot.goal.is_served)
     raise UnknownPlacement(f"No placement is named {placement!r}. Known: {', '.join(known)}.")
 

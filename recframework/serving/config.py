@@ -1,6 +1,7 @@
 """Placements, rules and the published manifest, cached in each process by one version number."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -71,6 +72,7 @@ class Config:
     manifest: Manifest
     tracking: bool = True
     widgets: bool = True
+    removed: list[str] = field(default_factory=list)  # placements
     rules: list[Rule] = field(default_factory=list)
     private: set[str] = field(default_factory=set)
     placements: dict[str, Slot] = field(default_factory=dict)
@@ -90,7 +92,8 @@ class Config:
         return Slot(
             placement,
             Goal(placement.goal),
-            self.lists(strategy or placement.strategy, placement),
+            self.lists(strategy or placement.strategy, placement)
+            or (self._stand_in(placement) if strategy in (None, placement.strategy) else None),
             fallbacks,
             RuleBook(rules, placement.cap_attribute),
             fills=bool(fallbacks),
@@ -136,6 +139,25 @@ class Config:
                 made = Lists(strategy.name, strategy.heading, Goal(entry.goal), entry)
                 return self._lists.setdefault(name, made)
         return None
+
+    def _stand_in(self, placement: Placement) -> Lists | None:
+        entry = self.manifest.entries.get(self.manifest.placements.get(placement.name, ""))
+        return Lists(entry.strategy, "", Goal(entry.goal), entry, True) if entry else None
+
+    def before(self, placement: Placement) -> list[Slot]:
+        """Those above it on its page."""
+        return [self.placements[name] for name in placement.after if name in self.placements]
+
+    def behind(self, placement: Placement) -> list[Slot]:
+        return self._behind.get(placement.name, [])
+
+    @cached_property
+    def _behind(self) -> dict[str, list[Slot]]:
+        found = defaultdict(list)
+        for slot in self.placements.values():
+            for name in slot.placement.after:
+                found[name].append(slot)
+        return found
 
     def table(self, store: Store, scope: str) -> ScopeTable | None:
         if scope not in self._tables and scope in self.scopes:
@@ -212,6 +234,7 @@ def load(manifest: Manifest | None = None) -> Config:
         tracking=control.tracking,
         widgets=control.widgets,
         manifest=manifest,
+        removed=control.removed,
         rules=list(Rule.objects.select_related("item", "target")),
         private=private_attributes(),
     )

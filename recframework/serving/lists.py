@@ -36,6 +36,7 @@ class Lists:
     heading: str
     goal: Goal
     entry: Entry
+    is_stand_in: bool = False  # for those of the placement's new strategy, which has none yet
     kept: dict[Any, Any] = field(default_factory=dict)  # shared by the placements that show it
 
     @property

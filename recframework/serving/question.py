@@ -52,7 +52,8 @@ class Question:
     scope: str = ""
     exclude: Collection[str] = ()
     within: Collection[str] | None = None  # in the order in which they may fill gaps
-    resting: Collection[str] = ()
+    # What is left out unless it is pinned, each with the step and what that names.
+    withheld: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

@@ -42,7 +42,7 @@ def rank(config: Config, slot: Slot, question: Question, store: Store, n: int) -
 def _rank(slot: Slot, recall: Recall, n: int, left_out: dict[str, Any] | None = None) -> Ranking:
     placement, store = slot.placement, recall.store
     out = Ranking(left_out=left_out or {}, table=recall.table)
-    rules = Rules(slot.rules, recall.question, store, out)
+    rules = Rules(slot.rules, recall.question, store, out, max(n, placement.length))
     picks = _allowed(_sources(slot, recall, rules), placement, rules, out)
     diverse = placement.diversity != Placement.Diversity.OFF
     bought = recall.taste.bought_families if recall.taste and diverse else set()
@@ -146,10 +146,10 @@ def _allowed(
     rules: Rules,
     out: Ranking,
 ) -> Iterator[Pick]:
-    seen, resting = {""}, rules.question.resting  # "" is the table's blank
+    seen, withheld = {""}, rules.question.withheld  # "" is the table's blank
     for (refs, pick_at), heading in sources:
         places = eligible(refs, rules.question, placement, seen, out)
-        for at in rules.apply(refs, _awake(refs, places, rules) if resting else places):
+        for at in rules.apply(refs, _not_withheld(refs, places, rules) if withheld else places):
             pick = pick_at(at)
             if heading is not None:
                 pick.heading = heading
@@ -158,11 +158,10 @@ def _allowed(
             yield pick
 
 
-def _awake(refs: list[str], places: Iterator[int], rules: Rules) -> Iterator[int]:
-    """A pin never rests."""
+def _not_withheld(refs: list[str], places: Iterator[int], rules: Rules) -> Iterator[int]:
     for at in places:
-        if refs[at] in rules.question.resting and refs[at] not in rules.positions:
-            rules.left_out[refs[at]] = ("resting", "")
+        if refs[at] in rules.question.withheld and refs[at] not in rules.positions:
+            rules.left_out[refs[at]] = rules.question.withheld[refs[at]]
         else:
             yield at
 

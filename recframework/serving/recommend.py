@@ -1,6 +1,6 @@
 """`recs.recommend`: the caller's arguments become a question, and its ranking becomes results."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +20,7 @@ from recframework.serving.people import read_resting
 from recframework.serving.question import Person, Question, Ranking
 from recframework.serving.ranking import rank
 from recframework.serving.results import Results
+from recframework.serving.rules import Rules
 from recframework.serving.store import DatabaseStore
 
 MAX_OFFSET = 1000
@@ -48,9 +49,13 @@ def recommend(
         if slot.filled_by != Filler.STRATEGY:
             return Results(placement, arm=slot.arm)
         who = request if user is None else user
+        call.arm_of = lambda other: arms.slot_for(config, other, user, request)
         question = call.question(config, slot, user, request)
         store = DatabaseStore(request, question.scope, config, viewer(who))
-        return call.results(slot, question, rank(config, slot, question, store, call.length(slot)))
+        ranking = rank(config, slot, question, store, call.length(slot))
+        if config.behind(slot.placement) and not offset:
+            _on_page(request)[_page_key(slot, question, user)] = [p.ref for p in ranking.picks]
+        return call.results(slot, question, ranking)
     return Results(placement)
 
 
@@ -79,6 +84,7 @@ class Call:
         self.within, self.label = within, None if within is None else label_of(within)
         self.placement, self.is_cart, self.n, self.offset = placement, items is not None, n, offset
         self.scope, self._public = scope, dict[str | None, Question]()
+        self.arm_of: Callable[[Slot], Slot] = lambda slot: slot  # another placement, as they get it
 
     def question(
         self,
@@ -93,7 +99,7 @@ class Call:
         person, refused, resting = None, set[str](), set[str]()
         if slot.goal.is_personal:
             person = arguments.person_of(user, request, slot.goal, read)
-        elif user is not None or (self.is_cart and request):  # a cart is one person's
+        elif user is not None or (request and (self.is_cart or _follows_a_person(config, slot))):
             owner = arguments.person_of(user, request, slot.goal, read)
             refused = owner.refused if owner else refused
         if slot.placement.rest_days:
@@ -104,9 +110,13 @@ class Call:
         if (home := person.scope if person else None) not in self._public:
             self._public[home] = self._for_anyone(config, request, person)
         public = self._public[home]
-        if not (person or refused or resting):
+        withheld = dict.fromkeys(resting, ("resting", ""))
+        if slot.placement.after or config.behind(slot.placement):
+            withheld |= self._elsewhere(config, slot, public, user, request)
+        if not (person or refused or withheld):
             return public
-        return replace(public, person=person, exclude={*public.exclude, *refused}, resting=resting)
+        exclude = {*public.exclude, *refused}
+        return replace(public, person=person, exclude=exclude, withheld=withheld)
 
     def length(self, slot: Slot) -> int:
         return self.offset + (slot.placement.length if self.n is None else self.n)
@@ -115,6 +125,29 @@ class Call:
         results = Results.of(ranking, self.placement, slot.placement.heading, self.offset)
         results.arm, results.scope = slot.arm, question.scope
         return results
+
+    def _elsewhere(
+        self, config: Config, slot: Slot, public: Question, user: Any, request: Any
+    ) -> dict[str, tuple[str, str]]:
+        """What the placements above it on the page show, and what those below it pin."""
+        store = DatabaseStore(
+            request, public.scope, config, viewer(request if user is None else user)
+        )
+        found: dict[str, tuple[str, str]] = {}
+        for other in config.behind(slot.placement):
+            if other.filled_by == Filler.STRATEGY:
+                pins = Rules(other.rules, public, store, Ranking(), other.placement.length).pinned()
+                found |= {pin.ref: ("pinned below", other.placement.name) for pin in pins}
+        for other in map(self.arm_of, config.before(slot.placement)):
+            shown = _on_page(request).get(_page_key(other, public, user))
+            if shown is None and other.filled_by == Filler.STRATEGY:
+                call = Call(other.placement.name, items=self.asked, scope=public.scope)
+                call.is_cart, call.arm_of = self.is_cart, self.arm_of
+                question = call.question(config, other, user, request)
+                ranking = rank(config, other, question, store, other.placement.length)
+                shown = [pick.ref for pick in ranking.picks]
+            found |= dict.fromkeys(shown or (), ("shown above", other.placement.name))
+        return found
 
     def _for_anyone(self, config: Config, request: Any, person: Person | None) -> Question:
         """Only the scope can depend on the person."""
@@ -129,6 +162,20 @@ class Call:
             exclude={*excluded, *refs},
             within=None if self.within is None else _refs(self.within, self.label),
         )
+
+
+def _follows_a_person(config: Config, slot: Slot) -> bool:
+    """Below a personal list, a list for everyone does not bring back what they dismissed."""
+    return any(other.goal.is_personal for other in config.before(slot.placement))
+
+
+def _on_page(request: Any) -> dict[Any, list[str]]:
+    """What this request was given so far, so that no list has to be ranked twice."""
+    return {} if request is None else vars(request).setdefault("_recs_shown", {})
+
+
+def _page_key(slot: Slot, question: Question, user: Any) -> Any:
+    return slot.placement.name, question.scope, identity.identify(user), *question.items
 
 
 def _refs(within: QuerySet[Any], label: str | None) -> dict[str, None]:

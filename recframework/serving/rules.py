@@ -87,14 +87,16 @@ class RuleBook:
 
 
 class Rules:
-    """The rules that are in force for one question."""
+    """The rules that are in force for one question. A pin beyond the `length` is not."""
 
-    def __init__(self, book: RuleBook, question: Question, store: Store, out: Ranking) -> None:
+    def __init__(
+        self, book: RuleBook, question: Question, store: Store, out: Ranking, length: int = 0
+    ) -> None:
         self.book, self.question, self.store, self.left_out = book, question, store, out.left_out
         self.now = timezone.now() if book else None
         found = (rule for page in (None, *question.items) for rule in book.by_page.get(page, ()))
         in_force = sorted(filter(self._in_force, found), key=lambda rule: rule.pk)
-        self.pins = [rule for rule in in_force if rule.action == Action.PIN]
+        self.pins = [r for r in in_force if r.action == Action.PIN and r.position <= length]
         self.filters = [r for r in in_force if r.action in COMPARING and question.items]
         self.filters += [rule for rule in in_force if rule.action == Action.ONLY]
         self.leanings = [rule for rule in in_force if rule.action in LEANING]

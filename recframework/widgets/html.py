@@ -33,14 +33,14 @@ UNTITLED = gettext_noop("Recommendations")  # the template's label for a list wi
 def cards(placement: str, **question: Any) -> Cards:
     """`recs.recommend` for a site's own markup."""
     with _guard("showing a widget"):
-        return Cards.of(recs.recommend(placement, **question))
+        return Cards.of(recs.recommend(placement, **question), question.get("request"))
     return Cards()
 
 
 def ranked(items: Any, **question: Any) -> Cards:
     """`recs.rank` for a site's own markup."""
     with _guard("ranking products"):
-        return Cards.of(recs.rank(items, **question))
+        return Cards.of(recs.rank(items, **question), question.get("request"))
     return Cards()
 
 
@@ -109,7 +109,7 @@ def _draw(
     if not results:
         return NOTHING
     context = (page or {}) | {
-        "results": Cards.of(results),
+        "results": Cards.of(results, request),
         "heading": results.heading if heading is None else heading,
         "level": str(int(level)),
         "reasons": reasons,

@@ -2,8 +2,9 @@
 
 from decimal import Decimal
 from functools import cached_property
+from uuid import uuid4
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import F
 from django.http import HttpRequest
 
@@ -20,7 +21,7 @@ class Cart:
         self.quantities: dict[str, int] = self.session.setdefault("cart", {})
 
     def count(self) -> int:
-        return sum(self.quantities.values())
+        return sum(line.quantity for line in self.lines)
 
     def quantity(self, product: Product) -> int:
         return self.quantities.get(str(product.pk), 0)
@@ -29,7 +30,7 @@ class Cart:
         self.quantities[str(product.pk)] = quantity
         if not quantity:
             del self.quantities[str(product.pk)]
-        self.session.modified = True
+        self.session["cart id"] = str(uuid4())
 
     @cached_property
     def products(self) -> list[Product]:
@@ -46,8 +47,18 @@ class Cart:
     def total(self) -> Decimal:
         return sum((line.total for line in self.lines), Decimal(0))
 
+    def check_out(self, order: Order) -> Order:
+        """The order that holds this cart: after a double click, that of the first click."""
+        order.cart = self.session.get("cart id")
+        try:
+            self._place(order)
+        except IntegrityError:
+            order = Order.objects.get(cart=order.cart)
+        self.session["cart"] = {}
+        return order
+
     @transaction.atomic
-    def check_out(self, order: Order) -> None:
+    def _place(self, order: Order) -> None:
         order.save()
         for line in self.lines:
             enough = Product.objects.filter(pk=line.product.pk, stock__gte=line.quantity)
@@ -55,4 +66,3 @@ class Cart:
                 raise SoldOut(f"We have only {line.product.stock} of {line.product} left.")
             line.order = order
             line.save()
-        self.session["cart"] = {}

@@ -71,6 +71,7 @@ class Order(models.Model):
     email = models.EmailField(blank=True)
     placed_at = models.DateTimeField(default=timezone.now)
     cancelled = models.BooleanField(default=False)
+    cart = models.UUIDField(null=True, unique=True, editable=False)  # which is ordered only once
 
     def __str__(self) -> str:
         return f"Order {self.pk}"

@@ -11,16 +11,12 @@ class Products(recs.Catalog):
     key = "sku"
     title = "name"
     text = ["description"]
-    attributes = [
-        "category__name",
-        "kind",
-        "brand",
-        "colour",
-        "artist",
-        "genre",
-        "language",
-        "price",
-    ]
+    attributes = {
+        "department": "category__department__name",
+        "category": "category__name",
+        **{name: name for name in ("kind", "brand", "colour", "artist", "genre", "language")},
+        "price": "price",
+    }
     image, price, added = "image", "price", "added_at"
 
     def visible(self, queryset: QuerySet, request: HttpRequest | None) -> QuerySet:

@@ -19,9 +19,7 @@ def shoppers(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def become(request: HttpRequest, slug: str) -> HttpResponse:
-    """Log in to the first of a persona's accounts that nobody has asked us to forget."""
-    accounts = get_object_or_404(Persona, slug=slug).accounts.order_by("pk")
-    switch(request, next((each for each in accounts if recs.interests(each)), accounts[0]))
+    switch(request, account_of(get_object_or_404(Persona, slug=slug)))
     return redirect("home")
 
 
@@ -39,10 +37,9 @@ def compare(request: HttpRequest) -> HttpResponse:
         or personas.filter(accounts=request.user.pk).first()
         or personas[0]
     )
-    # The account that visitors use last: events since the build are folded into every column.
-    shopper = persona.accounts.latest("pk")
+    shopper = persona.accounts.filter(pk=request.user.pk or 0).first() or account_of(persona)
     columns = [
-        (heading, about, recs.recommend(f"compare-{strategy}", user=shopper, n=6))
+        (heading, about, recs.recommend(f"compare-{strategy}", user=shopper))
         for strategy, heading, about in COLUMNS
     ]
     context = {"personas": personas, "persona": persona, "columns": columns}
@@ -54,6 +51,12 @@ def launch(request: HttpRequest) -> HttpResponse:
     newest = Product.objects.filter(stock__gt=0).order_by("-added_at", "pk")[:2]
     launches = [(product, recs.audience(product, m=8)) for product in newest]
     return render(request, "showroom/launch.html", {"launches": launches})
+
+
+def account_of(persona: Persona) -> User:
+    """The first of a persona's accounts that nobody has asked us to forget."""
+    accounts = persona.accounts.order_by("pk")
+    return next((each for each in accounts if recs.interests(each)), accounts[0])
 
 
 def switch(request: HttpRequest, user: User) -> None:

@@ -27,7 +27,7 @@ def test_an_audience_downloads_as_text_and_is_logged(boss, goods):
     assert [row["key"] for row in rows] == [member.key for member in members]
     assert rows[0]["username"] == "'=SUM(A1)"
     log = LogEntry.objects.get()
-    assert (log.user, log.object_repr) == (boss.user, "Red Teapot")
+    assert (log.user, log.get_edited_object().title) == (boss.user, "Red Teapot")
     assert log.change_message == "Downloaded an audience of 3."
 
 
@@ -74,7 +74,7 @@ def test_catalogue_health(shop, staff):
     assert "Wheel nut" in strays[0][0]
     assert len(featureless) == 1
     assert "Zither" in featureless[0][0]
-    assert silent == [("price", "Every product has the same value.")]
+    assert silent == [["price", "Every product has the same value."]]
     assert spellings == [["categories", "“Tea” ×5, “tea” ×1"]]
 
 

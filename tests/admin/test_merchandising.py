@@ -1,5 +1,6 @@
 """Placements, rules, the preview and "why not"."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -49,7 +50,7 @@ def test_a_pin_shows_at_once_but_never_a_hidden_product(boss, goods):
     assert Rule.objects.get().value == ""
     assert shown("cart", goods.teapot)[:3] == ["Green Tea", "Bike Bell", "Blue Cup"]
     Product.objects.filter(pk=goods.bell.pk).update(in_stock=False)
-    assert "is hidden in the shop" in text(boss.save(f"rule/{pk(Rule, 'Bell')}/change/"))
+    assert "The shop hides it" in text(boss.save(f"rule/{pk(Rule, 'Bell')}/change/"))
     assert "Bike Bell" not in shown("cart", goods.teapot)
 
 
@@ -62,14 +63,14 @@ def test_a_rule_that_would_do_nothing_is_questioned(boss, goods):
     assert "No product has" not in text(boss.save("rule/add/", **rule, value="green "))
     assert "No product has" in text(boss.save("rule/add/", **rule | {"name": "s"}, value="Gren"))
     Rule.objects.filter(name="s").update(starts_at=timezone.now() + timedelta(1))
-    assert "Block colour = Gren All All Not started" in boss.read("rule/")
+    assert re.search("Block colour = Gren All All .* - Not started", boss.read("rule/"))
 
 
 def test_whoever_writes_rules_can_pick_products(goods, staff):
     query = {"app_label": "recframework", "model_name": "rule", "field_name": "target"}
     writer = staff("add_rule").client
     found = writer.get("/admin/autocomplete/", query | {"term": "teapot red"}).json()["results"]
-    assert [result["text"] for result in found] == ["Red Teapot"]
+    assert [result["text"] for result in found] == [f"Red Teapot ({goods.red_teapot.pk})"]
     assert staff(name="other").client.get("/admin/autocomplete/", query).status_code == 403
 
 

@@ -55,7 +55,7 @@ def test_a_rule_that_cannot_match_is_refused_or_flagged(ranked, staff):  # noqa:
     assert "a number" in errors(add(action="boost", attribute="size", value=">2"))["value"][0]
     assert "a number" in errors(add(action="high", attribute="size"))["attribute"][0]
     add(action="boost", attribute="margin", value=">50")
-    assert "r: No product has the margin “>50”." in boss.read("rule/")
+    assert "Does nothing No product has the margin “>50”." in boss.read("rule/")
 
 
 def test_the_preview_says_what_rules_cost(ranked, staff):  # noqa: F811

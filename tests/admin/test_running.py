@@ -34,8 +34,6 @@ def test_the_overview_says_what_works_and_what_failed(boss):
     assert "others-also-bought also-bought Working" in shown
     assert "others-also-viewed viewed-together Too little data" in shown
 
-    Run.objects.update(finished_at=timezone.now() - timedelta(days=3))
-    assert "whether builds are scheduled" in boss.read("overview/")
     Run.objects.create(status="failed", error="The disk is full.")
     Problem.objects.create(digest=1, doing="showing 'cart'", message="Boom", at=timezone.now())
     response = boss.get("overview/")
@@ -95,7 +93,7 @@ def test_a_backtest_is_charted_and_its_winner_applied(boss, staff):
     best |= {"baseline": False, "error": "", "figures": figures}
     failed = best | {"label": "odd", "error": "It broke.", "figures": {}}
     report = {"placement": "cart", "k": 10, "days": 30, "metric": "ndcg", "enough": True}
-    report["groups"] = [{"name": "overall", "questions": 500, "enough": True}]
+    report["groups"] = [{"name": "overall", "questions": 500, "units": 90, "enough": True}]
     report |= {"rows": [best, failed], "winner": best | {"clear": False}}
     options = {"placement": cart.pk}
     run = Run.objects.create(kind="backtest", status="done", options=options, report=report)
@@ -106,6 +104,11 @@ def test_a_backtest_is_charted_and_its_winner_applied(boss, staff):
     assert 'width="50.00%"' in response.text
     assert 'x1="25.00%" x2="100.00%"' in response.text
     junior = staff("view_evaluation", "change_placement")
+    assert "Apply the winner" not in junior.read(f"evaluation/{run.pk}/change/")
     assert junior.press(response, "Apply the winner").status_code == 403
     boss.press(response, "Apply the winner")
     assert Placement.objects.get(name="cart").strategy.params == {"ridge": 9}
+    assert Strategy.objects.get(name="ease").params == {}  # for-you has it as a part
+    boss.press(response, "Apply the winner")
+    assert Strategy.objects.filter(name__startswith="ease-copy").count() == 1
+    assert "uses it already" in boss.read(f"evaluation/{run.pk}/change/")

@@ -8,7 +8,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from recframework import transfer
+from recframework.configuration import transfer
 from recframework.models import Facet, Fallback, Item, Part, Placement, Rule, Strategy
 from tests.admin.conftest import item, text
 from tests.manual import examples

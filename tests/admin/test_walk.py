@@ -45,6 +45,8 @@ def test_from_a_new_strategy_to_the_shop_and_back(demo, page, walker):
 
     walker.press("Use in this placement")
     assert "A build is needed" in page.locator(".recs-notice").inner_text()
+    assert in_the_shop() == at_first
+    page.go_back()
     walker.press("Build now")
     assert in_the_shop()[:4] == tried[:4]
 
@@ -75,6 +77,39 @@ def test_from_a_new_strategy_to_the_shop_and_back(demo, page, walker):
     assert all(row["username"] and row["reason"] for row in rows)
 
 
+def test_the_matching_mug_is_pinned_previewed_and_explained_on_the_real_page(demo, page, walker):
+    (url, teapot), placement = demo.product(kind="Teapots"), "others-also-bought"
+    page.goto(url)
+    twin = page.locator("[data-placement=similar-items] .name").last.inner_text()
+    walker.open("rule/add/")
+    page.get_by_label("Name").fill("Its twin")
+    page.get_by_label("Action").select_option("pin")
+    walker.pick("target", twin)
+    walker.pick("item", teapot)
+    page.locator("#id_placement").select_option(label=placement)
+    page.locator("#id_ends_at_0").fill("2999-01-01")
+    walker.press("Save and continue editing")
+    page.locator("#recs-body").get_by_role("link", name="Preview").click()
+    previewed = page.locator(".recs-results strong").all_inner_texts()
+    pictures = page.locator(".recs-results img")
+    pictures.first.evaluate("image => image.decode()")
+    assert (previewed[0], pictures.count()) == (twin, len(previewed))
+    page.get_by_role("link", name="Explain this product’s page").click()
+    shelf = page.locator(f"[data-placement={placement}]")
+    assert shelf.locator(".name").all_inner_texts() == previewed
+    assert "Rule: Its twin" in shelf.locator(".recs-explanation").first.inner_text()
+    assert page.locator(".recs .name").all_inner_texts().count(twin) == 1
+    shelf.locator("a").first.click()
+    page.locator(".recs-explanation").first.wait_for()
+
+
+def test_weights_that_were_learned_are_locked_until_the_mode_is_fixed(page, walker):
+    walker.open(f"strategy/{walker.id_of('strategy', 'for-you')}/change/")
+    assert not page.locator("#id_parts-0-weight").is_editable()
+    page.get_by_label("Mode").select_option("fixed")
+    assert page.locator("#id_parts-0-weight").is_editable()
+
+
 def test_a_click_and_its_order_are_in_the_charts(demo, page, walker):
     def figures():
         walker.open("dailycount/?placement=trending")
@@ -99,8 +134,8 @@ def test_a_click_and_its_order_are_in_the_charts(demo, page, walker):
 
 
 def test_progress_is_live(demo, page, walker):
-    columns = "kind, status, options, plan, manifest, report, error, created_at"
-    values = "'trial', 'queued', '{}', '{}', '{}', '{}', '', ?"
+    columns = "kind, status, options, plan, manifest, report, error, rejected, created_at"
+    values = "'trial', 'queued', '{}', '{}', '{}', '{}', '', 0, ?"
     [(run,)] = demo.sql(
         f"INSERT INTO recframework_run ({columns}) VALUES ({values}) RETURNING id", walker.began
     )

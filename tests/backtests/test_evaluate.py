@@ -116,7 +116,8 @@ class TestPlantedShop:
 
     def test_values_are_compared_and_the_best_is_named(self):
         report = evaluate("user-cf --alone --vary neighbours=1,30 --vary power=1,2")
-        assert len(report["rows"]) == 4 + 2
+        assert len(report["rows"]) == 4 + 1 + 2
+        assert "user-cf neighbours=300 power=2.0 (in use)" in values(report)
         assert ["user-cf", "neighbours", 30] in report["winner"]["changes"]
         assert report["winner"]["strategy"] == Strategy.objects.get(name="user-cf", params={}).pk
 
@@ -145,7 +146,7 @@ class TestPlantedShop:
         placement = Placement.objects.get(name="similar-items")
         run = runs.start("backtest", placement=placement.pk)
         while waiting := runs.queued(run):
-            snapshot_cache.keep(None, None)
+            snapshot_cache.release()
             runs.work(waiting[-1])
         run.refresh_from_db()
         assert run.report == evaluate("similar-items")

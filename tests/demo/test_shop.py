@@ -3,7 +3,9 @@
 import re
 import time
 from collections import Counter
-from urllib.request import urlopen
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlencode
+from urllib.request import Request, urlopen
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -55,8 +57,8 @@ def plain_page(browser):
 def test_from_the_first_view_to_checkout(demo, page):
     page.goto(demo.url)
     assert "simulated" in page.locator(".banner").inner_text()
-    assert headings(page) == ["Trending"]
-    at_first = names(page, "trending")
+    assert headings(page) == ["Trending", "Also trending"]
+    at_first = names(page, "for-you")
 
     url, bicycle = demo.product(kind="Bicycles")
     page.goto(url)
@@ -112,7 +114,7 @@ def test_the_shop_follows_a_visitor_from_one_interest_to_the_next(demo, plain_pa
 
     look_at("Tents")
     press(page, f"Not interested in {(card := names(page, 'for-you')[0])}")
-    assert card not in names(page, "for-you")
+    assert card not in names(page, "for-you") + names(page, "trending")
     assert category_of_most() == "Camping"
     look_at("Bicycles")
     assert category_of_most() == "Cycling"
@@ -143,20 +145,26 @@ def test_a_search_teaches_the_shop_until_it_forgets(demo, plain_page):
     page.goto(demo.product(kind="Tents")[0])
     page.get_by_role("link", name="What we know about you").click()
     assert "Tents" in page.locator(".interests").inner_text()
+    assert page.locator("main .chips").inner_text() == "tent"
+    assert "no-store" in page.reload().headers["cache-control"]
     press(page, "Forget me")
     assert page.locator(".interests").count() == 0
     page.goto(demo.url)
-    assert headings(page) == ["Trending"]
+    assert headings(page) == ["Trending", "Also trending"]
 
 
 def test_an_account_keeps_history_wishes_and_ratings(demo, plain_page):
     page = plain_page
     page.goto(demo.product(kind="Teapots")[0])
-    page.goto(f"{demo.url}/sign-up/")
+    teapot = page.url
+    page.get_by_role("link", name="Log in to save or rate").click()
+    page.get_by_role("link", name="Sign up").click()
     page.get_by_label("Username").fill("newcomer")
     for field in page.locator("[type=password]").all():
         field.fill("a long password")
     press(page, "Sign up")
+    assert page.url == teapot
+    page.goto(demo.url)
     assert headings(page) == ["For you", "Trending", "Recently viewed"]
 
     unwanted, liked = names(page, "for-you")[:2]
@@ -173,7 +181,7 @@ def test_an_account_keeps_history_wishes_and_ratings(demo, plain_page):
 
     page.goto(f"{demo.url}/you/")
     press(page, "Log out")
-    assert headings(page) == ["Trending"]
+    assert headings(page) == ["Trending", "Also trending"]
     page.goto(f"{demo.url}/login/")
     page.get_by_label("Username").fill("newcomer")
     page.get_by_label("Password").fill("a long password")
@@ -196,6 +204,49 @@ def test_the_last_one_in_stock(demo, plain_page):
     press(page, "Place order")
     page.goto(vase)
     assert last not in page.locator("main").inner_text()
+
+
+def test_a_double_click_makes_one_order(demo, plain_page):
+    page = plain_page
+    page.goto(demo.product(kind="Mugs")[0])
+    press(page, "Add to cart")
+    page.goto(url := f"{demo.url}/checkout/")
+    form = {"email": "twice@example.com"}
+    form["csrfmiddlewaretoken"] = page.locator("[name=csrfmiddlewaretoken]").input_value()
+    cookies = "; ".join(f"{each['name']}={each['value']}" for each in page.context.cookies())
+
+    def click(_):
+        with urlopen(Request(url, urlencode(form).encode(), {"Cookie": cookies})) as response:
+            return response.url
+
+    with ThreadPoolExecutor(3) as pool:
+        assert {*pool.map(click, range(3)), click(0)} == {f"{url}thanks/"}
+    assert demo.sql("SELECT count(*) FROM shop_order WHERE email = ?", form["email"]) == [(1,)]
+
+
+def test_a_cart_tells_what_has_sold_out_or_gone(demo, plain_page):
+    page, (url, name) = plain_page, demo.product(kind="Clocks")
+    page.goto(url)
+    press(page, "Add to cart")
+    demo.sql("UPDATE shop_product SET stock = 0 WHERE name = ?", name)
+    page.reload()
+    assert "Sold out" in page.locator(".lines").inner_text()
+    demo.sql("UPDATE shop_product SET id = -id WHERE name = ?", name)
+    page.reload()
+    assert not page.locator(".account b").count()
+
+
+def test_a_browser_that_asks_not_to_be_followed_is_promised_nothing(demo, plain_page):
+    plain_page.set_extra_http_headers({"Sec-GPC": "1"})
+    plain_page.goto(demo.product(kind="Mugs")[0])
+    press(plain_page, "Not interested")
+    assert "cannot remember" in plain_page.locator(".message").inner_text()
+
+
+@pytest.mark.parametrize("words", ["cafetiere", "bikes", "music", "fh-1001", "’s"])
+def test_search_forgives(demo, words):
+    with urlopen(f"{demo.url}/search/?{urlencode({'q': words})}") as response:
+        assert "Nothing matches" not in response.read().decode()
 
 
 def test_a_ready_made_shopper_outlives_being_forgotten(demo, page):
@@ -221,6 +272,9 @@ def test_four_strategies_side_by_side(demo, page):
     }
     assert list(columns) == ["Content-based", "User CF", "Decision tree", "Hybrid"]
     assert all(columns.values())
+    assert not {"Clocks", "Baubles"} & set(kinds(demo, columns["Hybrid"]))
+    become(page, demo, "The gardener")
+    assert tuple(names(page, "for-you")[:2]) == columns["Hybrid"][:2]
     assert len(set(columns.values())) == 4
 
 

@@ -55,7 +55,7 @@ def test_a_failure_while_writing_leaves_new_and_changed_rows_as_they_were(load, 
             assert (items(), events()) == before
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(loads.Load, "_update", interrupt)
+    monkeypatch.setattr(loads.Load, "_renew", interrupt)
     with pytest.raises(KeyboardInterrupt):
         load("interactions", AFTER)
     assert (items(), events()) == before

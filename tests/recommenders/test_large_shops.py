@@ -1,10 +1,15 @@
 """The code that only large shops run, with its limits lowered. It must find what the rest does."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 import recframework as recs
+from recframework.engine.learning import holdout
 from recframework.engine.scoring import rows, two_shoppers
-from recframework.models import Item, Recommendation
+from recframework.engine.snapshot_cache import current_bench
+from recframework.models import Item, Learning, Recommendation
 from recframework.sdk import dataset, items
 from tests.shops import RANGES, build, crowd, happen, keys, only, planted, stock
 
@@ -42,6 +47,25 @@ def test_pairs_counted_a_few_items_at_a_time_give_the_same_lists(usual, monkeypa
         assert lists() == usual
         results = recs.recommend("others-also-bought", item="secret", n=100)
         assert "bought-together" not in {result.strategy for result in results}
+
+
+def test_a_budget_for_pairs_can_miss_one_but_makes_none_up(usual, monkeypatch):
+    data, everything = current_bench().snapshot.data, slice(None)
+    exact = data.shared(everything).toarray()
+    for name, limit in (("SHARED_AT_ONCE", 10), ("FEW_ITEMS", 2), ("MOST_PAIRS", 1500)):
+        monkeypatch.setattr(dataset, name, limit)
+    cut = replace(data).shared(np.arange(len(exact))).toarray()
+    assert exact.sum() > cut.sum() > exact.sum() / 4
+    assert not (cut & ~exact).any()
+
+
+def test_a_blend_learned_from_a_sample_of_people_serves_them_all(monkeypatch):
+    monkeypatch.setattr(holdout, "MOST_EVENTS", 1500)
+    planted()
+    only("others-also-bought")
+    build()
+    assert Learning.objects.get().blend
+    assert {key[:3] for key in keys("others-also-bought", item="tea-01", n=6)} == {"tea"}
 
 
 def test_approximate_neighbours_find_nearly_the_same(usual, monkeypatch):

@@ -32,7 +32,7 @@ def told(**question):
         ({"x": 2, "y": 2}, "cxya"),
         ({"y": 4, "x": 1}, "xcay"),
         ({"x": 9}, "cabd"),
-        ({"c": 9}, "abde"),
+        ({"c": 9}, "cabd"),
         ({"p": 1}, "cabd"),
     ],
 )

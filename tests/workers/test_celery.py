@@ -141,7 +141,7 @@ def test_a_build_waits_for_redis_and_pages_do_not(celery_site, redis, fault):
         site.caught("read")
         redis.process.send_signal(signal.SIGKILL if fault == "stopped" else signal.SIGSTOP)
         site.release("read")
-        wait_for(lambda: run.tasks.filter(stage="read", status="done").exists())
+        wait_for(lambda: run.tasks.filter(label="read interactions", status="done").exists())
         if fault == "stopped":
             redis.stop()
             redis.start()

@@ -17,7 +17,19 @@ from tests.host.models import Product
 from tests.servers import wait_for
 from tests.workers import shop
 
-STAGES = ["read", "learn", "fit", "plan", "score", "rank", "publish", "prune"]
+STAGES = [
+    "sync",
+    "scan",
+    "read",
+    "snapshot",
+    "learn",
+    "fit",
+    "plan",
+    "score",
+    "rank",
+    "publish",
+    "prune",
+]
 on_both = pytest.mark.parametrize("site", ["postgresql", "sqlite"], indirect=True)
 
 
@@ -31,7 +43,7 @@ def held_build(site, point, *options):
 def test_a_tick_finishes_a_refresh_that_was_killed_at_each_stage(site):
     with site.shopper(checkout=True):
         run = runs.start(Run.Kind.REFRESH)
-        for stage in ("read", "plan", "rank", "publish"):
+        for stage in ("snapshot", "plan", "rank", "publish"):
             site.set_trap(stage)
             shop.age("heartbeat_at", minutes=10)
             tick = site.start(*site.ticking)

@@ -31,12 +31,15 @@ class Contender:
     strategy: int | None
     baseline: bool = False
     changes: list[Change] = field(default_factory=list)
+    in_use: list[Change] = field(default_factory=list)  # its own values of what others vary
     ruled: bool = True  # if not, it is there only to show what the rules cost
 
     @property
     def entrant(self) -> Entrant:
         name = self.target.spec.name
-        said = (f"{f'{s}.' * (s != name)}{param}={value}" for s, param, value in self.changes)
+        values = self.changes or self.in_use
+        said = [f"{f'{s}.' * (s != name)}{param}={value}" for s, param, value in values]
+        said += ["(in use)"] * bool(self.in_use)
         label = " ".join([name, *said, *["without rules"] * (not self.ruled)])
         return Entrant(label, self.strategy, self.changes, self.baseline, self.ruled)
 
@@ -57,7 +60,11 @@ def contenders(
         axes = [
             _changes(specs[name], param, values) for name, param, values in vary if name in specs
         ]
-        for changes in map(list, product(*axes)):
+        # The setting in use comes first, so that a variation must beat it to win.
+        in_use = [_in_use(specs[name], param) for name, param, _ in vary if name in specs]
+        others = [changes for changes in map(list, product(*axes)) if changes != in_use]
+        found.append(Contender(target, target.spec.id, in_use=in_use))
+        for changes in others:
             varied = replace(target, spec=_changed(target.spec, changes))
             found.append(Contender(varied, target.spec.id, changes=changes))
     baselines = list(_baselines(placement))
@@ -82,6 +89,10 @@ def _changes(spec: Spec, param: str, values: list[Any]) -> list[Change]:
     """The values as the plugin reads them, so that the winner's can be stored as they are."""
     read = (spec.recommender(**{param: value}).params.model_dump(mode="json") for value in values)
     return [(spec.name, param, params[param]) for params in read]
+
+
+def _in_use(spec: Spec, param: str) -> Change:
+    return spec.name, param, spec.recommender().params.model_dump(mode="json")[param]
 
 
 def _changed(spec: Spec, changes: list[Change]) -> Spec:

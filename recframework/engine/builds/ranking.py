@@ -102,7 +102,7 @@ def finish(run: Run) -> None:
         entry.answered += task.result.get("answered", 0)
     made = {n: replace(e, at=plan.read_at) for n, e in plan.entries.items() if n not in plan.errors}
     shown = publishing.published_manifest()
-    old, top_rating = shown.entries, float(snapshot.top_rating)
+    old, placements, top_rating = shown.entries, shown.placements, float(snapshot.top_rating)
     if run.kind == Run.Kind.REFRESH:
         made = {
             name: replace(old[name], sets=entry.sets + old[name].sets[-1:])
@@ -111,8 +111,12 @@ def finish(run: Run) -> None:
         }
         top_rating = shown.top_rating
     elif run.kind == Run.Kind.FULL:
-        old = {name: old[name] for name in plan.errors if name in old}
-    run.manifest = Manifest(old | made, snapshot.scopes, top_rating).to_json()
+        placements = {
+            placement: name if name in made or name in old else placements.get(placement, "")
+            for placement, name in plan.placements.items()
+        }
+        old = {name: old[name] for name in (*plan.errors, *placements.values()) if name in old}
+    run.manifest = Manifest(old | made, snapshot.scopes, top_rating, placements).to_json()
     failed = {str(plan.named.get(name, name)): error for name, error in plan.errors.items()}
     run.report = replace(BuildReport.from_json(run.report), failed=failed).to_json()
     snapshot_cache.release()

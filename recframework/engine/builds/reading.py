@@ -31,6 +31,7 @@ def to_read(run: Run) -> Tasks:
     plan = Plan.of(run)
     plan.read_at, plan.activity = timezone.now().isoformat(), catching_up.activity()
     plan.targets, plan.extractors = _wanted(run), extractors_in_use()
+    plan.placements = {p.name: Target.of(p.strategy, p).name for p in Placement.objects.all()}
     plan.weights = dict(Facet.objects.exclude(weight=1).values_list("name", "weight"))
     plan.save(run)
     yield "read items", {}

@@ -156,8 +156,10 @@ def _baskets(log: Log, views: np.ndarray) -> np.ndarray:
     person, basket, age, view = (
         a[order] for a in (log["person"], log["basket"], log["age"], views)
     )
-    starts = np.diff(np.c_[person, basket, view], axis=0, prepend=-2).any(axis=1)
-    starts |= view & (basket < 0) & (np.diff(age, prepend=0) > VISIT_GAP)
+    starts = view & (basket < 0) & (np.diff(age, prepend=np.float32(0)) > VISIT_GAP)
+    starts[:1] = True
+    for column in (person, basket, view):
+        starts[1:] |= column[1:] != column[:-1]
     numbers = np.empty(len(order), np.int32)
     numbers[order] = np.cumsum(starts) - 1
     return numbers

@@ -5,6 +5,7 @@ They stay apart as people: an email address that was only typed must reveal nobo
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from django.db.models import Count, Q, QuerySet
 from scipy.sparse.csgraph import connected_components
 
 from recframework import db
+from recframework.db.numbers import OrZero
 from recframework.hosts import identity
 from recframework.hosts.handles import tables
 from recframework.hosts.identity import Person
@@ -33,17 +35,22 @@ class Visitors:
     @classmethod
     def read(cls, among: QuerySet[Visitor] | None = None) -> "Visitors":
         visitors = (Visitor.objects.all() if among is None else among).filter(opted_out=False)
-        pages = db.pages(visitors, "digest", "kind", "key", "handle", "relayed")
-        rows = sorted((row for page in pages for row in page), key=lambda row: row[1])
-        proxies = _proxies() if any(relayed for *_, relayed in rows) else set()
-        handles = {pk: handle for pk, *_, handle, _ in rows if handle not in proxies}
-        ids, digests, kinds = list(zip(*rows, (-1, 0, ""), strict=False))
-        if identity.GUEST in kinds or identity.CUSTOMER in kinds:
-            known = dict(zip(digests, ids, strict=True))
-            addresses = ((who.digest, guest) for who, guest in _addresses(rows))
-            handles |= {known[who]: guest.digest for who, guest in addresses if who in known}
-        shared = [handles.get(pk) or 0 for pk in ids]
-        return cls(*map(np.array, (ids, digests, kinds, shared)))
+        nobody, parts = (-1, 0, "", 0, False), []
+        for page in db.pages(visitors, "digest", "kind", OrZero("handle"), "relayed"):
+            parts.append(list(map(np.array, zip(*page, strict=True))))
+        parts.append([np.array([each]) for each in nobody])
+        ids, digests, kinds, handles, relayed = map(np.concatenate, zip(*parts, strict=True))
+        if relayed.any():
+            handles[np.isin(handles, list(_proxies()))] = 0
+        if np.isin(kinds, (identity.GUEST, identity.CUSTOMER)).any():
+            named = visitors.filter(kind__in=(identity.USER, identity.CUSTOMER))
+            places = dict(zip(digests.tolist(), count()))
+            for page in db.pages(named, "kind", "key"):
+                for who, guest in _addresses(page):
+                    handles[places.get(who.digest, -1)] = guest.digest
+            handles[-1] = 0
+        order = np.r_[digests[:-1].argsort(), -1]
+        return cls(ids[order], digests[order], kinds[order], handles[order])
 
 
 def group(people: int, *ties: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
@@ -77,7 +84,7 @@ def _addresses(visitors: list[Any]) -> Iterator[tuple[Person, Person]]:
     for table in tables():
         by_kind = {table.kind: "pk"} | ({identity.USER: f"{table.user}__pk"} if table.user else {})
         for kind, lookup in by_kind.items() if table.email else ():
-            for chunk in db.chunks(key for _, _, its_kind, key, *_ in visitors if its_kind == kind):
+            for chunk in db.chunks(key for _, its_kind, key in visitors if its_kind == kind):
                 rows = table.rows().filter(**{f"{lookup}__in": chunk})
                 for key, email in rows.values_list(lookup, str(table.email)):
                     if email:

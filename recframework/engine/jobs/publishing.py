@@ -31,24 +31,31 @@ def conclude(run: Run) -> None:
 
 
 def previous() -> Run | None:
-    """The full build before the one whose lists are on show."""
+    """The full build before the one whose lists are on show, unless staff rolled back from it."""
     shown = Control.get().published_id or 0
     full = Run.objects.filter(kind=Run.Kind.FULL, pk__lte=shown, published_at__isnull=False)
-    return next((run for run in full[1:2] if Manifest.from_json(run.manifest)), None)
+    earlier = full.filter(rejected=False)[1:2]
+    return next((run for run in earlier if Manifest.from_json(run.manifest)), None)
 
 
 def roll_back() -> Run | None:
     """Show the previous lists, and publish nothing more until `resume`."""
-    if run := previous():
-        Control.change(published=run, paused=True)
+    with db.locked():
+        if run := previous():
+            later = Run.objects.filter(pk__gt=run.pk, published_at__isnull=False)
+            later.update(rejected=True)
+            Control.change(published=run, paused=True)
     return run
 
 
 def resume(publish_newest: bool = False) -> None:
     """Let builds publish again; the lists on show stay until the next, unless told otherwise."""
     Control.change(paused=False)
-    newest = Run.objects.filter(kind=Run.Kind.FULL, status=Run.Status.DONE).first()
-    if publish_newest and newest and newest.manifest:
+    done = Run.objects.filter(kind__in=Run.PUBLISHING, status=Run.Status.DONE)
+    newest, full = done.first(), done.filter(kind=Run.Kind.FULL).first()
+    if publish_newest and full and newest and Manifest.from_json(newest.manifest):
+        done.filter(pk__gte=full.pk).update(rejected=False)
+        done.filter(pk=full.pk, published_at=None).update(published_at=timezone.now())
         _publish(newest)
 
 
@@ -70,6 +77,8 @@ def prune() -> None:
         done = [pk for pk, status in own if status == Run.Status.DONE]
         with_lists.update(done[: WITH_LISTS.get(kind, 0)])
         remembered.update(pk for pk, _ in own[:REMEMBERED])
+    # However many builds staff rejected, there is one to roll back to.
+    with_lists.update(run.pk for run in filter(None, [previous()]))
     used = set(ListSet.objects.filter(run__in=working).values_list("pk", flat=True))
     for manifest in Run.objects.filter(pk__in=with_lists).values_list("manifest", flat=True):
         used.update(pk for e in Manifest.from_json(manifest).entries.values() for pk in e.sets)

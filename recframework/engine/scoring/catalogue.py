@@ -83,7 +83,7 @@ def term_rows(snapshot: Snapshot, only: set[str] | None = None) -> Iterator[Made
         candidates = snapshot.candidates(scope)
         own, ids = index[:, candidates], snapshot.shelf.ids[candidates]
         for start in range(0, len(terms), BLOCK):
-            scores = own[start : start + BLOCK]
+            scores = keep_top(own[start : start + BLOCK], TERM_DEPTH)
             columns = best(scores, scores.shape[0], TERM_DEPTH)
             for term, row, fit in zip(
                 terms[start:], columns, gather(scores, columns), strict=False

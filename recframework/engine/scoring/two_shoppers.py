@@ -3,7 +3,7 @@
 import numpy as np
 
 from recframework.sdk import Dataset, Matrix, Scores
-from recframework.sdk.matrices import cells
+from recframework.sdk.matrices import at_least, cells
 from recframework.sdk.products import multiplied
 
 BITS_UP_TO = 20_000  # items, for which all pairs fit in 50 MB; that is ten times as quick
@@ -28,7 +28,9 @@ class SharedPairs:
         """Histories by items: true for those that are paired with an item of the history."""
         if self.bits is None:
             items = np.unique(histories.indices)
-            return multiplied(histories[:, items], self.data.shared(items, *self.kinds)) > 0
+            return at_least(
+                multiplied(histories[:, items], self.data.shared(items, *self.kinds)), 1
+            )
         own = np.split(histories.indices, histories.indptr[1:-1])
         bits = np.array([np.bitwise_or.reduce(self.bits[items]) for items in own], np.uint8)
         return np.unpackbits(bits, axis=1, count=self.size).view(bool)

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from recframework import transfer
+from recframework.configuration import transfer
 from recframework.management.base import TablesCommand
 
 

@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from recframework.engine.jobs import health
+from recframework.engine.status import Status
 from recframework.management.base import TablesCommand
 
 
@@ -12,4 +13,5 @@ class Command(TablesCommand):
     def handle(self, **options: Any) -> None:
         if found := health.problems():
             raise CommandError("\n".join(found))
-        self.stdout.write("The lists are fresh.")
+        notes = [finding.text for finding in Status().findings()]
+        self.stdout.write("\n".join(["The lists are fresh.", *notes]))

@@ -6,6 +6,7 @@
   const SEND_AFTER = 500;
   const BATCH = 100;
   const RETRIES = 3;
+  const EXPLAIN = "recs-explain"; // in a page's address, for staff
   const { dataset: page, nonce } = document.currentScript;
 
   // Past the rate limit it waits as told, or until the page is left.
@@ -50,6 +51,26 @@
     }
   }
 
+  function keepExplaining(address) {
+    const url = new URL(address, location);
+    const isWanted = new URLSearchParams(location.search).has(EXPLAIN);
+    if (!isWanted || url.origin !== location.origin) return address;
+    url.searchParams.set(EXPLAIN, "");
+    return url.href;
+  }
+
+  // Staff get an explanation in place of a card's token.
+  function explain(card) {
+    const note = document.createElement("small");
+    note.className = "recs-explanation";
+    note.textContent = decodeURIComponent(card.dataset.recs.slice(1));
+    note.style.cssText =
+      "display: block; white-space: pre-line; padding: 4px 6px; color: #000; background: #fff3b0";
+    card.dataset.recs = "";
+    card.append(note);
+    for (const link of card.querySelectorAll("a[href]")) link.href = keepExplaining(link.href);
+  }
+
   function start() {
     const known = new WeakSet();
     const timers = new Map();
@@ -91,7 +112,7 @@
     );
 
     async function load(placeholder) {
-      const response = await fetch(placeholder.dataset.recsFragment);
+      const response = await fetch(keepExplaining(placeholder.dataset.recsFragment));
       // A redirect leads to some other page, such as a login form.
       if (!response.ok || response.redirected) return;
       const fragment = document.createElement("template");
@@ -106,6 +127,7 @@
         if (known.has(element)) continue;
         known.add(element);
         if (element.dataset.recsFragment) load(element).catch(() => {});
+        else if (element.dataset.recs?.startsWith("?")) explain(element);
         else if (element.dataset.recs) screen.observe(element);
       }
     }

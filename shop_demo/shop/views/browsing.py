@@ -3,19 +3,19 @@
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Avg, Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Avg, Count, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 import recframework as recs
 from shop_demo.shop.forms import SearchForm
 from shop_demo.shop.models import Category, Department, Product, Review, Wish
+from shop_demo.shop.search import matching
 
 PAGE_SIZE = 24
 BEST = "Best for you"
 ORDERS = {"Newest": "-added_at", "Lowest price": "price", "Highest price": "-price"}
 FILTERS = ["kind", "genre", "language"]
-SEARCHED = ["name", "description", "category__name", "kind", "brand", "artist"]
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -45,10 +45,7 @@ def search(request: HttpRequest) -> HttpResponse:
     products = Product.objects.none()
     if query:
         recs.track(request, None, "search", query=query)
-        products = Product.objects.all()
-        for word in query.split():
-            anywhere = [(f"{field}__icontains", word) for field in SEARCHED]
-            products = products.filter(Q(*anywhere, _connector=Q.OR))
+        products = matching(query)
     return render(request, "shop/search.html", {"query": query, **listing(request, products)})
 
 

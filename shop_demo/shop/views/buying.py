@@ -42,7 +42,8 @@ def put(request: HttpRequest, product: Product, quantity: int) -> None:
 def checkout(request: HttpRequest) -> HttpResponse:
     cart = Cart(request)
     if not cart.lines:
-        return redirect("cart")
+        is_repeated = request.method == "POST" and "order" in request.session
+        return redirect("thanks" if is_repeated else "cart")
     form = CheckoutForm(
         request.POST if request.method == "POST" else None,
         instance=Order(customer_id=request.user.pk),
@@ -50,9 +51,8 @@ def checkout(request: HttpRequest) -> HttpResponse:
     )
     if not form.is_valid():
         return render(request, "shop/checkout.html", {"form": form})
-    order = form.instance
     try:
-        cart.check_out(order)
+        order = cart.check_out(form.instance)
     except SoldOut as error:
         messages.error(request, str(error))
         return redirect("cart")

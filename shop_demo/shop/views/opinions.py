@@ -51,6 +51,13 @@ def rate(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def dismiss(request: HttpRequest, pk: int) -> HttpResponse:
     product = get_object_or_404(Product, pk=pk)
-    recs.track(request, product, "dislike")
-    messages.success(request, f"We will leave {product} out of “For you”.")
+    if is_unfollowed(request):
+        messages.error(request, "Your browser asks not to be followed, so we cannot remember that.")
+    else:
+        recs.track(request, product, "dislike")
+        messages.success(request, f"We will leave {product} out of “For you”.")
     return redirect("home")
+
+
+def is_unfollowed(request: HttpRequest) -> bool:
+    return request.headers.get("Sec-GPC") == "1"

@@ -3,7 +3,7 @@ import os
 from django.db.backends.signals import connection_created
 
 import recframework as recs
-from recframework.engine.jobs import dispatch, resource_limits
+from recframework.engine.jobs import dispatch, resource_limits, runs, subprocesses
 from tests.host import shop
 from tests.workers.site import traps
 

@@ -12,7 +12,10 @@ from recframework import sdk
 
 # Points inside a build, by the statement that has just run. Most are in a transaction.
 STATEMENTS = {
-    "read": r"INSERT INTO .recframework_blob",
+    "sync": r"INSERT INTO .recframework_blob",
+    "scan": r"FROM .recframework_scannedpage. WHERE",
+    "read": r"recframework_interaction.\..id. BETWEEN",
+    "snapshot": r"recframework_visitor.\..relayed. AS",
     "learn": r"(INSERT INTO|UPDATE) .recframework_learning",
     "plan": r"INSERT INTO .recframework_listset",
     "rank": r"INTO .recframework_recommendation",

@@ -29,7 +29,20 @@ function narrowRuleForm() {
   }
 }
 
+// While a hybrid uses the weights that it learned, those of its parts are not for editing.
+function lockLearnedWeights() {
+  const mode = document.querySelector("#id_param_mode");
+  const lock = () => {
+    for (const weight of document.querySelectorAll("[data-learned]")) {
+      weight.readOnly = !mode || mode.value === "learn";
+    }
+  };
+  mode?.addEventListener("change", lock);
+  lock();
+}
+
 document.addEventListener("DOMContentLoaded", () => {
+  lockLearnedWeights();
   follow();
   narrowRuleForm();
 });

@@ -12,9 +12,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from recframework import db
-from recframework.core.keys import clean_text, digest
-from recframework.hosts import registry
-from recframework.models import Extractor, Facet, Item, Placement, Rule, Strategy
+from recframework.configuration.validation import Invalid, checked
+from recframework.core.keys import clean_text, digest, storable
+from recframework.models import Attribute, Extractor, Facet, Item, Placement, Rule, Strategy
 
 FORMAT = 1
 LARGEST_FILE = 20_000_000  # bytes
@@ -43,34 +43,51 @@ def dump() -> str:
         section: list(map(_dumped, model.objects.order_by("pk")))
         for section, model in SECTIONS.items()
     }
+    # Named too, so that loading the file undoes a weight that is set later.
+    plain = Attribute.objects.exclude(name__in=Facet.objects.values("name")).order_by("name")
+    names = plain.values_list("name", flat=True).distinct()
+    found["attributes"] += ({"name": name, "weight": 1} for name in names)
     return json.dumps({"format": FORMAT} | found, indent=2, ensure_ascii=False) + "\n"
 
 
 def load(file: IO[bytes], *, dry_run: bool = False) -> list[Change]:
     """Add what the file names, or replace it; all or nothing. Whatever it omits is left alone."""
-    entries = _read(file)
-    with db.atomic():
-        stored = []
-        for section, entry in entries:
-            with _blaming(section, entry):
-                model = SECTIONS[section]
-                obj = model.objects.filter(name=entry["name"]).first() or model()
-                stored.append((obj, _dumped(obj) if obj.pk else None))
-                _store(obj, {name: v for name, v in entry.items() if name != ROWS.get(model)})
-                if ROWS.get(model) in entry:
-                    getattr(obj, ROWS[model]).all().delete()
-        # Once every strategy exists, and no old part can be mistaken for a cycle.
-        for (section, entry), (obj, _before) in zip(entries, stored, strict=True):
-            with _blaming(section, entry):
-                for row in entry.get(ROWS.get(type(obj), ""), []):
-                    rows = getattr(obj, ROWS[type(obj)])
-                    _store(rows.model(**{rows.field.name: obj}), row)
-        for (section, entry), (obj, _before) in zip(entries, stored, strict=True):
-            with _blaming(section, entry):
-                _check_plugins(obj)
-        changes = [Change(obj, text) for obj, before in stored if (text := _changed(obj, before))]
-        transaction.set_rollback(dry_run, db.alias())
+    entries = [each for each in _read(file) if not _says_nothing(*each)]
+    try:
+        with db.atomic():
+            with checked():
+                stored = _store_all(entries)
+            changes = [Change(obj, text) for obj, old in stored if (text := _changed(obj, old))]
+            transaction.set_rollback(dry_run, db.alias())
+    except Invalid as error:
+        raise Refused(str(error)) from None
     return changes
+
+
+def _store_all(entries: list[tuple[str, dict[str, Any]]]) -> list[tuple[Any, Any]]:
+    """Each object, with what it was before."""
+    stored = []
+    for section, entry in entries:
+        with _blaming(section, entry):
+            model = SECTIONS[section]
+            obj = model.objects.filter(name=entry["name"]).first() or model()
+            stored.append((obj, _dumped(obj) if obj.pk else None))
+            _store(obj, {name: v for name, v in entry.items() if name != ROWS.get(model)})
+            if ROWS.get(model) in entry:
+                getattr(obj, ROWS[model]).all().delete()
+    # Once every strategy exists, and no old part can be mistaken for a cycle.
+    for (section, entry), (obj, _before) in zip(entries, stored, strict=True):
+        with _blaming(section, entry):
+            for row in entry.get(ROWS.get(type(obj), ""), []):
+                rows = getattr(obj, ROWS[type(obj)])
+                _store(rows.model(**{rows.field.name: obj}), row)
+    return stored
+
+
+def _says_nothing(section: str, entry: dict[str, Any]) -> bool:
+    """An attribute weighs 1 without a row."""
+    is_plain = SECTIONS[section] is Facet and entry == {"name": entry["name"], "weight": 1}
+    return is_plain and not Facet.objects.filter(name=storable(entry["name"])).exists()
 
 
 def _read(file: IO[bytes]) -> list[tuple[str, dict[str, Any]]]:
@@ -102,7 +119,7 @@ def _blaming(section: str, entry: dict[str, Any]) -> Iterator[None]:
         yield
     except ValidationError as error:
         faults = (f"{field}: {' '.join(texts)}" for field, texts in error.message_dict.items())
-        raise Refused(f"{where}: {' '.join(faults)}") from None
+        raise Refused(f"{where}: {' '.join(faults).removeprefix('__all__: ')}") from None
     except (ValueError, TypeError, AttributeError, DataError) as error:  # wrong shapes too
         raise Refused(f"{where}: {error}") from None
 
@@ -163,28 +180,6 @@ def _named(model: Any, name: Any) -> Any:
         return item
     text = _("this site has no product “%(title)s” with the key “%(key)s”.")
     raise ValueError(text % {"title": name.get("title", ""), "key": name.get("key")})
-
-
-def _check_plugins(obj: Any) -> None:
-    """A plugin may be missing on this site only if nothing would use it."""
-    from recframework.engine import plugins
-    from recframework.engine.plan import targets_of
-
-    if isinstance(obj, Placement):
-        if unknown := set(obj.catalogs) - registry.catalogs.keys():
-            names = {"label": min(unknown), "known": ", ".join(registry.catalogs)}
-            raise ValueError(_("no Catalog is named “%(label)s”. Known: %(known)s.") % names)
-        for spec in (spec for target in targets_of(obj) for spec in target.spec.walk()):
-            if spec.plugin not in plugins.recommenders():
-                raise ValueError(plugins.why_missing(spec.plugin, "recommender"))
-    elif isinstance(obj, Strategy | Extractor):
-        known = plugins.recommenders() if isinstance(obj, Strategy) else plugins.extractors()
-        if not isinstance(obj.params, dict):
-            raise ValueError(_("params must map names to values."))
-        if obj.plugin in known:
-            known[obj.plugin].Params(**obj.params)
-        elif getattr(obj, "enabled", False):
-            raise ValueError(plugins.why_missing(obj.plugin, "extractor"))
 
 
 def _changed(obj: Any, before: dict[str, Any] | None) -> str:
