@@ -40,7 +40,7 @@ class Events:
     def __getitem__(self, which: Any) -> "Events":
         """The events that a mask, a slice or an array of positions picks."""
         if isinstance(which, np.ndarray) and which.dtype == bool:
-            which = slice(None) if which.all() else np.flatnonzero(which)
+            which = np.flatnonzero(which)  # once, and not for each array
         arrays = self.person, self.item, self.kind, self.weight, self.value, self.age, self.basket
         return Events(*(array[which] for array in arrays), self.kinds)  # type: ignore[call-arg]
 
@@ -164,7 +164,7 @@ class History:
 
     def firsts(self) -> "History":
         """Only each row's first event with each item."""
-        return self._firsts
+        return self.where(self._is_first)
 
     def weighed(self, factors: np.ndarray | float) -> "History":
         """Multiply each event's weight; for an item, the factor of its latest event holds."""
@@ -177,11 +177,11 @@ class History:
         return Matrix((values.astype("f", copy=False), items.copy(), starts.copy()), self.shape)
 
     @cached_property
-    def _firsts(self) -> "History":
+    def _is_first(self) -> np.ndarray:
         (cell, _, items), places = self._cells, np.arange(len(self.events))
         first = np.empty(len(items), np.intp)
         first[cell[::-1]] = places[::-1]
-        return self.where(first[cell] == places)
+        return first[cell] == places
 
     @cached_property
     def _strengths(self) -> np.ndarray:

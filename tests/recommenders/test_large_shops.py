@@ -64,7 +64,7 @@ def test_a_blend_learned_from_a_sample_of_people_serves_them_all(monkeypatch):
     planted()
     only("others-also-bought")
     build()
-    assert Learning.objects.get().blend
+    assert Learning.objects.get(strategy__name="also-bought").blend
     assert {key[:3] for key in keys("others-also-bought", item="tea-01", n=6)} == {"tea"}
 
 

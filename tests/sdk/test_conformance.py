@@ -30,7 +30,7 @@ FAULTS = [
     (broken.UnknownIds, "valid_scores", "unknown"),
     (broken.KeepsStateOnSelf, "valid_scores", "not on `self`"),
     (broken.ChangesTheData, "input_unchanged", "data.items.numbers.price"),
-    (broken.ChangesTheHistory, "input_unchanged", "history.liked"),
+    (broken.ChangesTheHistory, "input_unchanged", "ask.0.history"),
     (broken.Unsteady, "same_answer_twice", "Seed"),
     (broken.NeedsEvents, "small_shops", "no items"),
     (broken.ScalesByTheBlock, "any_batch", "one question alone"),

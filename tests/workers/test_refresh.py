@@ -176,7 +176,7 @@ def test_a_log_that_is_read_again_in_part_is_the_log_read_whole(seed, monkeypatc
     monkeypatch.setattr(event_log, "SPAN", 8)
     rng, user, events = random.Random(seed), User.objects.first(), Interaction.reports
     recs.track(user, kind="search", query="secret words")
-    EventLog.read().save(10**6)
+    EventLog.read().without_searches().save(10**6)
     assert not [data for data in Blob.objects.values_list("data") if b"secret" in bytes(data[0])]
     pks = list(events.filter(query="").values_list("pk", flat=True))
     events.filter(pk__in=rng.sample(pks, 3)).delete()
@@ -191,7 +191,7 @@ def test_a_log_that_is_read_again_in_part_is_the_log_read_whole(seed, monkeypatc
             columns[name] = np.unique(columns[name], return_inverse=True)[1]
         return {name: column[order] for name, column in columns.items()}
 
-    np.testing.assert_equal(plain(EventLog.read(EventLog.load(10**6))), plain(EventLog.read()))
+    np.testing.assert_equal(plain(EventLog.load(10**6).brought_up_to_date()), plain(EventLog.read()))
 
 
 def test_a_retraction_is_not_hidden_by_what_the_same_people_do_next(shop, commit):
@@ -225,8 +225,10 @@ def test_refreshes_wait_for_the_newest_build_to_be_on_show_and_then_catch_up(sho
     publishing.resume()
     assert tick() == []
     publishing.resume(publish_newest=True)
-    assert tick() == ["partial"]
     assert titles("similar-items", "tall red kettle")[0] == "red kettle"
+    with commit():
+        shop.product("small red kettle")
+    assert tick() == ["partial"]
 
 
 def test_a_new_storefront_gets_lists(register, shop):
