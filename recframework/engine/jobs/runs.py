@@ -32,6 +32,7 @@ STAGES = {
 }
 LEASE = 90.0  # seconds without a heartbeat, after which a run counts as abandoned
 ATTEMPTS = 3  # at a task whose process dies or whose database fails
+LONG_TASK = 2  # seconds
 POLL_SECONDS = 0.05  # between looks at a run whose remaining tasks others have
 # The arguments of the task that lists a stage's tasks and then makes way for them.
 PLANNING = {"planning": True}
@@ -164,6 +165,8 @@ def _work(task: Task) -> list[int]:
     finally:
         _attempt.reset(holding)
     task.seconds = time.perf_counter() - started
+    if task.seconds > LONG_TASK:
+        resource_limits.give_back_memory()
     ready = _end(task, **outcome)
     if not ready and not _if_open(run).exists():
         _tidy()

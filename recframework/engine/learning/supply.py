@@ -13,7 +13,7 @@ from recframework.engine.scoring.recipes import Recipe
 from recframework.sdk import Examples
 
 FEWEST_QUESTIONS = 150  # with fewer, weights set by hand are safer
-PILOT = 1100
+PILOT = 2000
 EXAMPLES = 4000  # in all; half as many where there are fewer signals to weigh
 ASKED_FOR_EACH = 3  # questions at most, since many have no right answer among their candidates
 AUDIENCE_ITEMS = 200  # for each cut
@@ -32,13 +32,16 @@ class Supply:
     ) -> None:
         self.cut, self.recipe, self.situation, self.names = cut, recipe, situation, names
         self.blends, self.questions = dict(recipe.blends), 0
+        self.most = EXAMPLES // (2 if situation in recipe.goal.traits.mixed else 1)
         self._try(names)
         self._batches, self.pilot = self._replay(), list[Batch]()
         while self.questions < PILOT and (batch := next(self._batches, None)):
             self.pilot.append(batch)
 
     def rest(self, promising: set[str]) -> Examples:
-        """All the examples, with only these signals."""
+        """All the examples. If there are more than the pilot's, with only these signals."""
+        if self.questions < PILOT or self.most - self.questions < FEWEST_QUESTIONS:
+            return Batch.joined(self.pilot).examples
         self._try({name: signal for name, signal in self.names.items() if name in promising})
         kept = self.blends[self.situation].signals
         batches = (batch.only(kept) for some in (self.pilot, self._batches) for batch in some)
@@ -53,9 +56,8 @@ class Supply:
     def _replay(self) -> Iterator[Batch]:
         """While there is room for examples, earlier cuts add theirs."""
         situation, target, goal = self.situation, self.recipe.target, self.recipe.goal
-        most = EXAMPLES // (2 if situation in goal.traits.mixed else 1)
         for step in range(goal.traits.cuts):
-            (holdout, recipe), room = self.cut(step), most - self.questions
+            (holdout, recipe), room = self.cut(step), self.most - self.questions
             if not len(holdout.past.data.events):
                 return
             limit = ASKED_FOR_EACH * room if goal.is_served else AUDIENCE_ITEMS
@@ -69,6 +71,6 @@ class Supply:
                 self.questions += len(batch)
                 yield batch
             # Another cut means fitting everything again.
-            is_full = len(asked) >= limit or most - self.questions < FEWEST_QUESTIONS
+            is_full = len(asked) >= limit or self.most - self.questions < FEWEST_QUESTIONS
             if goal.is_served and is_full:
                 return

@@ -20,6 +20,7 @@ from recframework.engine.scoring.two_shoppers import SharedPairs
 from recframework.sdk import Ask, Dataset, History, Items, Recommender, Scores, State
 from recframework.sdk.answers import checked, checked_reasons
 from recframework.sdk.claims import CLAIMS, truest
+from recframework.sdk.matrices import row_numbers
 
 DENSE_FROM = 0.2  # a sparse answer that is fuller than this is quicker to handle dense
 OWN_ITEM = gettext_noop("You showed interest in this")
@@ -111,9 +112,8 @@ class Leaf:
                 scores = checked(self.plugin.score(self.data, self._state(self), ask), ask)
         if len(ask.candidates) and (pairs := self._pairs(ask.goal)):
             if pairs not in block.memo:
-                block.memo[pairs] = pairs.reached(ask.history.touched)[:, ask.candidates]
-            scores = block.memo[pairs] * scores
-            scores = scores.tocsr() if sp.issparse(scores) else scores
+                block.memo[pairs] = pairs.reached(ask.history.touched)
+            scores = _only(scores, block.memo[pairs], ask.candidates)
         if scores.shape[1] < shape[1]:  # no opinion on what was added since the fit
             scores = sp.csr_array(
                 scores
@@ -189,6 +189,16 @@ class Leaf:
         if (pairs := self._pairs(goal)) and (named := anchors >= 0).any():
             unshared[named] = ~pairs.holds(anchors[named], items[named])
         return unshared
+
+
+def _only(scores: Scores, allowed: np.ndarray, candidates: np.ndarray) -> Scores:
+    """`allowed` is questions by all items."""
+    if isinstance(scores, np.ndarray):
+        return scores * (allowed if allowed.shape[1] == len(candidates) else allowed[:, candidates])
+    kept = scores.copy()
+    kept.data *= allowed[row_numbers(kept), candidates[kept.indices]]
+    kept.eliminate_zeros()
+    return kept
 
 
 def _secrets(items: Items) -> Secrets:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from recframework.sdk import Dataset, Matrix, Scores
-from recframework.sdk.matrices import at_least, cells
-from recframework.sdk.products import multiplied
+from recframework.sdk import Dataset, Matrix
+from recframework.sdk.matrices import cells, row_numbers
 
 BITS_UP_TO = 20_000  # items, for which all pairs fit in 50 MB; that is ten times as quick
 
@@ -24,13 +23,15 @@ class SharedPairs:
     def of(cls, data: Dataset, kinds: tuple[str, ...]) -> "SharedPairs":
         return data.remember(("shared pairs", kinds), lambda: cls(data, kinds))
 
-    def reached(self, histories: Matrix) -> Scores:
+    def reached(self, histories: Matrix) -> np.ndarray:
         """Histories by items: true for those that are paired with an item of the history."""
         if self.bits is None:
-            items = np.unique(histories.indices)
-            return at_least(
-                multiplied(histories[:, items], self.data.shared(items, *self.kinds)), 1
-            )
+            items, places = np.unique(histories.indices, return_inverse=True)
+            pairs, found = self.data.shared(items, *self.kinds), np.zeros(histories.shape, bool)
+            partners = np.split(pairs.indices, pairs.indptr[1:-1])
+            for row, place in zip(row_numbers(histories).tolist(), places.tolist(), strict=True):
+                found[row].put(partners[place], True)
+            return found
         own = np.split(histories.indices, histories.indptr[1:-1])
         bits = np.array([np.bitwise_or.reduce(self.bits[items]) for items in own], np.uint8)
         return np.unpackbits(bits, axis=1, count=self.size).view(bool)
