@@ -207,7 +207,7 @@ def _source_option(source: Source, name: str, lookup: str) -> Errors:
         return
     model = fields[-1].related_model
     if name == "item" and model:
-        if not (registry.catalog_of(model) or registry.catalog_of_variant(model)):
+        if not (registry.catalogs_over(model) or registry.catalog_of_variant(model)):
             hint = "Register a Catalog for it, or name it in its parent's `variants`."
             yield _error(22, f"item is a {model._meta.label}, which has no Catalog.", hint, source)
     elif name == "item" and not any(catalog.key for catalog in registry.catalogs.values()):

@@ -148,7 +148,7 @@ class EvaluationAdmin(RunsAdmin):
                 is_due = not _is_applied(run, winner, placement, strategy)
                 for changed in apply(placement, strategy, winner.changes) if is_due else ():
                     self.record(request, changed, text)
-                run.options["applied"] = placement.strategy_id
+                run.options["applied"] = _settings_of(placement.strategy)
                 run.save(update_fields=["options"])
         except Invalid as error:
             messages.error(request, str(error))
@@ -218,7 +218,13 @@ def _is_applied(run: Run, winner: Winner, placement: Placement, strategy: Strate
 
     if placement.strategy == strategy:
         return not pending(strategy, winner.changes)
-    return placement.strategy_id == run.options.get("applied")  # a copy of it
+    return _settings_of(placement.strategy) == run.options.get("applied")  # a copy of it
+
+
+def _settings_of(strategy: Strategy) -> list[Any]:
+    from recframework.engine.plan import Spec
+
+    return [[each.id, each.params, each.weight] for each in Spec.of(strategy).walk()]
 
 
 def _label(row: Outcome) -> str:

@@ -95,13 +95,13 @@ class OverviewAdmin(Page):
 
     def _idle_rules(self, request: HttpRequest) -> list[Notice]:
         idle = idle_rules()
-        text = _("The rule “%(rule)s” does nothing. %(why)s")
+        text = _("The rule “%(rule)s” %(verdict)s. %(why)s")
         return [
             Notice(
-                text % {"rule": rule, "why": why},
+                text % {"rule": rule, **found._asdict()},
                 self.tool(request, Rule, _("See it"), self.url("rule_change", rule.pk)),
             )
-            for rule, why in list(idle.items())[:PROBLEMS]
+            for rule, found in list(idle.items())[:PROBLEMS]
         ]
 
     def _placements(self, request: HttpRequest) -> Table:

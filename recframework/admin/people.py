@@ -176,7 +176,7 @@ class KindFilter(admin.SimpleListFilter):
 
 
 class InteractionAdmin(Records):
-    list_display = ["at", "who", "kind", what, "value", "amount", "origin"]
+    list_display = ["at", "who", "kind", what, "basket", "value", "amount", "origin"]
     list_display_links = None
     list_filter = [KindFilter, "at"]
     list_select_related = ()
@@ -194,6 +194,8 @@ class InteractionAdmin(Records):
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         if not (term := storable(search_term).strip()):
             return queryset, False
+        if queryset.filter(basket=term).exists():  # a number is a part of too many other keys
+            return queryset.filter(Q(basket=term) | Q(item__key=term) | Q(visitor__key=term)), False
         people, items = (
             list(found.values_list("pk", flat=True)[:FOUND])
             for found in (
@@ -201,7 +203,7 @@ class InteractionAdmin(Records):
                 search_items(Item.objects.all(), term),
             )
         )
-        return queryset.filter(Q(visitor__in=people) | Q(item__in=items) | Q(basket=term)), False
+        return queryset.filter(Q(visitor__in=people) | Q(item__in=items)), False
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         changelist = super().get_changelist_instance(request)

@@ -91,7 +91,10 @@ class PlacementAdmin(CheckedAdmin):
         warning = _(
             "Pages that still ask for it will show nothing there, and the Overview will say so."
         )
-        return [*listed, warning], *rest
+        names = {obj.name for obj in objs}
+        text = _("“%s” will no longer come after it.")
+        below = [text % p for p in Placement.objects.exclude(name__in=names) if names & {*p.after}]
+        return [*listed, warning, *below], *rest
 
     @admin.display(description=gettext_lazy("fallbacks"))
     def then(self, obj: Placement) -> str:

@@ -1,7 +1,7 @@
 """Rules: pins, blocks, boosts and filters."""
 
 from datetime import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.contrib import admin, messages
@@ -9,6 +9,7 @@ from django.contrib.admin.widgets import AdminSplitDateTime
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -21,6 +22,9 @@ from recframework.core.goals import Goal
 from recframework.core.words import readable
 from recframework.models import Placement, Rule
 from recframework.serving.attributes import mismatch
+
+if TYPE_CHECKING:
+    from recframework.admin.idle import Idle
 
 Action = Rule.Action
 
@@ -76,20 +80,20 @@ def summary(rule: Rule) -> str:
     }
 
 
-def idle_rules(*args: Any) -> dict[Rule, str]:
+def idle_rules(*args: Any) -> "dict[Rule, Idle]":
     from recframework.admin import idle  # ranking needs NumPy, which start-up does without
 
     return idle.idle_rules(*args)
 
 
-def standing(rule: Rule, idle: dict[Rule, str]) -> str:
+def standing(rule: Rule, idle: "dict[Rule, Idle]") -> str:
     now = timezone.now()
     if rule.ends_at and rule.ends_at <= now:
         return badge(_("Ended"), "info")
     if rule.starts_at and now < rule.starts_at:
         return badge(_("Not started"), "info")
     if rule in idle:
-        return format_html("{} {}", badge(_("Does nothing"), "warning"), idle[rule])
+        return format_html("{} {}", badge(capfirst(idle[rule].verdict), "warning"), idle[rule].why)
     return badge(_("In force"), "success")
 
 
@@ -111,7 +115,7 @@ class RuleForm(forms.ModelForm):
         help_text=gettext_lazy("With no time, as the day begins."),
     )
     ends_at = DayAndTime(
-        time(23, 59, 59),
+        Rule.END_OF_DAY,
         label=gettext_lazy("Ends"),
         help_text=gettext_lazy("With no time, as the day ends."),
     )
@@ -187,14 +191,16 @@ class RuleAdmin(Admin):
         return [Tool(_("Preview"), self.url("preview_changelist", **given))]
 
     def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
-        return [
-            Notice(_("It does nothing. %s") % why) for why in idle_rules([obj] * bool(obj)).values()
-        ]
+        return list(map(Notice, _warnings(obj))) if obj else []
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
-        for why in idle_rules([obj]).values():
-            messages.warning(request, _("It does nothing. %s") % why)
+        for text in _warnings(obj):
+            messages.warning(request, text)
+
+
+def _warnings(rule: Rule) -> list[str]:
+    return [_("It %(verdict)s. %(why)s") % idle._asdict() for idle in idle_rules([rule]).values()]
 
 
 def _phrase(attribute: str, value: str) -> str:

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import IO, Any, NamedTuple
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import DataError, models, transaction
 from django.utils import timezone
+from django.utils.dateparse import parse_date
 from django.utils.translation import gettext as _
 
 from recframework import db
@@ -153,6 +155,8 @@ def _store(obj: Any, entry: dict[str, Any]) -> None:
             raise ValueError(_("there is no setting named “%s”.") % name)
         if value is not None and field.is_relation:
             value = _named(field.related_model, value)
+        elif name == "ends_at" and isinstance(value, str) and (day := parse_date(value)):
+            value = datetime.combine(day, Rule.END_OF_DAY)
         elif value is None and not field.null:
             raise ValueError(_("“%s” cannot be empty.") % name)
         setattr(obj, name, clean_text(value) if isinstance(value, str) else value)

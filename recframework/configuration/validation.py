@@ -13,10 +13,13 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from recframework import db, sdk
+from recframework.core.conditions import condition
+from recframework.core.goals import Goal
 from recframework.engine import plugins
 from recframework.engine.plan import misfit, targets_of
 from recframework.hosts import registry
-from recframework.models import Attribute, Extractor, Placement, Strategy
+from recframework.models import Attribute, Extractor, Placement, Rule, Strategy
+from recframework.serving.attributes import mismatch
 
 PARAMETER = "param_"  # begins the name of a fault's field, if that is a plugin's parameter
 
@@ -59,11 +62,17 @@ def faults() -> Iterator[Fault]:
         if is_hybrid and not any(p.weight > 0 and not p.refines for p in strategy.parts.all()):
             text = _("A hybrid needs a part that has a weight above 0 and does not only reorder.")
             yield Fault(strategy, "", text)
+        elif not is_hybrid and strategy.plugin in plugins.recommenders() and strategy.parts.all():
+            yield Fault(strategy, "", _("Only a hybrid has parts."))
     found = Placement.objects.select_related("strategy").prefetch_related("fallbacks__strategy")
     placements = {placement.name: placement for placement in found}
     for placement in placements.values():
         yield from _of_placement(placement)
     yield from _of_order(placements)
+    for rule in Rule.objects.all():
+        for name, value in ((rule.attribute, rule.value), (rule.page_attribute, rule.page_value)):
+            if condition(value).is_inequality and (why := mismatch(name, value)):
+                yield Fault(rule, "", why)
 
 
 def _of_plugin(row: Strategy | Extractor, installed: dict[str, Any]) -> Iterator[Fault]:
@@ -79,11 +88,14 @@ def _of_plugin(row: Strategy | Extractor, installed: dict[str, Any]) -> Iterator
 
 
 def _unknown_number(name: str) -> str:
+    is_unknown = _is_unknown(name, number__isnull=False)
+    return _("No product has a number for “%s”.") % name if is_unknown else ""
+
+
+def _is_unknown(name: str, **conditions: Any) -> bool:
     """Before the first sync nothing is known, so any name passes."""
-    numbers = Attribute.objects.exclude(number=None).order_by("name")
-    if not Attribute.objects.exists() or numbers.filter(name__iexact=name).exists():
-        return ""
-    return _("No product has a number for “%s”.") % name
+    values = Attribute.objects.all()
+    return values.exists() and not values.filter(name__iexact=name, **conditions).exists()
 
 
 def _of_placement(placement: Placement) -> Iterator[Fault]:
@@ -94,17 +106,20 @@ def _of_placement(placement: Placement) -> Iterator[Fault]:
             yield Fault(placement, "", why)
     for label in sorted(set(placement.catalogs) - registry.catalogs.keys()):
         yield Fault(placement, "catalogs", _("No Catalog is named “%s”.") % label)
+    if (name := placement.cap_attribute) and _is_unknown(name):
+        yield Fault(placement, "cap_attribute", _("No product has the attribute “%s”.") % name)
     used = {spec.plugin for target in targets_of(placement) for spec in target.spec.walk()}
     for name in sorted(used - plugins.recommenders().keys()):
         yield Fault(placement, "strategy", plugins.why_missing(name, "recommender"))
 
 
 def _of_order(placements: dict[str, Placement]) -> Iterator[Fault]:
+    on_pages = {name for name, each in placements.items() if Goal(each.goal).is_served}
     for placement in placements.values():
-        for name in (name for name in placement.after if name not in placements):
-            yield Fault(placement, "after", _("No placement is named “%s”.") % name)
+        for name in (name for name in placement.after if name not in on_pages):
+            yield Fault(placement, "after", _("No placement on a page is named “%s”.") % name)
     try:
         TopologicalSorter({name: each.after for name, each in placements.items()}).prepare()
     except CycleError as error:
         text = _("It would come after itself: %s.") % ", ".join(error.args[1])
-        yield from (Fault(placements[name], "after", text) for name in error.args[1][1:])
+        yield Fault(placements[error.args[1][0]], "after", text)

@@ -7,13 +7,14 @@ from dataclasses import replace
 from recframework.core.keys import clean_text, digest
 from recframework.files.attributes import Column, Tally, usual
 from recframework.files.errors import Refused, quote
-from recframework.files.layout import DESCRIBING, FLAGS, Cells, Layout
+from recframework.files.layout import DESCRIBING, FLAGS, STATE_FLAGS, Cells, Layout
 from recframework.files.on_show import is_on_show
 from recframework.files.tables import plain
 from recframework.ingest.items import ItemRecord, Value
 from recframework.models import Attribute, Facet, Item
 
 _NEXT_ADDRESS = re.compile(r"\s*[|,;]\s*(?=https?://)|\s*\|\s*|, ")
+_LINE_BREAK = re.compile(r"(?<!\\)\\n")  # as WooCommerce writes one
 
 
 class Catalogue:
@@ -24,6 +25,7 @@ class Catalogue:
         self.key = layout.key()
         self.texts = {name: layout.fields[name] for name in DESCRIBING if name in layout.fields}
         self.flags = {index: layout.numbers(index) for index in layout.fields.get("available", ())}
+        self.states = list(filter(layout.is_state, self.flags))
         types = {self._attribute(name): given for name, given in layout.options.types.items()}
         self.columns = [Column(layout, n, i, types.get(n)) for n, i in layout.attributes.items()]
         self.private = {self._attribute(name) for name in layout.options.private}
@@ -77,6 +79,8 @@ class Catalogue:
             if overwrite or not getattr(stored, name):
                 own = (_tally([parent[i]], [1]) for i in indexes if parent)
                 cells = next(filter(None, [*own, *map(tallies.get, indexes)]), {})
+                if name == "description":
+                    cells = {_LINE_BREAK.sub(" ", cell): count for cell, count in cells.items()}
                 setattr(record, name, _address(cells) if name in ("url", "image") else usual(cells))
         for column in self.columns:
             others = [value for value in record.attributes if value.name != column.name]
@@ -84,7 +88,8 @@ class Catalogue:
                 record.attributes = others + column.values(tallies[column.index])
         if self.flags:  # one variant in stock is enough, but every column must agree
             said = ({self._flag(i, cell) for cell in tallies[i]} - {None} for i in self.flags)
-            record.available = all(flags != {False} for flags in said)
+            hidden = any(self._flag(i, parent[i]) is False for i in self.states if parent)
+            record.available = not hidden and all(flags != {False} for flags in said)
         if overwrite:
             record.retired = False
         return record
@@ -109,6 +114,10 @@ class Catalogue:
             raise self.layout.fault(index, error) from None
 
     def _flag(self, index: int, cell: str) -> bool | None:
+        if cell and self.layout.is_state(index):
+            if cell.casefold() in STATE_FLAGS:
+                return STATE_FLAGS[cell.casefold()]
+            raise ValueError(f"{quote(cell)} does not say whether the item is available")
         if cell.casefold() in FLAGS:
             return FLAGS[cell.casefold()]
         try:

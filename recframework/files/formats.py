@@ -168,10 +168,13 @@ def _sheet(path: Path, name: str) -> Iterator[Row]:
         raise Refused(f"The sheet {name!r} is damaged: {error}.") from None
 
 
+_CONTROL = re.compile("_x(00[01][0-9A-F])_")  # how a workbook writes a carriage return
+
+
 def _shown(cell: Any) -> str:
     value = cell.value
     if type(value) not in (int, float):
-        return "" if value is None else str(value)
+        return "" if value is None else _CONTROL.sub(lambda c: chr(int(c[1], 16)), str(value))
     if value % 1:
         return Number(f"{value:.15g}")  # all the digits that a spreadsheet keeps
     zeros = cell.number_format or ""  # 7 in the format 000 is the key 007

@@ -1,6 +1,6 @@
 """A file's rows as events."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from django.core.exceptions import FieldDoesNotExist
@@ -12,6 +12,7 @@ from recframework.conf import kind_weights, setting
 from recframework.files.errors import Refused, quote
 from recframework.files.layout import Cells, Layout
 from recframework.files.options import Options
+from recframework.files.spellings import looks_rewritten
 from recframework.files.spool import Line
 from recframework.files.tables import plain
 from recframework.hosts import identity, registry
@@ -19,7 +20,7 @@ from recframework.hosts.identity import Person
 from recframework.hosts.people import People, Users
 from recframework.ingest import erasures
 from recframework.ingest.events import visitor_ids
-from recframework.models import Visitor
+from recframework.models import Interaction, Visitor
 
 # How databases and statistics programs write an empty cell. It must not make all guests one person.
 NOBODY = {"NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "(not set)"}
@@ -27,7 +28,7 @@ _TIE = f"UPDATE {Visitor._meta.db_table} SET handle = %s WHERE id = %s"
 
 
 class History:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, people: "UserKeys") -> None:
         fields, options = layout.fields, layout.options
         if not fields.keys() & {"user", "session", "basket"}:
             raise Refused(
@@ -56,21 +57,29 @@ class History:
         self.amount = layout.reader("amount", layout.numbers, None)
         self.quantity = layout.reader("quantity", layout.numbers, None)
         self.exact = layout.table.exact
+        self.person = layout.spellings("user", people.known)
+        baskets = Interaction.objects.order_by().values_list("basket", flat=True).distinct()
+        self.order = layout.spellings("basket", baskets.iterator)
 
     def read(self, cells: Cells) -> Line | None:
-        """The row's event, or None for a sale that was undone."""
+        """The row's event, or None if it undoes something, but names no sale to take back."""
         quantity, amount = self.quantity(cells), self.amount(cells)
+        size = abs(quantity or amount or 1)
         is_negative = (quantity is not None and quantity <= 0) or (
             (amount or 0) < 0 and not self.exact
         )
-        if is_negative and (self.kind(cells) or self.kinds[self.default]) != "return":
-            return None
         item, query = self.item(cells), self.query(cells)
         user, session, basket = self.user(cells), self.session(cells), self.basket(cells)
         user = "" if user in self.guests else user
         session = "" if session in self.nobody else session
         basket = "" if basket in self.nobody else basket
         kind = self.kind(cells) or (self.kinds[self.default] if item or not query else "search")
+        if is_negative and kind != "return":
+            if quantity == 0 or kind != "purchase" or not (item and (user or session or basket)):
+                return None
+            size = -size
+        if looks_rewritten(basket) and not self.exact:  # else we need not read the stored ones
+            basket = self.order(basket)
         value = self.value(cells)
         if not (query if kind == "search" else item):
             raise ValueError("a search needs a query" if kind == "search" else "the item is empty")
@@ -80,7 +89,8 @@ class History:
             raise ValueError("a rating needs a value")
         if kind == "rating" and not 0 <= (value or 0) <= self.top:
             raise ValueError(f"the rating {value:g} is not from 0 to {self.top} (TOP_RATING)")
-        return Line(user, session, item, kind, self.at(cells), value, amount, query, basket)
+        user, at = self.person(user), self.at(cells)
+        return Line(user, session, item, kind, at, value, amount, query, basket, size)
 
     def _kind(self, cell: str) -> str:
         if kind := self.kinds.get(cell) or self.kinds.get(cell.casefold()):
@@ -119,6 +129,11 @@ class UserKeys:
                 key, person = self._compared(str(value)), identity.of_row(table, pk, *login)
                 is_shared = self.accounts.get(key, person) != person
                 self.accounts[key] = None if is_shared else person
+
+    def known(self) -> Iterable[str]:
+        if self.accounts is not None:
+            return () if self.by_email else self.accounts
+        return Visitor.objects.filter(kind=identity.IMPORTED).values_list("key", flat=True)
 
     def note(self, line: Line) -> None:
         if line.user and line.session:

@@ -3,21 +3,22 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
-from itertools import count
+from itertools import chain, count, filterfalse
 from pathlib import Path
 
 from recframework import db
 from recframework.core.keys import MAX_KEY_LENGTH, digest, storable
 from recframework.db import bulk
 from recframework.db.bulk import Counts
+from recframework.files import orders
 from recframework.files.catalogue import Catalogue, stored_records
 from recframework.files.errors import Refused
 from recframework.files.exact import ExactCatalogue
 from recframework.files.history import History, UserKeys
 from recframework.files.layout import EVENT_FIELDS, ITEM_FIELDS, REJECTS, Cells, Layout
 from recframework.files.options import Options
-from recframework.files.spool import Spool
+from recframework.files.returns import Returns
+from recframework.files.spool import Line, Spool
 from recframework.files.writers import csv_lines, replacing
 from recframework.hosts import registry
 from recframework.ingest.events import Event, EventWriter
@@ -56,13 +57,13 @@ class Importer:
             if what == "items" and getattr(options, name):
                 raise Refused(f"--{name} applies to interactions only.")
         self.layout = Layout(path, ITEM_FIELDS if what == "items" else EVENT_FIELDS, options)
-        self.history = History(self.layout) if what == "interactions" else None
         self.people = UserKeys(options)
+        self.history = History(self.layout, self.people) if what == "interactions" else None
         exact = self.layout.table.exact and not self.history
         self.catalogue = ExactCatalogue(self.layout) if exact else Catalogue(self.layout)
         self.report = Report()
         self._unchanged = 0
-        self._spool = Spool(self.people.of)
+        self._spool, self._returns = Spool(self.people.of), Returns()
 
     def check(self) -> None:
         self.layout.table.on_progress = lambda line: self.progress(f"Checking line {line:,}")
@@ -74,6 +75,7 @@ class Importer:
             for _ in rejects:
                 pass
         self.catalogue.settle()
+        self._settle_returns()
 
     def load(self) -> None:
         if self.options.dry_run:
@@ -90,13 +92,15 @@ class Importer:
             self._write(load)
 
     def _check_rows(self) -> Iterator[list[object]]:
-        report = self.report
+        report, fields = self.report, self.layout.fields
+        columns = [*self.layout.filtered, *fields.get("user", ()), *fields.get("timestamp", ())]
+        complete = orders.completing(self.layout, columns)
         for line, cells, fault in self.layout.table.rows():
             report.rows += 1
             try:
                 if fault:
                     raise ValueError(fault)
-                self._take(cells)
+                self._take(cells := complete(cells))
             except Refused as error:
                 raise Refused(f"Line {line:,}: {error}") from None
             except ValueError as error:
@@ -116,12 +120,30 @@ class Importer:
             self.report.left_out["returns or cancellations"] += 1
         elif line.user and not self.people.find(line.user):
             self.report.left_out["of people with no account"] += 1
+        elif line.size < 0:
+            self._returns.add(line)
         else:
             if line.item:
                 self.catalogue.add(cells)
-            self.report.kinds[line.kind] += 1
-            self.people.note(line)
-            self._spool.add(line)
+            self._keep(line)
+
+    def _keep(self, line: Line) -> None:
+        self.report.kinds[line.kind] += 1
+        self.people.note(line)
+        self._spool.add(line)
+
+    def _settle_returns(self) -> None:
+        report = self.report
+        retracted = self._returns.weigh(chain.from_iterable(self._spool.batches()))
+        report.kinds["purchase"] -= retracted
+        report.left_out["sales that were returned"] += retracted
+        report.left_out["returns or cancellations"] += self._returns.rows
+        keys = {line.item for line in self._returns.verdicts()}
+        known = keys and {*self.catalogue.keys(), *ids_by_key(keys)}
+        for line in self._returns.verdicts():
+            if line.item in known:
+                report.left_out["returns or cancellations"] -= 1
+                self._keep(line)
 
     def _write(self, load: Load | None) -> None:
         def advance(doing: str, done: int, total: int) -> None:
@@ -179,7 +201,7 @@ class Importer:
     def _events(self, advance: Advance) -> Iterator[Event]:
         ids: dict[str, int | None] = {"": None}
         unsaved = count(-1, -1)
-        keys = self.catalogue.keys()
+        keys = [*self.catalogue.keys(), *(line.item for line in self._returns.verdicts())]
         for chunk in db.chunks(keys):
             advance("Finding items", len(ids), len(keys))
             found = ids_by_key(chunk)
@@ -188,9 +210,8 @@ class Importer:
         for batch in self._spool.batches():
             advance("Interactions", done, self.report.kinds.total())
             people = {who: self.people.of(*who) for who in {(line[0], line[1]) for line in batch}}
-            for user, session, item, kind, at, *rest in batch:
-                at = at and datetime.fromisoformat(at)
-                yield Event(people[user, session], ids[item], kind, at, *rest)
+            for user, session, item, *rest, _ in filterfalse(self._returns.retracts, batch):
+                yield Event(people[user, session], ids[item], *rest)  # type: ignore[arg-type]
             done += len(batch)
 
 

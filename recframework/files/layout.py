@@ -3,7 +3,7 @@
 import difflib
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,7 +16,10 @@ from recframework.files.errors import Refused, quote
 from recframework.files.formats import Several
 from recframework.files.numbers import Numbers
 from recframework.files.options import Options
+from recframework.files.spellings import Spellings
 from recframework.files.tables import Table, plain
+from recframework.hosts import registry
+from recframework.models import Item
 
 T = TypeVar("T")
 Cells = list[str]
@@ -28,13 +31,19 @@ EVENT_FIELDS = (
     *("value", "rating", "amount", "quantity", *DESCRIBING),
 )
 # A product that its own file calls unpublished must not be recommended for want of an option.
-AVAILABILITY = ("available", "published", "active", "in stock")
-_YES = "true,t,yes,y,1,1.0,active,published,publish,available,in stock,instock,in_stock"
-_NO = "false,f,no,n,0,0.0,-1,inactive,draft,archived,private,unpublished,unavailable,sold out"
-_NONE_LEFT = "out of stock,outofstock,out_of_stock,backorder,onbackorder,discontinued"
-FLAGS = dict.fromkeys(_YES.split(","), True) | dict.fromkeys(
-    f"{_NO},{_NONE_LEFT}".split(","), False
+# The states may as well name something else, such as the year that a book was published.
+STOCK = ("available", "in stock")
+STATES = (
+    *("published", "published on online store", "active", "status"),
+    *("visibility in catalog", "visibility in catalogue"),
 )
+_YES = """true,t,yes,y,1,1.0,active,published,publish,available,in stock,instock,in_stock,enabled
+    ,visible,catalog,search"""
+_NO = """false,f,no,n,0,0.0,-1,-1.0,inactive,draft,pending,future,trash,archived,private,hidden
+    ,unlisted,unpublished,disabled,unavailable,sold out,out of stock,outofstock,out_of_stock
+    ,backorder,onbackorder,discontinued"""
+FLAGS = {word.strip(): words is _YES for words in (_YES, _NO) for word in words.split(",")}
+STATE_FLAGS = FLAGS | {"2": False, "2.0": False}  # WooCommerce's "pending review"
 REJECTS = ["#line", "#problem"]  # what a file of skipped rows adds; it loads again once mended
 
 _CONDITION = re.compile(r"(.+?)\s*(!=|!~|>=|<=|=|~|>|<)\s*(.*)", re.DOTALL)
@@ -65,6 +74,10 @@ class Layout:
         for name, indexes in self.fields.items():
             for index in indexes:
                 self.note(index, name)
+        keyed = ["", *(label for label, catalog in registry.catalogs.items() if catalog.key)]
+        keys = Item.objects.filter(catalog__in=keyed).values_list("key", flat=True)
+        self._item_spellings = self.spellings("item", keys.iterator)
+        self.filtered: list[int] = []  # the columns that conditions read
         self.conditions = [self._condition(text) for text in options.where]
 
     def index(self, name: str) -> int:
@@ -94,8 +107,22 @@ class Layout:
         return read
 
     def key(self) -> Callable[[Cells], str]:
-        read = self.text("item")
-        return (lambda cells: read(cells).upper()) if self.options.upper_keys else read
+        read, columns = self.text("item"), self.fields.get("item", [])
+        # WooCommerce calls a parent that has no SKU `id:7`.
+        prefix = "id:" if columns[1:] and plain(self.table.header[columns[-1]]) == "id" else ""
+
+        @lru_cache(maxsize=100_000)
+        def spelt(key: str) -> str:
+            key = key.removeprefix(prefix)
+            return self._item_spellings(key.upper() if self.options.upper_keys else key)
+
+        return lambda cells: spelt(read(cells))
+
+    def spellings(self, what: str, stored: Callable[[], Iterable[str]]) -> Spellings:
+        return Spellings(what, stored, "apart" if self.table.exact else self.options.alike)
+
+    def is_state(self, index: int) -> bool:
+        return plain(self.table.header[index]) in map(plain, STATES)
 
     def reader(
         self, field: str, parser: Callable[[int], Callable[[str], T]], empty: T
@@ -137,15 +164,15 @@ class Layout:
         taken = self._taken()
         for field in fields:
             if field not in self.fields:
-                names = AVAILABILITY if field == "available" else [field]
+                names = (*STOCK, *STATES) if field == "available" else [field]
                 found = [self.index(name) for name in names if self._like(name)]
                 if free := [i for i in found if i not in taken and self._holds_flags(i)]:
                     self.fields[field] = free
 
     def _holds_flags(self, index: int) -> bool:
-        """`published` may as well hold a year."""
-        vague = plain(self.table.header[index]) in ("published", "active")
-        return not vague or all(cell.casefold() in FLAGS for cell in self.table.column(index))
+        """If half of a state's cells are yes or no, the others are faults to report."""
+        cells = self.table.column(index) if self.is_state(index) else ()
+        return sum(1 if cell.casefold() in STATE_FLAGS else -1 for cell in cells) >= 0
 
     def _take_attributes(self, everything: bool) -> None:
         names, renamed = self.options.attributes, set(map(plain, self.attributes))
@@ -168,6 +195,7 @@ class Layout:
             raise Refused(f"--where {text!r} needs a column, one of = != ~ !~ > >= < <=, a value.")
         name, sign, value = parts.groups()
         index = self.index(name)
+        self.filtered.append(index)
         self.note(index, f"only where {sign} {value}")
         wanted = not sign.startswith("!")
         if sign in ("=", "!="):

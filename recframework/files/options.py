@@ -17,6 +17,7 @@ class Options:
     accounts: str | None = None
     customers: str | None = None
     upper_keys: bool = False
+    alike: str | None = None
     dates: str | None = None
     timezone: tzinfo | None = None
     decimal: str | None = None

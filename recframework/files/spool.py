@@ -1,5 +1,6 @@
 """Where checked rows wait to be written: a nameless file, which is quicker than reading twice."""
 
+import os
 import tempfile
 import weakref
 import zlib
@@ -29,6 +30,7 @@ class Line(NamedTuple):
     amount: float | None
     query: str
     basket: str
+    size: float  # the quantity, or else the amount; less than 0 for what was given back
 
 
 class Spool:
@@ -54,15 +56,19 @@ class Spool:
         if len(held) == LINES_PER_BATCH:
             self._flush(shelf)
 
-    def batches(self) -> Iterator[list[list[Any]]]:
-        """Each line as a list, with its time as text."""
+    def batches(self) -> Iterator[list[Line]]:
         for shelf, held in enumerate(self._held):
             if held:
                 self._flush(shelf)
         for places in self._places:
             for start, size in places:
                 self._file.seek(start)
-                yield orjson.loads(zlib.decompress(self._file.read(size)))
+                yield [
+                    Line(user, session, item, kind, at and datetime.fromisoformat(at), *rest)
+                    for user, session, item, kind, at, *rest in orjson.loads(
+                        zlib.decompress(self._file.read(size))
+                    )
+                ]
 
     def _find_shelf(self, user: str, session: str, basket: str) -> int:
         person = self._person(user, session)
@@ -70,5 +76,5 @@ class Spool:
 
     def _flush(self, shelf: int) -> None:
         packed = zlib.compress(orjson.dumps(self._held[shelf], default=str), 1)
-        self._places[shelf].append((self._file.tell(), self._file.write(packed)))
+        self._places[shelf].append((self._file.seek(0, os.SEEK_END), self._file.write(packed)))
         self._held[shelf].clear()

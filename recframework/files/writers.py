@@ -20,8 +20,15 @@ _ALTERED = re.compile(
     r"""'*(?:
         \s*[=+\-@\uff1d\uff0b\uff0d\uff20] | [\t\r\n]
         | (?!(?:0|[1-9]\d{0,10})\Z) \.?\d[\d.,/:-]*(?:[eE][+-]?\d+)?\Z
+        | [$€£¥(]?\ ?[\d.,]*\d[\d.,]*\ ?[%)€]\Z | [$€£¥]\ ?[\d.,]+\Z
+        | \d+\ \d+/\d+\Z | \d[\d/:\ -]*(?::\d\d|[ap]m?)\Z
+        | (?:true|false|\#n/a)\Z
+        | (?=.*\d)(?:\d{1,4}[-/.\ ]*)?
+          (?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?
+            |sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)
+          (?:[-/.,\ ]*\d{1,4}){0,2}\Z
     )""",
-    re.VERBOSE,
+    re.VERBOSE | re.IGNORECASE,
 )
 
 

@@ -1,6 +1,8 @@
 """Which item an object is, and which person a request, a user, a customer or a key is."""
 
 import secrets
+from collections.abc import Collection
+from itertools import product
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -47,12 +49,29 @@ def item_ref(item: Any) -> str:
             parent := getattr(item, catalog.parent_field.attname)
         ) is not None:
             return make_ref(catalog.label, parent)
-        if catalog := registry.catalog_of(model) or catalog:
-            return make_ref(catalog.label, item.pk)
+        if label := labels_of(model, [item.pk]).get(item.pk, catalog and catalog.label):
+            return make_ref(label, item.pk)
         raise TypeError(f"{model._meta.label} has no Catalog: register one in recommendations.py.")
     if not hasattr(item, "ref"):
         raise TypeError(f"An item is a model instance or a key, not {type(item).__name__}.")
     return item.ref
+
+
+def labels_of(model: type[Model], pks: Collection[Any]) -> dict[Any, str]:
+    """The Catalog of each object. Where proxies or heirs divide a table, it is the one whose
+    QuerySet has the object, or else the one that had it before it was retired."""
+    if not (holders := registry.catalogs_over(model)):
+        return {}
+    labels = dict.fromkeys(pks, holders[0].label)
+    if holders[1:]:
+        refs = {digest(make_ref(c.label, pk)): (pk, c.label) for c in holders for pk in pks}
+        for chunk in db.chunks(refs):
+            known = Item.objects.filter(ref_digest__in=chunk).values_list("ref_digest", flat=True)
+            labels.update(map(refs.__getitem__, known))
+        for catalog, chunk in product(reversed(holders), db.chunks(pks)):
+            held = catalog.objects().filter(pk__in=chunk).values_list("pk", flat=True)
+            labels |= dict.fromkeys(held, catalog.label)
+    return labels
 
 
 def through_keys(refs: list[str]) -> list[str]:

@@ -60,13 +60,29 @@ def synced_kinds() -> set[str]:
 
 
 def catalog_of(model: type[Model]) -> Catalog | None:
-    """The Catalog of a model, or of one that it extends or shares a table with."""
-    for ancestor in model.__mro__:
-        for catalog in catalogs.values():
-            if catalog.model is ancestor:
-                return catalog
-    sharing = (c for c in catalogs.values() if c.model._meta.concrete_model in model.__mro__)
-    return next(sharing, None)
+    """The one Catalog of all a model's objects: its own, or that of a model that it extends or
+    shares a table with."""
+    found = _registered(model) or [c for c in catalogs.values() if _shares_table(c, model)]
+    return found[0] if len(found) == 1 else None
+
+
+def catalogs_over(model: type[Model]) -> list[Catalog]:
+    """The Catalogs that may hold one of a model's objects, as those of its proxies and heirs do."""
+    return _registered(model) or [
+        c for c in catalogs.values() if _shares_table(c, model) or _inherits_key(c, model)
+    ]
+
+
+def _registered(model: type[Model]) -> list[Catalog]:
+    return [c for ancestor in model.__mro__ for c in catalogs.values() if c.model is ancestor][:1]
+
+
+def _shares_table(catalog: Catalog, model: type[Model]) -> bool:
+    return catalog.model._meta.concrete_model in model.__mro__
+
+
+def _inherits_key(catalog: Catalog, model: type[Model]) -> bool:
+    return issubclass(catalog.model, model) and catalog.model._meta.pk.one_to_one is True
 
 
 def catalog_of_variant(model: type[Model]) -> Catalog | None:

@@ -193,6 +193,8 @@ def _translate(record: ItemRecord, language: str, other: ItemRecord) -> None:
 
 
 def _values(name: str, raw: Any) -> Iterator[Value]:
+    if isinstance(amount := getattr(raw, "amount", None), Decimal) and not isinstance(raw, Model):
+        raw = amount  # money
     if isinstance(raw, Mapping):
         for inner, values in raw.items():
             for value in lookups.follow(values, []):

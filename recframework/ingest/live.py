@@ -10,11 +10,9 @@ from django.db import connections
 from django.db.models import Model
 from django.db.models.signals import m2m_changed, post_delete, post_save, pre_delete, pre_save
 
-from recframework.core.keys import split_ref
 from recframework.failsoft import failsoft
 from recframework.hosts import handles, registry
 from recframework.hosts.catalog import Catalog
-from recframework.hosts.identity import item_ref
 from recframework.hosts.source import Source
 from recframework.ingest import accounts
 from recframework.ingest.catalogs import SavedObjects
@@ -46,10 +44,12 @@ def connect() -> None:
 def saved(
     sender: type[Model], instance: Model, using: str, created: bool, raw: bool, **kwargs: Any
 ) -> None:
-    if registry.catalog_of(sender) or registry.catalog_of_variant(sender):
-        label, object_id = split_ref(item_ref(instance))
-        edited = not (created or raw) and object_id == str(instance.pk)
-        _pending(using, registry.catalogs[label]).add(object_id, edited)
+    folding = registry.catalog_of_variant(sender)
+    if folding and (parent := getattr(instance, folding.parent_field.attname)) is not None:
+        _pending(using, folding).add(str(parent))
+    else:
+        for catalog in registry.catalogs_over(sender):
+            _pending(using, catalog).add(str(instance.pk), edited=not (created or raw))
     for source in _sources_of(sender):
         _pending(using, source).add(instance, created=created)
     for source in registry.sources.values():
@@ -88,7 +88,7 @@ def linked(
 ) -> None:
     if action.startswith("post_"):
         for side, pks in ((type(instance), [instance.pk]), (model, pk_set or ())):
-            if catalog := registry.catalog_of(side):
+            for catalog in registry.catalogs_over(side):
                 for pk in pks:
                     _pending(using, catalog).add(str(pk))
         _sync_on_commit(using)

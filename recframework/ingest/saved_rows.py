@@ -81,7 +81,7 @@ class SavedRows:
         orders, keys = map(set, zip(*due, strict=True))
         model = self.source.item and lookups.target(self.source.model, self.source.item)
         alike = Q()
-        for lookup in products if not model or registry.catalog_of(model) else products[:1]:
+        for lookup in products if not model or registry.catalogs_over(model) else products[:1]:
             alike |= Q(**{f"{lookup}__in": keys})
         rows, writer = table.filter(alike, **{f"{columns['order']}__in": orders}), EventWriter()
         self._write(writer, rows)

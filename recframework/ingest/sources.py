@@ -144,12 +144,13 @@ def _refs(source: Source, page: Page) -> list[str]:
     """How each row names its item: by a relation or else by a key. Empty where it has none."""
     if not source.item or not (model := lookups.target(source.model, source.item)):
         return [key and make_ref("", key) for key in _converted(page, storable, "item")]
-    own, parent = registry.catalog_of(model), registry.catalog_of_variant(model)
+    own = identity.labels_of(model, set(page["item"]) - {None})
+    parent = registry.catalog_of_variant(model)
 
     def ref(pk: Any, parent_pk: Any) -> str:
         if parent and parent_pk is not None:
             return make_ref(parent.label, parent_pk)
-        return make_ref(own.label, pk) if own and pk is not None else ""
+        return make_ref(own[pk], pk) if pk in own else ""
 
     return list(_converted(page, ref, "item", "parent"))
 

@@ -1,5 +1,7 @@
 """Slots on a page, and the rules that staff set for them."""
 
+from datetime import time
+
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -136,6 +138,8 @@ class Fallback(models.Model):
 class Rule(models.Model):
     """Pin, block, boost and bury act on `target`, or on products whose `attribute` has `value`,
     which may compare a number."""
+
+    END_OF_DAY = time(23, 59, 59)  # when a rule ends, if only its last day is given
 
     class Action(models.TextChoices):
         PIN = "pin", _("Pin at a position")

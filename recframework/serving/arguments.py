@@ -128,6 +128,6 @@ def label_of(within: Any) -> str | None:
         return None
     if not (catalog := registry.catalog_of(within.model)):
         raise TypeError(
-            f"within is a QuerySet of {within.model._meta.label}, which has no Catalog."
+            f"within is a QuerySet of {within.model._meta.label}, which has no Catalog of its own."
         )
     return catalog.label

@@ -145,18 +145,26 @@ class Config:
         return Lists(entry.strategy, "", Goal(entry.goal), entry, True) if entry else None
 
     def before(self, placement: Placement) -> list[Slot]:
-        """Those above it on its page."""
-        return [self.placements[name] for name in placement.after if name in self.placements]
+        """Those above it on its page, from the top: what it comes after, and what they do."""
+        return self._before(placement.after, {placement.name})
 
     def behind(self, placement: Placement) -> list[Slot]:
         return self._behind.get(placement.name, [])
+
+    def _before(self, names: list[str], seen: set[str]) -> list[Slot]:
+        found = []
+        for name in names:
+            if name not in seen and (slot := self.placements.get(name)):
+                seen.add(name)
+                found += [*self._before(slot.placement.after, seen), slot]
+        return found
 
     @cached_property
     def _behind(self) -> dict[str, list[Slot]]:
         found = defaultdict(list)
         for slot in self.placements.values():
-            for name in slot.placement.after:
-                found[name].append(slot)
+            for above in self.before(slot.placement):
+                found[above.placement.name].append(slot)
         return found
 
     def table(self, store: Store, scope: str) -> ScopeTable | None:

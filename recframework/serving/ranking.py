@@ -39,6 +39,14 @@ def rank(config: Config, slot: Slot, question: Question, store: Store, n: int) -
     return out
 
 
+def pins_of(slot: Slot, question: Question, store: Store) -> list[str]:
+    """Those that it will show, unless the shop hides them."""
+    rules = Rules(slot.rules, question, store, out := Ranking(), slot.placement.length)
+    refs = [pin.ref for pin in rules.pinned()]
+    places = eligible(refs, question, slot.placement, set(), out)
+    return [refs[at] for at in rules.apply(refs, places)]
+
+
 def _rank(slot: Slot, recall: Recall, n: int, left_out: dict[str, Any] | None = None) -> Ranking:
     placement, store = slot.placement, recall.store
     out = Ranking(left_out=left_out or {}, table=recall.table)

@@ -18,9 +18,8 @@ from recframework.serving.arguments import check_number, label_of, many
 from recframework.serving.config import Config, Slot, current
 from recframework.serving.people import read_resting
 from recframework.serving.question import Person, Question, Ranking
-from recframework.serving.ranking import rank
+from recframework.serving.ranking import pins_of, rank
 from recframework.serving.results import Results
-from recframework.serving.rules import Rules
 from recframework.serving.store import DatabaseStore
 
 MAX_OFFSET = 1000
@@ -136,8 +135,8 @@ class Call:
         found: dict[str, tuple[str, str]] = {}
         for other in config.behind(slot.placement):
             if other.filled_by == Filler.STRATEGY:
-                pins = Rules(other.rules, public, store, Ranking(), other.placement.length).pinned()
-                found |= {pin.ref: ("pinned below", other.placement.name) for pin in pins}
+                pins = pins_of(other, public, store)
+                found |= dict.fromkeys(pins, ("pinned below", other.placement.name))
         for other in map(self.arm_of, config.before(slot.placement)):
             shown = _on_page(request).get(_page_key(other, public, user))
             if shown is None and other.filled_by == Filler.STRATEGY:

@@ -113,6 +113,50 @@ def test_a_rule_that_does_nothing_says_so(boss, goods, rule, why):
     assert boss.read("rule/").count("In force") == 1
 
 
+def test_other_rules_that_miss_their_purpose_say_so(boss, goods):
+    bell, tea = item(goods.bell), item(goods.tea)
+    off = place("others-also-viewed", filled_by="nothing")
+    for name, rule in {
+        "block": {"action": "block", "target": bell},
+        "boost": {"action": "boost", "target": bell},
+        "weak": {"action": "boost", "target": tea, "strength": 1},
+        "pin": {"action": "pin", "target": tea},
+        "again": {"action": "pin", "target": tea, "position": 2},
+        "off": {"action": "pin", "target": tea, "placement": off},
+        "only": {"action": "only", "attribute": "brand", "value": "Gone"},
+    }.items():
+        Rule.objects.create(name=name, **rule)
+    assert boss.read("rule/").count("In force") == 2
+    for said in (
+        "“boost” does nothing. All its products are blocked",
+        "“weak” does nothing. A strength of 1",
+        "“again” does nothing. The rule “pin” pins it already",
+        "“off” does nothing. No page shows",
+        "“only” leaves out everything",
+    ):
+        assert said in boss.read("overview/")
+
+
+def test_a_blocked_pin_below_takes_nothing_from_the_list_above(goods):
+    twin = recs.recommend("similar-items", item=goods.teapot)[0].object
+    below = place("others-also-bought", after=["similar-items"])
+    for action in ("pin", "block"):
+        Rule.objects.create(name=action, action=action, placement=below, target=item(twin))
+    assert recs.recommend("similar-items", item=goods.teapot)[0].object == twin
+
+
+def test_a_placement_comes_after_all_that_is_above_it(boss, goods):
+    similar = place("similar-items", length=2)
+    place("others-also-bought", length=1, after=["similar-items"])
+    place("trending", after=["others-also-bought"])
+    above, below = (recs.recommend(n, item=goods.teapot) for n in ("similar-items", "trending"))
+    assert above
+    assert below
+    assert not {r.key for r in above} & {r.key for r in below}
+    asked = boss.read(f"placement/{similar.pk}/delete/")
+    assert "“others-also-bought” will no longer come after it" in asked
+
+
 def test_a_rules_dates_need_no_times(boss, goods):
     today = timezone.localdate()
     dates = {"starts_at_0": today, "ends_at_0": today}

@@ -115,11 +115,13 @@ class TestPlantedShop:
         assert not any([Control.get().published, Learning.objects.all(), Blob.objects.all()])
 
     def test_values_are_compared_and_the_best_is_named(self):
-        report = evaluate("user-cf --alone --vary neighbours=1,30 --vary power=1,2")
+        Strategy.objects.filter(name="user-cf").update(params={"neighbours": 1})
+        report = evaluate("user-cf --alone --vary neighbours=2,30 --vary power=1,2")
         assert len(report["rows"]) == 4 + 1 + 2
-        assert "user-cf neighbours=300 power=2.0 (in use)" in values(report)
+        assert "user-cf neighbours=1 power=2.0 (in use)" in values(report)
         assert ["user-cf", "neighbours", 30] in report["winner"]["changes"]
-        assert report["winner"]["strategy"] == Strategy.objects.get(name="user-cf", params={}).pk
+        unchanged = Strategy.objects.get(name="user-cf", params={"neighbours": 1})
+        assert report["winner"]["strategy"] == unchanged.pk
 
     def test_a_part_of_a_hybrid_can_be_varied(self):
         strategy("pair", parts={"bought-together": 1, "ease-orders": 0.1}, mode="fixed")

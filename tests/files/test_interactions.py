@@ -24,13 +24,15 @@ def test_order_lines_load_in_one_command(load):
     options = [f"--column={pair}" for pair in columns.split()]
     options += ["--where=Code~^[0-9]", "--where=Price>0", "--where=Status!=cancelled,refunded"]
     output = load("interactions", ORDERS, *options, "--upper-keys", "--guests=0")
-    assert "9 read, 3 left out by --where, 1 returns or cancellations" in output
+    assert "9 read, 3 left out by --where." in output
     assert events("basket", "visitor__key", "item__key") == [
         ("1", "7", "100A"),
         ("2", None, "100A"),
         ("3", None, "200"),
         ("4", None, "200"),
+        ("C5", "7", "200"),
     ]
+    assert ("C5", "return") in events("basket", "kind")
     assert items()["100A"] == {"title": "Pot", "available": True, "price": 5}
 
 

@@ -12,8 +12,10 @@ PAGE = (DOCS / "files.md").read_text()
 FILES = {
     "shopify.csv": "Handle,Title,Body (HTML),Vendor,Type,Tags,Published,Variant Price,Image Src\n"
     'hat,Hat,<p>Warm</p>,Acme,Hats,"wool, red",false,12.00,\nhat,,,,,,,14.00,',
-    "woocommerce.csv": "SKU,Name,Parent,Regular price,Categories,Tags,Images\n"
-    "tee,Tee,,,Shirts,,\ntee-red,Tee - Red,tee,25,,,",
+    "shopify_orders.csv": "Name,Email,Financial Status,Created at,Cancelled at,Lineitem quantity,"
+    "Lineitem name,Lineitem sku\n#1,a@example.com,paid,2025-03-02 09:00:00 -0500,,1,Hat,hat",
+    "woocommerce.csv": "ID,SKU,Name,Parent,Regular price,Categories,Tags,Images\n"
+    "8,tee,Tee,,,Shirts,,\n9,tee-red,Tee - Red,tee,25,,,",
     "movies.csv": "movieId,title,genres\n1,A Film,Comedy|Drama",
     "ratings.csv": "userId,movieId,rating,timestamp\n1,1,4.5,1000000000",
 }
@@ -36,6 +38,6 @@ def test_every_command_in_the_manual_runs(db, tmp_path, monkeypatch):
         "price": 25,
         "Categories": ["Shirts"],
     }
-    assert len(events()) == 5
+    assert len(events()) == 6
     assert "Blue Teacup" in Path("similar.csv").read_text()
     assert "ann" in Path("for-you.csv").read_text()

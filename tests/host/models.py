@@ -44,6 +44,16 @@ class Product(Named):
         return self.name[:1]
 
 
+class Map(Product):
+    class Meta:
+        proxy = True
+
+
+class Tent(Product):
+    class Meta:
+        proxy = True
+
+
 class Variant(Named):
     product = models.ForeignKey(Product, models.CASCADE, related_name="variants")
 

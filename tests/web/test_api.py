@@ -42,6 +42,7 @@ def test_lists_for_an_item_and_a_cart(goods, member):
     documented = json.loads(*examples("api.md", "json"))
     documented["results"][0] |= {
         "key": str(goods.tea.pk),
+        "pk": str(goods.tea.pk),
         "catalog": "host.product",
         "url": goods.tea.get_absolute_url(),
     }

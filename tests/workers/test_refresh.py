@@ -191,7 +191,9 @@ def test_a_log_that_is_read_again_in_part_is_the_log_read_whole(seed, monkeypatc
             columns[name] = np.unique(columns[name], return_inverse=True)[1]
         return {name: column[order] for name, column in columns.items()}
 
-    np.testing.assert_equal(plain(EventLog.load(10**6).brought_up_to_date()), plain(EventLog.read()))
+    np.testing.assert_equal(
+        plain(EventLog.load(10**6).brought_up_to_date()), plain(EventLog.read())
+    )
 
 
 def test_a_retraction_is_not_hidden_by_what_the_same_people_do_next(shop, commit):

@@ -14,6 +14,7 @@ from recframework.files.errors import NoLines, Refused
 from recframework.files.importing import Importer
 from recframework.files.numbers import MARKS
 from recframework.files.options import Options
+from recframework.files.spellings import ALIKE
 from recframework.files.summary import describe_columns, describe_outcome, describe_problems
 from recframework.ingest.loads import Superseded
 from recframework.ingest.losses import MassLoss
@@ -106,6 +107,7 @@ class Command(TablesCommand):
         )
         add("--customers", metavar="FIELD", help="The same, for the model of recs.People.")
         add("--upper-keys", action="store_true", help="Put item keys in capitals.")
+        add("--alike", choices=ALIKE, help="What to do with ANN when ann is stored.")
 
         add = parser.add_argument_group("how the file was saved").add_argument
         add("--dates", choices=ORDERS, help="What 01/02/2024 means.")

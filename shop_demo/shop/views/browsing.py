@@ -81,4 +81,10 @@ def listing(request: HttpRequest, products: QuerySet[Product]) -> dict[str, Any]
         offset = PAGE_SIZE * (page.number - 1)
         results = recs.rank(products, request=request, n=PAGE_SIZE, offset=offset)
         cards = ((result.object, result.reason) for result in results)
-    return {"page": page, "cards": list(cards), "filters": filters, "orders": [*ORDERS, BEST]}
+    return {
+        "page": page,
+        "cards": list(cards),
+        "filters": filters,
+        "orders": [*ORDERS, BEST],
+        "is_narrowed": request.GET.keys() & {*FILTERS, "sort", "page"},
+    }

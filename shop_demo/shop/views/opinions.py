@@ -53,9 +53,10 @@ def dismiss(request: HttpRequest, pk: int) -> HttpResponse:
     product = get_object_or_404(Product, pk=pk)
     if is_unfollowed(request):
         messages.error(request, "Your browser asks not to be followed, so we cannot remember that.")
-    else:
-        recs.track(request, product, "dislike")
+    elif recs.track(request, product, "dislike"):
         messages.success(request, f"We will leave {product} out of “For you”.")
+    else:
+        messages.error(request, "We keep no record of what you do, so we cannot remember that.")
     return redirect("home")
 
 

@@ -1,0 +1,152 @@
+"""Files as Shopify, WooCommerce, GA4, spreadsheets and pandas write them."""
+
+import io
+import random
+
+import openpyxl
+import pytest
+from django.core.management import CommandError
+
+from recframework.files.writers import guard, unguard
+from tests.files.conftest import events, items
+
+SHOPIFY = "Name,Email,Financial Status,Paid at,Cancelled at,Lineitem sku"
+SHOPIFY_ORDERS = [
+    "#1,a@example.com,paid,2025-03-02 09:00:00 -0500,,TRAY",
+    "#1,a@example.com,,,,MAT",
+    "#2,b@example.com,refunded,2025-03-03 09:00:00 -0500,2025-03-04 09:00:00 -0500,TRAY",
+    "#2,b@example.com,,,,JUG",
+    "#2,b@example.com,,,,MAT",
+]
+AS_ORDERS = ["item=Lineitem sku", "user=Email", "basket=Name", "timestamp=Paid at"]
+WOO = "ID,SKU,Name,Published,Visibility in catalog,Description,In stock?,Parent\n"
+WOO += "1,LIVE,Towel,1,visible,Soft\\ncotton,1,\n"
+
+
+def columns(pairs):
+    return [f"--column={pair}" for pair in pairs]
+
+
+def available():
+    return sorted(key for key, item in items().items() if item["available"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "where", ["Financial Status=paid", "Financial Status!=refunded,voided", "Cancelled at="]
+)
+def test_what_one_row_says_of_its_order_holds_for_every_line(load, where, seed):
+    rows = random.Random(seed).sample(SHOPIFY_ORDERS, len(SHOPIFY_ORDERS))
+    load("interactions", "\n".join([SHOPIFY, *rows]), *columns(AS_ORDERS), f"--where={where}")
+    assert events("basket", "item__key", "at__day") == [("#1", "MAT", 2), ("#1", "TRAY", 2)]
+
+
+def test_a_mark_on_one_line_is_not_its_orders(load):
+    load("interactions", "basket,item,note\n1,A,broken\n1,B,\n2,A,\n2,C,", "--where=note!=broken")
+    assert events("basket", "item__key") == [("1", "B"), ("2", "A"), ("2", "C")]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "2,DRAFT,Bowl,-1,visible,,1,\n3,PENDING,Cup,2,visible,,1,",
+        "2,DRAFT,Bowl,'-1,visible,,1,",
+        "2,SECRET,Bowl,1,hidden,,1,",
+        "2,STAFF,Shirt,0,visible,,1,\n3,STAFF-S,Shirt - S,1,visible,,1,STAFF",
+        "2,,Shirt,0,visible,,1,\n3,,Shirt - S,1,visible,,1,id:2",
+    ],
+)
+def test_woocommerce_shows_only_what_is_published(load, rows):
+    load("items", WOO + rows, *columns(["item=Parent", "item=SKU", "item=ID", "title=Name"]))
+    assert available() == ["LIVE"]
+    assert items()["LIVE"]["description"] == "Soft cotton"
+
+
+def test_shopify_drafts_are_not_available_though_published(load):
+    load("items", "item,Published,Status\nA,TRUE,active\nA,,\nB,TRUE,draft\nC,TRUE,archived")
+    assert available() == ["A"]
+
+
+def test_one_odd_cell_never_drops_a_column_that_decides_availability(load):
+    with pytest.raises(CommandError, match="line 4: published: 'soon' does not say whether"):
+        load("items", "item,published\nA,1\nB,0\nC,soon")
+
+
+def test_a_status_of_another_kind_is_an_attribute(load):
+    load("items", "item,status\nA,new\nB,used")
+    assert items()["B"] == {"title": "", "available": True, "status": ["used"]}
+
+
+def test_a_line_break_in_a_workbook(load):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["item", "title"])
+    book.active.append(["A", "Blue_x000D_\nteapot"])
+    book.save(saved)
+    load("items", saved.getvalue(), name="items.xlsx")
+    assert items()["A"]["title"] == "Blue teapot"
+
+
+def test_keys_that_pandas_made_floats_are_the_same_keys(load):
+    load("interactions", "user,item,basket\n17850,22,5")
+    assert "0 added" in load("interactions", "user,item,basket\n17850.0,22.0,5.0")
+    assert events("visitor__key", "item__key", "basket") == [("17850", "22", "5")]
+
+
+def test_keys_that_were_stored_as_floats_stay_so(load):
+    load("interactions", "user,item,basket\n17850.0,A,5.0", "--alike=apart")
+    load("interactions", "user,item,basket\n17850,B,6\n17850.0,A,5.0")
+    assert events("visitor__key", "basket") == [("17850.0", "5.0"), ("17850.0", "6")]
+
+
+@pytest.mark.parametrize(("stored", "typed"), [("ann", "ANN"), ("1001", "1,001"), ("007", "7")])
+@pytest.mark.parametrize(
+    ("field", "row"), [("visitor__key", '"{}",A,{}'), ("item__key", 'u,"{}",{}')]
+)
+def test_a_key_like_a_stored_one_stops_the_import_until_told(load, stored, typed, field, row):
+    first, second = (f"user,item,basket\n{row.format(*k)}" for k in ((stored, 1), (typed, 2)))
+    load("interactions", first)
+    with pytest.raises(CommandError, match=f"'{typed}' is new, but '{stored}' is stored"):
+        load("interactions", second)
+    load("interactions", second, "--alike=join")
+    assert events(field) == [(stored,), (stored,)]
+    load("interactions", second, "--alike=apart")
+    assert (typed,) in events(field)
+
+
+def test_a_key_that_a_spreadsheet_rounded_is_refused(load):
+    with pytest.raises(CommandError, match=r"rounded the item to 4\.00638E\+12"):
+        load("items", "item,title\n4.00638E+12,Pen")
+
+
+@pytest.mark.parametrize(
+    ("rows", "kinds"),
+    [
+        ("2,2024-01-01 -2,2024-01-05", ["return"]),
+        ("2,2024-01-01 -1,2024-01-05", ["purchase"]),
+        ("-1,2024-01-05 2,2024-01-01 -1,2024-01-06", ["return"]),
+        ("1,2024-01-01 -1,2024-01-05 1,2024-01-06", ["purchase"]),
+    ],
+)
+def test_giving_back_all_of_a_sale_retracts_it(load, rows, kinds):
+    content = "user,item,quantity,timestamp\n" + "\n".join(f"ann,A,{row}" for row in rows.split())
+    for _ in range(2):
+        load("interactions", content)
+        assert [kind for (kind,) in events("kind")] == kinds
+
+
+def test_a_return_in_a_later_file_and_a_guests_return(load):
+    load("interactions", "user,basket,item,quantity\nann,1,A,1")
+    output = load("interactions", "user,basket,item,quantity\nann,2,A,-1\n,3,B,1\n,3,B,-1\n,3,C,1")
+    assert "4 read, 1 sales that were returned, 1 returns or cancellations" in output
+    assert events("item__key", "kind") == [("A", "purchase"), ("A", "return"), ("C", "purchase")]
+
+
+@pytest.mark.parametrize("key", ["MAR-12", "12%", "TRUE", "false", "1-Jan", "SEPT2", "$5", "9 am"])
+def test_exported_keys_stay_text(key):
+    assert guard(key) == f"'{key}"
+    assert unguard(guard(key)) == key
+
+
+@pytest.mark.parametrize("key", ["MARBLE-12", "May", "True Blue", "100% wool", "12"])
+def test_other_text_is_exported_as_it_is(key):
+    assert guard(key) == key
