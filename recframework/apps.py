@@ -25,10 +25,11 @@ class RecframeworkConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from recframework import checks, fixtures  # noqa: F401
-        from recframework.defaults import create_defaults
+        from recframework.checks import site  # noqa: F401
+        from recframework.checks.plugins import check_plugins
+        from recframework.configuration import fixtures
+        from recframework.configuration.defaults import create_defaults
         from recframework.ingest import live
-        from recframework.plugin_checks import check_plugins
         from recframework.routers import NoReplica
 
         if router.routers:

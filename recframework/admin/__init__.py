@@ -6,21 +6,21 @@ Every web process imports this package, so the engine and plugins are imported i
 from django.contrib import admin
 
 from recframework import models
-from recframework.admin import menu
-from recframework.admin.audiences import AudienceAdmin
-from recframework.admin.builds import RunAdmin
-from recframework.admin.evaluations import EvaluationAdmin
-from recframework.admin.experiments import ExperimentAdmin
-from recframework.admin.features import ExtractorAdmin, FacetAdmin
-from recframework.admin.items import ItemAdmin
-from recframework.admin.overview import OverviewAdmin
-from recframework.admin.people import InteractionAdmin, VisitorAdmin
-from recframework.admin.placements import PlacementAdmin
-from recframework.admin.preview import PreviewAdmin
-from recframework.admin.rules import RuleAdmin
-from recframework.admin.sales import SalesAdmin
-from recframework.admin.settings import ControlAdmin, RetentionAdmin
-from recframework.admin.strategies import StrategyAdmin
+from recframework.admin.kit import menu
+from recframework.admin.pages.audiences import AudienceAdmin
+from recframework.admin.pages.builds import RunAdmin
+from recframework.admin.pages.evaluations import EvaluationAdmin
+from recframework.admin.pages.experiments import ExperimentAdmin
+from recframework.admin.pages.features import ExtractorAdmin, FacetAdmin
+from recframework.admin.pages.items import ItemAdmin
+from recframework.admin.pages.overview import OverviewAdmin
+from recframework.admin.pages.people import InteractionAdmin, VisitorAdmin
+from recframework.admin.pages.placements import PlacementAdmin
+from recframework.admin.pages.preview import PreviewAdmin
+from recframework.admin.pages.rules import RuleAdmin
+from recframework.admin.pages.sales import SalesAdmin
+from recframework.admin.pages.settings import ControlAdmin, RetentionAdmin
+from recframework.admin.pages.strategies import StrategyAdmin
 
 
 def register(site: admin.AdminSite) -> None:

@@ -48,12 +48,12 @@ def audience(item: Any, m: int = 100, *, strategy: Strategy | str | None = None)
         strategy = Strategy.objects.get(name=strategy)
     if not m or not (item_id := synced_ids({ref}).get(ref)):
         return []
-    bench = snapshot_cache.current_bench()
-    snapshot, keys = bench.snapshot, bench.snapshot.data.items.keys
+    scorers = snapshot_cache.current_scorers()
+    snapshot, keys = scorers.snapshot, scorers.snapshot.data.items.keys
     if not (candidates := np.flatnonzero(snapshot.shelf.ids == item_id)).size:
         return []  # its import is not complete
     scopes = snapshot.shelf.scopes[snapshot.shelf.scoped == candidates[0]].tolist()
-    scorer = bench.scorer(Target.of(strategy or placement.strategy, placement))
+    scorer = scorers.scorer(Target.of(strategy or placement.strategy, placement))
     everyone = snapshot.data.remember(
         ("people", *scopes), lambda: questions.people_in(snapshot, *scopes)
     )

@@ -6,7 +6,7 @@ from django.core import checks
 from django.db.models import F
 
 import recframework as recs
-from recframework import checks as ours
+from recframework.checks import site as ours
 from recframework.conf import DEFAULTS
 from tests.host.models import OrderLine, Product
 from tests.host.shop import Products, Purchases

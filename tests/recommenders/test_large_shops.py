@@ -8,7 +8,7 @@ import pytest
 import recframework as recs
 from recframework.engine.learning import holdout
 from recframework.engine.scoring import rows, two_shoppers
-from recframework.engine.snapshot_cache import current_bench
+from recframework.engine.snapshot_cache import current_scorers
 from recframework.models import Item, Learning, Recommendation
 from recframework.sdk import dataset, items
 from tests.shops import RANGES, build, crowd, happen, keys, only, planted, stock
@@ -50,7 +50,7 @@ def test_pairs_counted_a_few_items_at_a_time_give_the_same_lists(usual, monkeypa
 
 
 def test_a_budget_for_pairs_can_miss_one_but_makes_none_up(usual, monkeypatch):
-    data, everything = current_bench().snapshot.data, slice(None)
+    data, everything = current_scorers().snapshot.data, slice(None)
     exact = data.shared(everything).toarray()
     for name, limit in (("SHARED_AT_ONCE", 10), ("FEW_ITEMS", 2), ("MOST_PAIRS", 1500)):
         monkeypatch.setattr(dataset, name, limit)

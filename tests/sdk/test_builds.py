@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 import recframework as recs
-from recframework.defaults import create_defaults
+from recframework.configuration.defaults import create_defaults
 from recframework.models import Extractor, Placement, Strategy
 from recframework_plugins import embeddings
 from tests.sdk import broken

@@ -35,7 +35,7 @@ def small_parts(monkeypatch):
 
 
 def seen_by_plugins():
-    events = snapshot_cache.current_bench().snapshot.data.events
+    events = snapshot_cache.current_scorers().snapshot.data.events
     return {name: np.nan_to_num(column).tolist() for name, column in events.arrays().items()}
 
 

@@ -17,7 +17,7 @@ from recframework.core.goals import Goal
 from recframework.engine import snapshot_cache
 from recframework.engine.backtests import metrics
 from recframework.engine.backtests.contenders import contenders
-from recframework.engine.backtests.exam import FEWEST, OVERALL, Exam
+from recframework.engine.backtests.evaluator import FEWEST, OVERALL, Evaluator
 from recframework.engine.data.features import take_snapshot
 from recframework.engine.data.snapshot import Catalogue, Snapshot
 from recframework.engine.jobs.runs import Stage, Tasks, check_open
@@ -49,18 +49,18 @@ def read(run: Run) -> None:
     fallbacks = [] if alone or audience else targets_of(placement)[1:]
     targets, entrants = [rival.target for rival in rivals], [rival.entrant for rival in rivals]
     Plan(targets + fallbacks, entrants=entrants, repeats=placement.repeats).save(run)
-    exam = _exam(run, placement.goal)
-    k = min(AUDIENCE_K, max(1, exam.people // 10)) if audience else K
+    evaluator = _exam(run, placement.goal)
+    k = min(AUDIENCE_K, max(1, evaluator.people // 10)) if audience else K
     run.report = BacktestReport(
         placement.name,
         placement.goal,
         run.options.get("k") or k,
         alone,
-        exam.holdout.days,
+        evaluator.holdout.days,
         metric="precision" if audience else "ndcg",
-        enough=exam.size(OVERALL).enough,
+        enough=evaluator.size(OVERALL).enough,
         needed=FEWEST,
-        groups=[exam.size(group) for group in exam.groups],
+        groups=[evaluator.size(group) for group in evaluator.groups],
     ).to_json()
     run.save(update_fields=["report"])
 
@@ -73,8 +73,11 @@ def to_learn(run: Run) -> Tasks:
 
 
 def learn_one(run: Run, target: dict[str, Any]) -> dict[str, Any]:
-    hybrid, exam = Target.from_json(target), _exam(run, BacktestReport.from_json(run.report).goal)
-    return {hybrid.name: learn(exam.past, hybrid, _learned(run)).blends}
+    hybrid, evaluator = (
+        Target.from_json(target),
+        _exam(run, BacktestReport.from_json(run.report).goal),
+    )
+    return {hybrid.name: learn(evaluator.past, hybrid, _learned(run)).blends}
 
 
 def to_test(run: Run) -> Tasks:
@@ -85,18 +88,20 @@ def to_test(run: Run) -> Tasks:
 
 def examine(run: Run, place: int) -> dict[str, Any]:
     plan, report = Plan.of(run), BacktestReport.from_json(run.report)
-    exam, target, k = _exam(run, report.goal), plan.targets[place], report.k
-    exam.bench.learned = _learned(run)
+    evaluator, target, k = _exam(run, report.goal), plan.targets[place], report.k
+    evaluator.scorers.learned = _learned(run)
     for task in run.tasks.filter(stage="learn", status=Run.Status.FAILED):
         if task.arguments["target"]["spec"]["id"] in {spec.id for spec in target.spec.walk()}:
             raise StrategyError(task.error)
-    if not exam.goal.is_served:
-        marks = exam.marks(*exam.audiences(target, k))
+    if not evaluator.goal.is_served:
+        marks = evaluator.marks(*evaluator.audiences(target, k))
     else:
         placement = Placement.objects.get(pk=run.options["placement"])
         fallbacks, ruled = plan.targets[len(plan.entrants) :], plan.entrants[place].ruled
-        marks = exam.marks(*exam.served(target, fallbacks, placement, k, report.alone, ruled))
-    if target.spec.recommender().predicts_ratings and (errors := exam.rating_errors(target)):
+        marks = evaluator.marks(
+            *evaluator.served(target, fallbacks, placement, k, report.alone, ruled)
+        )
+    if target.spec.recommender().predicts_ratings and (errors := evaluator.rating_errors(target)):
         marks["ratings"] = errors
     figures = {
         group: {name: found for name, samples in own.items() if (found := metrics.figure(samples))}
@@ -145,11 +150,11 @@ def _save(run: Run, snapshot: Snapshot) -> None:
     snapshot.save(run.pk)
 
 
-def _exam(run: Run, goal: str) -> Exam:
+def _exam(run: Run, goal: str) -> Evaluator:
     """Made once in each process, so that the strategies which it tests share their fits."""
-    snapshot, plan = snapshot_cache.bench_of(run).snapshot, Plan.of(run)
+    snapshot, plan = snapshot_cache.scorers_of(run).snapshot, Plan.of(run)
     return snapshot.data.remember(
-        Exam, lambda: Exam(snapshot, Goal(goal), plan.repeats, plan.targets)
+        Evaluator, lambda: Evaluator(snapshot, Goal(goal), plan.repeats, plan.targets)
     )
 
 

@@ -15,7 +15,7 @@ from recframework.engine.jobs.runs import Tasks, check_open
 from recframework.engine.learning.blends import learn
 from recframework.engine.plan import Plan, StrategyError, Target
 from recframework.engine.reports import BuildReport
-from recframework.engine.scoring.scorers import has_state
+from recframework.engine.scoring.scorer import has_state
 from recframework.models import (
     Control,
     Learning,
@@ -43,7 +43,7 @@ def to_learn(run: Run) -> Tasks:
 
 def learn_one(run: Run, target: dict[str, Any]) -> None:
     hybrid = Target.from_json(target)
-    learned = learn(snapshot_cache.bench_of(run).snapshot, hybrid, _learned(run))
+    learned = learn(snapshot_cache.scorers_of(run).snapshot, hybrid, _learned(run))
     values: dict[str, Any] = {
         "blend": learned.blends or None,
         "report": learned.report,
@@ -63,23 +63,23 @@ def to_fit(run: Run) -> Tasks:
     if run.kind != Run.Kind.REFRESH:
         plan.learned = _learned(run)
         plan.save(run)
-    bench, seen = snapshot_cache.bench_of(run), set()
+    scorers, seen = snapshot_cache.scorers_of(run), set()
     for name, target in plan.named.items():
         with suppress(StrategyError):  # the ranking stage reports it
-            for leaf in bench.recipe(target).leaves():
-                fits = has_state(leaf.plugin) and (leaf.afresh or not bench.refreshing)
+            for leaf in scorers.recipe(target).leaves():
+                fits = has_state(leaf.plugin) and (leaf.afresh or not scorers.refreshing)
                 if fits and leaf.fit_name not in seen:
                     seen.add(leaf.fit_name)
                     yield f"fit {leaf.name}", {"target": name, "fit": leaf.fit_name}
 
 
 def fit_one(run: Run, target: str, fit: str) -> None:
-    bench = snapshot_cache.bench_of(run)
+    scorers = snapshot_cache.scorers_of(run)
     leaf = next(
-        each for each in bench.recipe(Plan.of(run).named[target]).leaves() if each.fit_name == fit
+        each for each in scorers.recipe(Plan.of(run).named[target]).leaves() if each.fit_name == fit
     )
-    bench.keep_only([leaf])
-    state = bench.state(leaf)
+    scorers.keep_only([leaf])
+    state = scorers.state(leaf)
     check_open(run)
     blobs.save(run.pk, fit, state)
 

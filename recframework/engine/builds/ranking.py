@@ -19,7 +19,7 @@ from recframework.engine.plan import Plan, StrategyError, Target
 from recframework.engine.reports import BuildReport
 from recframework.engine.scoring import catalogue, rows
 from recframework.engine.scoring.recipes import Recipe
-from recframework.engine.scoring.workbench import Workbench
+from recframework.engine.scoring.scorers import Scorers
 from recframework.models import (
     ListSet,
     Recommendation,
@@ -32,18 +32,18 @@ ROWS_IN_A_TRANSACTION = 512
 
 def to_rank(run: Run) -> Tasks:
     """A task for each block of items or people. A target that has already failed gets none."""
-    bench, plan, tasks = snapshot_cache.bench_of(run), Plan.of(run), []
+    scorers, plan, tasks = snapshot_cache.scorers_of(run), Plan.of(run), []
     plan.entries, plan.errors = {}, {}
     for name, target in plan.named.items():
         try:
-            recipe = bench.recipe(target)
+            recipe = scorers.recipe(target)
             _raise_earlier_failure(run, recipe)
             plan.entries[name] = rows.entry(recipe, _new_set(run, name))
         except StrategyError as error:
             plan.errors[name] = describe(error)
             continue
-        for owner, scope in product(rows.owners(recipe), bench.snapshot.scopes):
-            for start in range(0, len(_subjects(run, bench, owner, scope)), ROWS_IN_A_TASK):
+        for owner, scope in product(rows.owners(recipe), scorers.snapshot.scopes):
+            for start in range(0, len(_subjects(run, scorers, owner, scope)), ROWS_IN_A_TASK):
                 where = {"target": name, "owner": owner, "scope": scope, "start": start}
                 tasks.append((f"rank {target}", where))
     plan.entries[CATALOGUE] = Entry([_new_set(run, CATALOGUE)], "search")
@@ -55,17 +55,19 @@ def to_rank(run: Run) -> Tasks:
 def rank_block(
     run: Run, target: str, owner: str = "", scope: str = "", start: int = 0
 ) -> dict[str, Any]:
-    bench, plan = snapshot_cache.bench_of(run), Plan.of(run)
+    scorers, plan = snapshot_cache.scorers_of(run), Plan.of(run)
     [list_set] = plan.entries[target].sets
     if target == CATALOGUE:
-        bench.keep_only([])
-        only = touched_terms(run, bench.fitted_on, bench.snapshot) if bench.refreshing else None
-        terms = catalogue.term_rows(bench.snapshot, only)
-        _store(run, list_set, chain(catalogue.tables(bench.snapshot), terms))
+        scorers.keep_only([])
+        only = (
+            touched_terms(run, scorers.fitted_on, scorers.snapshot) if scorers.refreshing else None
+        )
+        terms = catalogue.term_rows(scorers.snapshot, only)
+        _store(run, list_set, chain(catalogue.tables(scorers.snapshot), terms))
         return {}
-    recipe, kind = bench.recipe(plan.named[target]), Owner(owner)
-    bench.keep_only(recipe.leaves())
-    numbers = _subjects(run, bench, kind, scope)[start : start + ROWS_IN_A_TASK]
+    recipe, kind = scorers.recipe(plan.named[target]), Owner(owner)
+    scorers.keep_only(recipe.leaves())
+    numbers = _subjects(run, scorers, kind, scope)[start : start + ROWS_IN_A_TASK]
     answered = _store(run, list_set, rows.make_rows(recipe, kind, scope, numbers))
     if kind != rows.owners(recipe)[0]:
         return {}
@@ -93,7 +95,7 @@ def _store(run: Run, list_set: int, made: Iterable[rows.Made]) -> int:
 
 def finish(run: Run) -> None:
     """Write the manifest: this run's lists, and the last good ones of whatever failed."""
-    plan, snapshot = Plan.of(run), snapshot_cache.bench_of(run).snapshot
+    plan, snapshot = Plan.of(run), snapshot_cache.scorers_of(run).snapshot
     for task in run.tasks.filter(stage="rank"):
         entry = plan.entries[name := task.arguments["target"]]
         if task.status != Run.Status.DONE:
@@ -127,13 +129,13 @@ def _new_set(run: Run, name: str) -> int:
     return ListSet.objects.create(run=run, name=name).pk
 
 
-def _subjects(run: Run, bench: Workbench, owner: Owner, scope: str) -> np.ndarray:
-    snapshot = bench.snapshot
+def _subjects(run: Run, scorers: Scorers, owner: Owner, scope: str) -> np.ndarray:
+    snapshot = scorers.snapshot
     key = ("subjects", owner, scope)
     numbers = snapshot.data.remember(key, lambda: rows.subjects(snapshot, owner, scope))
     if run.kind != Run.Kind.REFRESH or owner == Owner.SHOP:
         return numbers
-    masks = snapshot.data.remember(touched, lambda: touched(run, bench.fitted_on, snapshot))
+    masks = snapshot.data.remember(touched, lambda: touched(run, scorers.fitted_on, snapshot))
     return numbers[masks[owner][numbers]]
 
 

@@ -11,7 +11,7 @@ from recframework.core.kinds import OWNED, liking
 from recframework.engine.data.event_log import EventLog
 from recframework.engine.data.search import match_searches
 from recframework.engine.data.shoppers import Visitors, group
-from recframework.engine.data.snapshot import Catalogue, Shelf, Snapshot
+from recframework.engine.data.snapshot import Catalogue, ItemTable, Snapshot
 from recframework.hosts import identity
 from recframework.hosts.registry import synced_kinds
 from recframework.models import Interaction
@@ -165,7 +165,7 @@ def _baskets(log: Log, views: np.ndarray) -> np.ndarray:
     return numbers
 
 
-def _searches_as_items(log: Log, queries: list[str], items: Items, shelf: Shelf) -> Log:
+def _searches_as_items(log: Log, queries: list[str], items: Items, shelf: ItemTable) -> Log:
     """Replace each search by the items that it matches, within the searcher's own scopes."""
     searches, rest = _where(log, log["item"] < 0), _where(log, log["item"] >= 0)
     if not len(searches["item"]):

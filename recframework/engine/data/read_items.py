@@ -14,7 +14,7 @@ from recframework.conf import setting
 from recframework.core.keys import BY_PK, make_ref
 from recframework.core.table import check_of
 from recframework.core.words import fold
-from recframework.engine.data.snapshot import Shelf
+from recframework.engine.data.snapshot import ItemTable
 from recframework.hosts import lookups, registry
 from recframework.models import Attribute, Control, Facet, Import, Item
 from recframework.sdk import Items
@@ -41,7 +41,7 @@ class Row(NamedTuple):
     translations: dict[str, Any] | None = None
 
 
-def read_items(first: Sequence[int] = ()) -> tuple[Items, Shelf]:
+def read_items(first: Sequence[int] = ()) -> tuple[Items, ItemTable]:
     """Every item, numbered by key, so that ties break by key. Items with the ids in `first` keep
     those numbers, even if they have been deleted since."""
     pages = db.pages(Item.objects.counted(), *Row._fields[1:], size=10_000)
@@ -93,7 +93,7 @@ def _rarest_attributes() -> set[str]:
     return {name for name, _ in uses.order_by("-items", "name")[MAX_ATTRIBUTES:]}
 
 
-def _shelf(rows: list[Row], refs: Sequence[str]) -> Shelf:
+def _shelf(rows: list[Row], refs: Sequence[str]) -> ItemTable:
     listed = np.array([not row.retired for row in rows], bool)
     numbers = {refs[at]: at for at in np.flatnonzero(listed).tolist()}
     members = [[numbers[ref] for ref in pair] for pair in _members() if numbers.keys() >= {*pair}]
@@ -107,7 +107,7 @@ def _shelf(rows: list[Row], refs: Sequence[str]) -> Shelf:
             listed[at] &= bool(inherited[at])
     further = [(at, scope) for at, own in enumerate(scopes) for scope in own[1:]]
     checks = (0 if r.key in (r.object_id, BY_PK + r.object_id) else check_of(r.key) for r in rows)
-    return Shelf(
+    return ItemTable(
         ids=np.array([row.pk for row in rows], int),
         scopes=np.array([*(own[0] for own in scopes), *(scope for _, scope in further)], str),
         shared=np.array([at for at, _ in further], int),

@@ -24,7 +24,7 @@ Groups = dict[str, dict[str, Any]]  # of named arrays
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ItemTable:
     """For each item, what plugins are not told."""
 
     ids: np.ndarray
@@ -53,7 +53,7 @@ class Snapshot:
     """It knows people only by number: an answer means nothing once the Visitor is erased."""
 
     data: Dataset
-    shelf: Shelf
+    shelf: ItemTable
     visitors: np.ndarray  # each person's Visitor id; 0 for one who is a guest or anonymous
     unverified: np.ndarray  # browsers with no address of their own, of which anyone can make more
     last_events: np.ndarray  # each person's highest Interaction id
@@ -131,7 +131,7 @@ class Catalogue(NamedTuple):
     """The half of a snapshot that is about items."""
 
     items: Items
-    shelf: Shelf
+    shelf: ItemTable
 
     def save(self, run_id: int) -> None:
         items = self.items
@@ -158,7 +158,7 @@ class Catalogue(NamedTuple):
             features=[Feature(*feature) for feature in text["features"]],
         )
         vars(items).update(groups["known"])  # which is costly to work out again
-        return cls(items, Shelf(**groups["shelf"]))
+        return cls(items, ItemTable(**groups["shelf"]))
 
 
 def _save(run_id: int, name: str, groups: Groups, text: dict[str, Any]) -> None:

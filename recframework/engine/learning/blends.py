@@ -18,8 +18,8 @@ from recframework.engine.learning.supply import FEWEST_QUESTIONS, Supply
 from recframework.engine.plan import Target
 from recframework.engine.scoring.blending import Signal
 from recframework.engine.scoring.recipes import Blends, Recipe
-from recframework.engine.scoring.scorers import blaming
-from recframework.engine.scoring.workbench import Workbench
+from recframework.engine.scoring.scorer import blaming
+from recframework.engine.scoring.scorers import Scorers
 from recframework.sdk import Events, Examples
 
 # With fewer people or orders behind its questions, weights set by hand are safer.
@@ -44,7 +44,7 @@ def learn(snapshot: Snapshot, target: Target, others: dict[str, Any]) -> Learned
         holdout = hold_back(sample, step)
         if Situation.LOOK_ALIKES in goal.situations:
             holdout = holdout.without_the_unchosen()
-        return holdout, Recipe(Workbench(holdout.past, others), target)
+        return holdout, Recipe(Scorers(holdout.past, others), target)
 
     learned, blends, (holdout, recipe) = Learned({}, {}), Blends(), cut(0)
     for situation in goal.situations:

@@ -9,7 +9,7 @@ import numpy as np
 from recframework.core.blend import Blend, shares
 from recframework.core.reasons import NO_CLAIM
 from recframework.engine.scoring.questions import Block
-from recframework.engine.scoring.scorers import Answer, Leaf, Reasons, Scorer
+from recframework.engine.scoring.scorer import Answer, Leaf, Reasons, Scorer
 from recframework.sdk import Ask, History
 from recframework.sdk.matrices import gather
 from recframework.sdk.ranks import as_matrix, best, union

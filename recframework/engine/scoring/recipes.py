@@ -12,11 +12,11 @@ from recframework.core.goals import Owner, Situation
 from recframework.core.signals import FADES, PROFILE, Layout, faded, stored_as
 from recframework.engine.plan import StrategyError, Target
 from recframework.engine.scoring.blending import VIEWS, Blended, Signal
-from recframework.engine.scoring.scorers import Leaf, blaming
+from recframework.engine.scoring.scorer import Leaf, blaming
 from recframework.sdk import Combiner
 
 if TYPE_CHECKING:
-    from recframework.engine.scoring.workbench import Workbench
+    from recframework.engine.scoring.scorers import Scorers
 
 Blends = dict[Situation, Blend]
 
@@ -25,9 +25,9 @@ class Recipe:
     """How one target is made: the signals that its rows could hold, and a blend for each
     situation, which decide those that they do. A plain strategy is a hybrid of one part."""
 
-    def __init__(self, bench: "Workbench", target: Target) -> None:
+    def __init__(self, scorers: "Scorers", target: Target) -> None:
         self.target, self.goal = target, target.goal
-        self.snapshot = bench.snapshot.drawing_on(target.catalogs)
+        self.snapshot = scorers.snapshot.drawing_on(target.catalogs)
         plugin = target.spec.recommender()
         self.combiner = plugin if isinstance(plugin, Combiner) else None
         self.learns = bool(self.combiner and self.combiner.learns)
@@ -35,7 +35,7 @@ class Recipe:
         self.on_trial: Situation | None = None  # its blend is a stand-in, while one is learned
         self.signals: dict[Owner, list[Signal]] = {owner: [] for owner in Owner}
         for owner in self.goal.owners():
-            for signal in self._signals(bench, owner):
+            for signal in self._signals(scorers, owner):
                 if not (signal.scorer.constant or self.goal.is_constant):
                     self.signals[owner].append(signal)
                 elif owner == self.goal.owners()[0]:
@@ -115,13 +115,13 @@ class Recipe:
         proposing = [signal.name for signal in shop if not (signal.refines and others)]
         return Layout(signals, self.blends, proposing, hybrid=bool(self.combiner))
 
-    def _signals(self, bench: "Workbench", owner: Owner) -> Iterator[Signal]:
+    def _signals(self, scorers: "Scorers", owner: Owner) -> Iterator[Signal]:
         spec = self.target.spec
         useful = [p for p in spec.parts if self.target.repeats or not p.recommender().owned_only]
         for part in (useful or spec.parts) if self.combiner else [replace(spec, refines=False)]:
             variants = {"": {}, **(part.recommender().variants if self.learns else {})}
             for variant, params in variants.items():
-                scorer = bench.scorer(replace(self.target, spec=part), owner, **params)
+                scorer = scorers.scorer(replace(self.target, spec=part), owner, **params)
                 viewed = self.learns and owner == Owner.PERSON
                 for view in VIEWS if viewed and not (scorer.constant or scorer.shortlist) else [""]:
                     name = f"{part.id}/{variant}/{view}".rstrip("/")

@@ -13,7 +13,7 @@ from recframework.core.manifest import Entry
 from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.scoring import questions
 from recframework.engine.scoring.recipes import Recipe
-from recframework.engine.scoring.scorers import Reasons
+from recframework.engine.scoring.scorer import Reasons
 from recframework.sdk.matrices import gather
 from recframework.sdk.ranks import best
 

@@ -8,8 +8,8 @@ from django.contrib.admin.models import ADDITION
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from recframework.admin.base import Admin, may
-from recframework.admin.parts import Notice, Tool
+from recframework.admin.kit.base import Admin, may
+from recframework.admin.kit.parts import Notice, Tool
 from recframework.engine.jobs import dispatch, runs
 from recframework.engine.reports import BuildReport
 from recframework.engine.status import Finding, Kind, Status

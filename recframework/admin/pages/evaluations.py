@@ -11,11 +11,11 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from recframework.admin import charts
-from recframework.admin.base import may, view
-from recframework.admin.builds import RunsAdmin, how_runs_start
-from recframework.admin.launching import launch
-from recframework.admin.parts import Notice, Table, Tool, badge, figures, number, percent
+from recframework.admin.kit import charts
+from recframework.admin.kit.base import may, view
+from recframework.admin.kit.launching import launch
+from recframework.admin.kit.parts import Notice, Table, Tool, badge, figures, number, percent
+from recframework.admin.pages.builds import RunsAdmin, how_runs_start
 from recframework.core.goals import Goal
 from recframework.engine.reports import BacktestReport, Group, Outcome, Winner
 from recframework.models import Placement, Run, Strategy

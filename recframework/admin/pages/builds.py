@@ -9,16 +9,16 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from recframework.admin import charts
-from recframework.admin.base import Records, may, view
-from recframework.admin.launching import (
+from recframework.admin.kit import charts
+from recframework.admin.kit.base import Records, may, view
+from recframework.admin.kit.launching import (
     build_now,
     launch,
     notices_of,
     status_of,
     tell_experiments,
 )
-from recframework.admin.parts import Notice, Table, Tool, ago, badge, figures, number
+from recframework.admin.kit.parts import Notice, Table, Tool, ago, badge, figures, number
 from recframework.engine.reports import BuildReport
 from recframework.engine.status import failures_of, progress_of
 from recframework.models import Control, Run

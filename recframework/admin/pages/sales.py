@@ -10,9 +10,9 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from recframework.admin import charts
-from recframework.admin.base import Page, view
-from recframework.admin.parts import Notice, Table, figures, number, percent
+from recframework.admin.kit import charts
+from recframework.admin.kit.base import Page, view
+from recframework.admin.kit.parts import Notice, Table, figures, number, percent
 from recframework.conf import setting
 from recframework.models import Placement
 from recframework.sales.report import Total, day_of, totals

@@ -8,11 +8,11 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from recframework.admin import availability
-from recframework.admin.base import Records, may, view
-from recframework.admin.launching import build_now
-from recframework.admin.names import BRANDS, labelled, search_items
-from recframework.admin.parts import Notice, Table, Tool, ago, figures, number, percent
+from recframework.admin.diagnosis import availability
+from recframework.admin.kit.base import Records, may, view
+from recframework.admin.kit.launching import build_now
+from recframework.admin.kit.names import BRANDS, labelled, search_items
+from recframework.admin.kit.parts import Notice, Table, Tool, ago, figures, number, percent
 from recframework.core.goals import Goal
 from recframework.core.words import readable
 from recframework.models import Item, Placement, Rule
@@ -116,14 +116,14 @@ class ItemAdmin(Records):
 
     @view("health/", "view_item")
     def health(self, request: HttpRequest) -> Any:
-        from recframework.admin.health import examine
+        from recframework.admin.diagnosis.health import examine
         from recframework.engine import snapshot_cache
 
         title = _("Catalogue health")
         if not snapshot_cache.newest_fitted():
             unbuilt = Notice(_("Nothing has been built yet."), build_now(self, request))
             return self.page(request, "page", title, notices=[unbuilt])
-        snapshot = snapshot_cache.current_bench().snapshot
+        snapshot = snapshot_cache.current_scorers().snapshot
         found = snapshot.data.remember("health", lambda: examine(snapshot))
         ids = [*found.featureless[:LISTED], *(stray.item for stray in found.strays[:LISTED])]
         items = Item.objects.defer("description").in_bulk(ids)

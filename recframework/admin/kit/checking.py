@@ -7,7 +7,7 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponseRedirect
 
-from recframework.admin.base import Admin, may
+from recframework.admin.kit.base import Admin, may
 
 EDITS = ("add", "change", "delete")
 

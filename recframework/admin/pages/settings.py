@@ -9,9 +9,9 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from recframework.admin.base import Admin, may, view
-from recframework.admin.launching import tell_experiments
-from recframework.admin.parts import Notice, Table, Tool, number
+from recframework.admin.kit.base import Admin, may, view
+from recframework.admin.kit.launching import tell_experiments
+from recframework.admin.kit.parts import Notice, Table, Tool, number
 from recframework.conf import kind_weights
 from recframework.models import Control, Retention
 

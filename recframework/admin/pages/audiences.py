@@ -9,11 +9,11 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
-from recframework.admin.base import Page, may, view
-from recframework.admin.fields import item_field
-from recframework.admin.launching import build_now
-from recframework.admin.names import name_of
-from recframework.admin.parts import Notice, Table, Tool, figures, number
+from recframework.admin.kit.base import Page, may, view
+from recframework.admin.kit.fields import item_field
+from recframework.admin.kit.launching import build_now
+from recframework.admin.kit.names import name_of
+from recframework.admin.kit.parts import Notice, Table, Tool, figures, number
 from recframework.hosts.handles import email_of, named
 from recframework.hosts.identity import person_digest
 from recframework.models import Strategy, Visitor

@@ -13,8 +13,8 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from recframework.admin.parts import number, percent
-from recframework.admin.steps import why_left_out
+from recframework.admin.diagnosis.steps import why_left_out
+from recframework.admin.kit.parts import number, percent
 from recframework.conf import setting
 from recframework.core import kinds
 from recframework.core.keys import digest

@@ -7,7 +7,7 @@ from django.contrib.admin.widgets import AutocompleteSelect, AutocompleteSelectM
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from recframework.admin.names import labelled, name_people
+from recframework.admin.kit.names import labelled, name_people
 from recframework.core.words import readable
 from recframework.models import Attribute, Interaction, Item, Rule, Visitor
 

@@ -11,10 +11,10 @@ from django.http import Http404, HttpRequest, HttpResponseRedirect, StreamingHtt
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from recframework.admin import charts
-from recframework.admin.base import Records, may, view
-from recframework.admin.launching import build_now
-from recframework.admin.parts import Notice, Table, Tool, ago, badge, figures, number, percent
+from recframework.admin.kit import charts
+from recframework.admin.kit.base import Records, may, view
+from recframework.admin.kit.launching import build_now
+from recframework.admin.kit.parts import Notice, Table, Tool, ago, badge, figures, number, percent
 from recframework.core.goals import Goal
 from recframework.models import Experiment, Placement, Strategy
 from recframework.models.placements import Filler

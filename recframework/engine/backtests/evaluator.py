@@ -16,7 +16,7 @@ from recframework.engine.learning.holdout import hold_back
 from recframework.engine.plan import Target
 from recframework.engine.reports import Group
 from recframework.engine.scoring import questions
-from recframework.engine.scoring.workbench import Workbench
+from recframework.engine.scoring.scorers import Scorers
 from recframework.models import Placement
 from recframework.sdk import Matrix, scaled, sparse
 from recframework.sdk.matrices import row_numbers
@@ -33,8 +33,8 @@ OVERALL = "overall"
 FALLBACK = "fallback"  # heads their picks, to tell them from those of the strategy on trial
 
 
-class Exam:
-    """`targets` are all whose lists may be read. Only `bench` fits, and it has only the past."""
+class Evaluator:
+    """`targets` are all whose lists may be read. Only `scorers` fits, and it has only the past."""
 
     def __init__(self, snapshot: Snapshot, goal: Goal, repeats: bool, targets: list[Target]):
         self.holdout = hold_back(snapshot.drawing_on(targets[0].catalogs))
@@ -42,7 +42,7 @@ class Exam:
         self.past = self.holdout.past
         limit = MOST_QUESTIONS if goal.is_served else MOST_AUDIENCES
         asked = (cases(self.holdout, goal, repeats, each, limit) for each in goal.situations)
-        self.bench, self.cases = Workbench(self.past), [case for some in asked for case in some]
+        self.scorers, self.cases = Scorers(self.past), [case for some in asked for case in some]
         self.stores = list(memory_store.by_scope(self.past, self.cases)) if goal.is_served else []
         self.units = np.array([case.unit for case in self.cases], np.int64)
         self.groups = {name: (rows, wanted) for name, rows, wanted in self._groups()}
@@ -73,8 +73,8 @@ class Exam:
             slot = replace(slot, rules=RuleBook())
         shown, own = np.full((len(self.cases), k), -1), np.zeros(len(self.cases))
         for store, rows in self.stores:
-            primary = store.put(0, self.bench.recipe(target))
-            others = enumerate(map(self.bench.recipe, fallbacks), 1)
+            primary = store.put(0, self.scorers.recipe(target))
+            others = enumerate(map(self.scorers.recipe, fallbacks), 1)
             slot = replace(
                 slot, primary=primary, fallbacks=[store.put(*o, FALLBACK) for o in others]
             )
@@ -89,7 +89,7 @@ class Exam:
         return shown, own
 
     def audiences(self, target: Target, m: int) -> tuple[np.ndarray, np.ndarray]:
-        shown, scorer = np.full((len(self.cases), m), -1), self.bench.scorer(target)
+        shown, scorer = np.full((len(self.cases), m), -1), self.scorers.scorer(target)
         for scope in self.past.scopes:
             people = questions.people_in(self.past, scope)
             rows = [row for row, case in enumerate(self.cases) if case.question.scope == scope]
@@ -134,7 +134,7 @@ class Exam:
         rated = future[np.isin(future.person, people)]
         items, column = np.unique(rated.item, return_inverse=True)
         row, guess = np.searchsorted(people, rated.person), np.zeros(len(rated))
-        scorer, history = self.bench.scorer(target), past.data.people[people]
+        scorer, history = self.scorers.scorer(target), past.data.people[people]
         for block in questions.blocks(history, items, target.goal, history.touched * 0, people):
             scores: Any = scorer.answer(block).scores
             dense = scores.toarray() if sp.issparse(scores) else scores

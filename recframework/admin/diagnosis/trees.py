@@ -6,11 +6,11 @@ import numpy as np
 from django.utils.translation import gettext as _
 
 from recframework import sdk
-from recframework.admin.parts import number
+from recframework.admin.kit.parts import number
 from recframework.core.goals import Goal
 from recframework.engine import plugins, snapshot_cache
 from recframework.engine.plan import Spec, StrategyError, Target
-from recframework.engine.scoring.scorers import Leaf, blaming
+from recframework.engine.scoring.scorer import Leaf, blaming
 from recframework.hosts.identity import NAMED
 from recframework.models import Strategy, Visitor
 
@@ -29,17 +29,17 @@ def trees_of(visitor: Visitor) -> tuple[list[dict[str, Any]], str]:
         return [], ""
     if visitor.kind not in NAMED:
         return [], _("Trees are grown only for accounts, customers and imported people.")
-    bench = snapshot_cache.current_bench() if snapshot_cache.newest_fitted() else None
-    if not bench or not len(rows := np.flatnonzero(bench.snapshot.visitors == visitor.pk)):
+    scorers = snapshot_cache.current_scorers() if snapshot_cache.newest_fitted() else None
+    if not scorers or not len(rows := np.flatnonzero(scorers.snapshot.visitors == visitor.pk)):
         return [], _("Their tree will be here after the next build.")
     trees: list[dict[str, Any]] = []
     for strategy in strategies:
         try:
-            leaf = bench.scorer(Target(Spec.of(strategy), Goal.PERSONAL))
+            leaf = scorers.scorer(Target(Spec.of(strategy), Goal.PERSONAL))
             if isinstance(leaf, Leaf):
                 with blaming(strategy.name):
                     history = leaf.data.people[rows[:1]]
-                    if root := leaf.plugin.describe(leaf.data, bench.state(leaf), history):
+                    if root := leaf.plugin.describe(leaf.data, scorers.state(leaf), history):
                         trees.append({"strategy": strategy, "root": _drawn(root)})
         except StrategyError as error:
             trees.append({"strategy": strategy, "error": str(error)})

@@ -21,7 +21,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
-from recframework.admin.parts import Notice, Table, Tool, number
+from recframework.admin.kit.parts import Notice, Table, Tool, number
 
 COUNTED = 10_000  # rows; counting millions would take most of a second
 

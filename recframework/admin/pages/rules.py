@@ -13,10 +13,10 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from recframework.admin.base import Admin, may
-from recframework.admin.fields import attribute_field
-from recframework.admin.names import labelled
-from recframework.admin.parts import Notice, Tool, badge, number
+from recframework.admin.kit.base import Admin, may
+from recframework.admin.kit.fields import attribute_field
+from recframework.admin.kit.names import labelled
+from recframework.admin.kit.parts import Notice, Tool, badge, number
 from recframework.core.conditions import condition
 from recframework.core.goals import Goal
 from recframework.core.words import readable
@@ -24,7 +24,7 @@ from recframework.models import Placement, Rule
 from recframework.serving.attributes import mismatch
 
 if TYPE_CHECKING:
-    from recframework.admin.idle import Idle
+    from recframework.admin.diagnosis.idle import Idle
 
 Action = Rule.Action
 
@@ -81,7 +81,9 @@ def summary(rule: Rule) -> str:
 
 
 def idle_rules(*args: Any) -> "dict[Rule, Idle]":
-    from recframework.admin import idle  # ranking needs NumPy, which start-up does without
+    from recframework.admin.diagnosis import (
+        idle,
+    )  # ranking needs NumPy, which start-up does without
 
     return idle.idle_rules(*args)
 

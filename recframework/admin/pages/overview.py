@@ -7,13 +7,14 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponseRedirect
 from django.utils.translation import gettext as _
 
-from recframework.admin import availability, charts
-from recframework.admin.base import Page, may, view
-from recframework.admin.builds import how_runs_start
-from recframework.admin.launching import build_now, notices_of, status_of
-from recframework.admin.params import unloaded
-from recframework.admin.parts import Notice, Table, Tool, ago, badge, figures, number, percent
-from recframework.admin.rules import idle_rules
+from recframework.admin.diagnosis import availability
+from recframework.admin.kit import charts
+from recframework.admin.kit.base import Page, may, view
+from recframework.admin.kit.launching import build_now, notices_of, status_of
+from recframework.admin.kit.params import unloaded
+from recframework.admin.kit.parts import Notice, Table, Tool, ago, badge, figures, number, percent
+from recframework.admin.pages.builds import how_runs_start
+from recframework.admin.pages.rules import idle_rules
 from recframework.core.goals import Goal
 from recframework.engine.reports import BuildReport
 from recframework.engine.status import Kind

@@ -7,12 +7,12 @@ from django.http import HttpRequest, HttpResponseRedirect
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
-from recframework.admin import charts
-from recframework.admin.base import Admin, may
-from recframework.admin.fields import attribute_field
-from recframework.admin.launching import build_needed, notices_of, status_of
-from recframework.admin.params import ConfiguredAdmin
-from recframework.admin.parts import Notice, Table, Tool, figures, number, percent
+from recframework.admin.kit import charts
+from recframework.admin.kit.base import Admin, may
+from recframework.admin.kit.fields import attribute_field
+from recframework.admin.kit.launching import build_needed, notices_of, status_of
+from recframework.admin.kit.params import ConfiguredAdmin
+from recframework.admin.kit.parts import Notice, Table, Tool, figures, number, percent
 from recframework.conf import setting
 from recframework.core.words import readable
 from recframework.engine.reports import BuildReport

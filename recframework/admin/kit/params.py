@@ -11,8 +11,8 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from recframework.admin.checking import CheckedAdmin
-from recframework.admin.parts import Notice, Table, badge
+from recframework.admin.kit.checking import CheckedAdmin
+from recframework.admin.kit.parts import Notice, Table, badge
 
 PREFIX = "param_"
 

@@ -12,10 +12,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 import recframework as recs
-from recframework.admin import charts
-from recframework.admin.base import Records, may, view
-from recframework.admin.names import name_people, search_items, search_people
-from recframework.admin.parts import Notice, Table, Tool, badge, figures, number, percent
+from recframework.admin.kit import charts
+from recframework.admin.kit.base import Records, may, view
+from recframework.admin.kit.names import name_people, search_items, search_people
+from recframework.admin.kit.parts import Notice, Table, Tool, badge, figures, number, percent
 from recframework.conf import kind_weights
 from recframework.core.goals import Goal
 from recframework.core.keys import storable
@@ -57,7 +57,7 @@ class VisitorAdmin(Records):
         return _("person %(id)s") % {"id": obj.pk}  # the log outlives an erasure
 
     def show(self, request: HttpRequest, obj: Any) -> Any:
-        from recframework.admin.trees import trees_of
+        from recframework.admin.diagnosis.trees import trees_of
 
         trees, why_none = trees_of(obj)
         tools = self.tools(request, obj)

@@ -13,11 +13,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from recframework import db
-from recframework.admin import charts
-from recframework.admin.base import Rows, may, view
-from recframework.admin.launching import build_needed, status_of, under_test
-from recframework.admin.params import ConfiguredAdmin
-from recframework.admin.parts import Notice, Table, Tool, ago, figures, number, percent
+from recframework.admin.kit import charts
+from recframework.admin.kit.base import Rows, may, view
+from recframework.admin.kit.launching import build_needed, status_of, under_test
+from recframework.admin.kit.params import ConfiguredAdmin
+from recframework.admin.kit.parts import Notice, Table, Tool, ago, figures, number, percent
 from recframework.core.goals import Goal, Situation
 from recframework.models import Learning, Part, Strategy
 from recframework.models.strategies import GOALS

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from recframework.admin.steps import why_left_out
+from recframework.admin.diagnosis.steps import why_left_out
 from recframework.core.conditions import condition
 from recframework.core.words import fold, readable
 from recframework.failsoft import failsoft

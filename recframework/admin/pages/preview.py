@@ -10,10 +10,10 @@ from django.http import HttpRequest, HttpResponseRedirect
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from recframework.admin.base import Page, may, view
-from recframework.admin.fields import PersonField, item_field, items_field
-from recframework.admin.launching import launch, notices_of, status_of, under_test
-from recframework.admin.parts import Notice, Tool, number
+from recframework.admin.kit.base import Page, may, view
+from recframework.admin.kit.fields import PersonField, item_field, items_field
+from recframework.admin.kit.launching import launch, notices_of, status_of, under_test
+from recframework.admin.kit.parts import Notice, Tool, number
 from recframework.core.goals import Goal
 from recframework.core.links import safe_link
 from recframework.failsoft import failsoft
@@ -150,7 +150,7 @@ class PreviewAdmin(Page):
 
     def _column(self, request: HttpRequest, asked: Any, chosen: Strategy | None) -> dict[str, Any]:
         """With no strategy chosen: exactly what the shop shows, even from outdated lists."""
-        from recframework.admin.previewing import Previewer, source_of
+        from recframework.admin.diagnosis.previewing import Previewer, source_of
         from recframework.engine.plan import misfit
 
         state, placement = status_of(request), asked["placement"]

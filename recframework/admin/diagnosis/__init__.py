@@ -1,0 +1,1 @@
+"""What the pages find out about products, rules, lists and people."""
