@@ -38,16 +38,17 @@ _OWN = f"""
 """
 # As in a build, an event with no date counts as the oldest. So does one dated in the future.
 # Each part follows the index, so a long history costs no more than a short one.
-_LATEST = f"""
+_DATED = _OWN.format(1, "e.at <= %(horizon)s")
+_ANY = f"""SELECT * FROM ({_DATED}) dated
+    UNION ALL SELECT * FROM ({_OWN.format(0, "e.at > %(horizon)s")}) future
+    UNION ALL SELECT * FROM ({_OWN.format(0, "e.at IS NULL")}) undated"""
+_WITH_ITEMS = f"""
     SELECT e.id, e.kind, e.item_id, i.catalog, i.object_id, e.value, e.query, e.at, e.dated,
         e.visitor_id, i.scope, e.at >= %(lately)s, i.other_scopes IS NULL
-    FROM (
-        SELECT * FROM ({_OWN.format(1, "e.at <= %(horizon)s")}) dated
-        UNION ALL SELECT * FROM ({_OWN.format(0, "e.at > %(horizon)s")}) future
-        UNION ALL SELECT * FROM ({_OWN.format(0, "e.at IS NULL")}) undated
-    ) e LEFT JOIN {Item._meta.db_table} i ON i.id = e.item_id
+    FROM ({{}}) e LEFT JOIN {Item._meta.db_table} i ON i.id = e.item_id
     ORDER BY e.dated DESC, e.at DESC, e.id DESC LIMIT %(most)s
 """
+_LATEST, _LATEST_DATED = map(_WITH_ITEMS.format, (_ANY, _DATED))
 _SETTLED = f"""
     SELECT {{}} FROM {Interaction._meta.db_table} e {{}}
     WHERE e.kind IN ({marks(kinds.settled(repeats=False))}) AND {_COUNTED}
@@ -58,7 +59,7 @@ _ITEMS = f"{Item._meta.db_table} i"
 
 def read_person(who: int, goal: Goal = Goal.PERSONAL, most: int = EVENTS) -> Person | None:
     """As much of someone as a list for this goal needs; None if we know nothing of them."""
-    people, unfinished = _latest(goal, [who], most)
+    people, unfinished = _latest(goal, [who], {who}, most)
     for person in unfinished.values():
         _finish(person)
     return people.get(who)
@@ -66,7 +67,7 @@ def read_person(who: int, goal: Goal = Goal.PERSONAL, most: int = EVENTS) -> Per
 
 def read_people(goal: Goal, digests: Collection[int], refs: dict[str, str]) -> People:
     """The same for many. They have mostly the same items, whose `refs` are therefore kept."""
-    people, unfinished = _latest(goal, digests)
+    people, unfinished = _latest(goal, digests, _with_undated(digests))
     if not unfinished:
         return people
     # One text of ids for each person is fetched in half the time of a row for each id.
@@ -98,7 +99,19 @@ def _finish(person: Person) -> None:
         (person.refused if kind in kinds.REFUSED else person.owned).add(make_ref(catalog, key))
 
 
-def _latest(goal: Goal, digests: Collection[int], most: int = EVENTS) -> tuple[People, People]:
+def _with_undated(digests: Collection[int]) -> set[int]:
+    """Few have an event with no true date. For the rest a third of the query will do."""
+    events = Interaction.reports.filter(visitor__digest__in=digests).order_by()
+    undated, future = (
+        events.filter(when).values_list("visitor__digest", flat=True)
+        for when in (Q(at=None), Q(at__gt=timezone.now() + DAY))
+    )
+    return set(undated.union(future))
+
+
+def _latest(
+    goal: Goal, digests: Collection[int], undated: set[int], most: int = EVENTS
+) -> tuple[People, People]:
     """By digest, what each did lately; and by id, those who may own or have refused more."""
     people, unfinished, only = {}, {}, goal.traits.own or ""
     connection, now, most = connections[db.alias()], timezone.now(), OWN_EVENTS if only else most
@@ -106,7 +119,7 @@ def _latest(goal: Goal, digests: Collection[int], most: int = EVENTS) -> tuple[P
     given = {"lately": lately, "horizon": horizon, "only": only, "most": most}
     with connection.cursor() as cursor:
         for who in digests:
-            cursor.execute(_LATEST, given | {"who": who})
+            cursor.execute(_LATEST if who in undated else _LATEST_DATED, given | {"who": who})
             if rows := cursor.fetchall():
                 person = people[who] = _person(rows)
                 if len(rows) == most or only:
