@@ -89,10 +89,19 @@ class Catalogue:
         if self.flags:  # one variant in stock is enough, but every column must agree
             said = ({self._flag(i, cell) for cell in tallies[i]} - {None} for i in self.flags)
             hidden = any(self._flag(i, parent[i]) is False for i in self.states if parent)
-            record.available = not hidden and all(flags != {False} for flags in said)
+            variants = [row for row in rows if row != self.parents.get(stored.key)] or rows
+            record.available = (
+                any(map(self._is_offered, variants))
+                and not hidden
+                and all(flags != {False} for flags in said)
+            )
         if overwrite:
             record.retired = False
         return record
+
+    def _is_offered(self, row: tuple[str, ...]) -> bool:
+        cells = dict(zip(self.indexes, row, strict=True))
+        return all(self._flag(index, cells[index]) is not False for index in self.flags)
 
     def _is_unchosen(self, column: Column) -> bool:
         """An export holds costs and suppliers too."""

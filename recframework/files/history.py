@@ -12,7 +12,7 @@ from recframework.conf import kind_weights, setting
 from recframework.files.errors import Refused, quote
 from recframework.files.layout import Cells, Layout
 from recframework.files.options import Options
-from recframework.files.spellings import looks_rewritten
+from recframework.files.spellings import whole
 from recframework.files.spool import Line
 from recframework.files.tables import plain
 from recframework.hosts import identity, registry
@@ -57,6 +57,7 @@ class History:
         self.amount = layout.reader("amount", layout.numbers, None)
         self.quantity = layout.reader("quantity", layout.numbers, None)
         self.exact = layout.table.exact
+        self.compared = people.compared
         self.person = layout.spellings("user", people.known)
         baskets = Interaction.objects.order_by().values_list("basket", flat=True).distinct()
         self.order = layout.spellings("basket", baskets.iterator)
@@ -64,22 +65,20 @@ class History:
     def read(self, cells: Cells) -> Line | None:
         """The row's event, or None if it undoes something, but names no sale to take back."""
         quantity, amount = self.quantity(cells), self.amount(cells)
-        size = abs(quantity or amount or 1)
+        units = abs(quantity or 1)
         is_negative = (quantity is not None and quantity <= 0) or (
             (amount or 0) < 0 and not self.exact
         )
         item, query = self.item(cells), self.query(cells)
         user, session, basket = self.user(cells), self.session(cells), self.basket(cells)
-        user = "" if user in self.guests else user
+        user = "" if whole(user) in self.guests or user in self.guests else user
         session = "" if session in self.nobody else session
         basket = "" if basket in self.nobody else basket
         kind = self.kind(cells) or (self.kinds[self.default] if item or not query else "search")
         if is_negative and kind != "return":
             if quantity == 0 or kind != "purchase" or not (item and (user or session or basket)):
                 return None
-            size = -size
-        if looks_rewritten(basket) and not self.exact:  # else we need not read the stored ones
-            basket = self.order(basket)
+            units = min(quantity or 0, 0)
         value = self.value(cells)
         if not (query if kind == "search" else item):
             raise ValueError("a search needs a query" if kind == "search" else "the item is empty")
@@ -89,8 +88,8 @@ class History:
             raise ValueError("a rating needs a value")
         if kind == "rating" and not 0 <= (value or 0) <= self.top:
             raise ValueError(f"the rating {value:g} is not from 0 to {self.top} (TOP_RATING)")
-        user, at = self.person(user), self.at(cells)
-        return Line(user, session, item, kind, at, value, amount, query, basket, size)
+        user, basket, at = self.person(self.compared(user)), self.order(basket), self.at(cells)
+        return Line(user, session, item, kind, at, value, amount, query, basket, units)
 
     def _kind(self, cell: str) -> str:
         if kind := self.kinds.get(cell) or self.kinds.get(cell.casefold()):
@@ -106,6 +105,7 @@ class UserKeys:
 
     def __init__(self, options: Options) -> None:
         self.accounts: dict[str, Person | None] | None = None
+        self.by_email = False
         self.logins: dict[str, str] = {}  # each session's first user
         if options.accounts and options.customers:
             raise Refused("Give either --accounts or --customers.")
@@ -126,7 +126,7 @@ class UserKeys:
         self.accounts = {}
         for page in db.pages(table.rows(), field.name, *table.login_column):
             for pk, value, *login in page:
-                key, person = self._compared(str(value)), identity.of_row(table, pk, *login)
+                key, person = self.compared(str(value)), identity.of_row(table, pk, *login)
                 is_shared = self.accounts.get(key, person) != person
                 self.accounts[key] = None if is_shared else person
 
@@ -162,9 +162,9 @@ class UserKeys:
         """A key that fits no account is nobody's: it may be that of someone who was erased."""
         if self.accounts is None:
             return Person(identity.IMPORTED, key)
-        if person := self.accounts.get(self._compared(key)):
+        if person := self.accounts.get(self.compared(key)):
             return person
         return identity.guest(key) if self.by_email else None
 
-    def _compared(self, key: str) -> str:
+    def compared(self, key: str) -> str:
         return key.casefold() if self.by_email else key

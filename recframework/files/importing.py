@@ -120,7 +120,7 @@ class Importer:
             self.report.left_out["returns or cancellations"] += 1
         elif line.user and not self.people.find(line.user):
             self.report.left_out["of people with no account"] += 1
-        elif line.size < 0:
+        elif line.is_return:
             self._returns.add(line)
         else:
             if line.item:

@@ -16,7 +16,7 @@ from recframework.files.errors import Refused, quote
 from recframework.files.formats import Several
 from recframework.files.numbers import Numbers
 from recframework.files.options import Options
-from recframework.files.spellings import Spellings
+from recframework.files.spellings import Spellings, whole
 from recframework.files.tables import Table, plain
 from recframework.hosts import registry
 from recframework.models import Item
@@ -38,9 +38,9 @@ STATES = (
     *("visibility in catalog", "visibility in catalogue"),
 )
 _YES = """true,t,yes,y,1,1.0,active,published,publish,available,in stock,instock,in_stock,enabled
-    ,visible,catalog,search"""
+    ,live,online,visible,catalog,search"""
 _NO = """false,f,no,n,0,0.0,-1,-1.0,inactive,draft,pending,future,trash,archived,private,hidden
-    ,unlisted,unpublished,disabled,unavailable,sold out,out of stock,outofstock,out_of_stock
+    ,unlisted,offline,unpublished,disabled,unavailable,sold out,out of stock,outofstock,out_of_stock
     ,backorder,onbackorder,discontinued"""
 FLAGS = {word.strip(): words is _YES for words in (_YES, _NO) for word in words.split(",")}
 STATE_FLAGS = FLAGS | {"2": False, "2.0": False}  # WooCommerce's "pending review"
@@ -108,18 +108,21 @@ class Layout:
 
     def key(self) -> Callable[[Cells], str]:
         read, columns = self.text("item"), self.fields.get("item", [])
-        # WooCommerce calls a parent that has no SKU `id:7`.
-        prefix = "id:" if columns[1:] and plain(self.table.header[columns[-1]]) == "id" else ""
+        # WooCommerce calls a parent that has no SKU `id:7`, which no SKU can be taken for.
+        ends_with_id = columns[1:] and plain(self.table.header[columns[-1]]) == "id"
 
-        @lru_cache(maxsize=100_000)
-        def spelt(key: str) -> str:
-            key = key.removeprefix(prefix)
-            return self._item_spellings(key.upper() if self.options.upper_keys else key)
+        def key(cells: Cells) -> str:
+            text = read(cells)
+            if text and ends_with_id and not any(cells[index] for index in columns[:-1]):
+                text = f"id:{text}"
+            return self._item_spellings(text.upper() if self.options.upper_keys else text)
 
-        return lambda cells: spelt(read(cells))
+        return key
 
-    def spellings(self, what: str, stored: Callable[[], Iterable[str]]) -> Spellings:
-        return Spellings(what, stored, "apart" if self.table.exact else self.options.alike)
+    def spellings(self, what: str, stored: Callable[[], Iterable[str]]) -> Callable[[str], str]:
+        if self.table.exact:
+            return lambda key: key
+        return _remembering(Spellings(what, stored, self.options.alike))
 
     def is_state(self, index: int) -> bool:
         return plain(self.table.header[index]) in map(plain, STATES)
@@ -199,8 +202,8 @@ class Layout:
         self.note(index, f"only where {sign} {value}")
         wanted = not sign.startswith("!")
         if sign in ("=", "!="):
-            values = {part.strip().casefold() for part in value.split(",")}
-            return lambda cells: (cells[index].casefold() in values) is wanted
+            values = {whole(part.strip()).casefold() for part in value.split(",")}
+            return lambda cells: (whole(cells[index]).casefold() in values) is wanted
         try:
             if sign in ("~", "!~"):
                 search = re.compile(value).search

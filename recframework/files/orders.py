@@ -2,9 +2,14 @@
 
 from collections.abc import Callable, Collection
 
+from recframework.files.history import NOBODY
 from recframework.files.layout import Cells, Layout
+from recframework.files.tables import plain
 
+OF_A_LINE = ("lineitem", "line:")  # how Shopify's and Squarespace's exports begin such columns
 ROWS_TO_A_FIRST_GAP = 10_000  # a file with no empty cell so far is not of this kind
+
+Heads = dict[str, dict[int, str]]  # each order's own cells
 
 
 def completing(layout: Layout, columns: Collection[int]) -> Callable[[Cells], Cells]:
@@ -13,7 +18,7 @@ def completing(layout: Layout, columns: Collection[int]) -> Callable[[Cells], Ce
     if basket is None or not (heads := _heads(layout, basket, set(columns))):
         return lambda cells: cells
     for index in set().union(*heads.values()):
-        layout.note(index, "given once for each order")
+        layout.note(index, "the same for a whole order")
 
     def complete(cells: Cells) -> Cells:
         head = heads.get(cells[basket], {})
@@ -22,26 +27,24 @@ def completing(layout: Layout, columns: Collection[int]) -> Callable[[Cells], Ce
     return complete
 
 
-def _heads(layout: Layout, basket: int, columns: set[int]) -> dict[str, dict[int, str]]:
-    """Each order's own cells. The sign of such a file is a column that every order fills just
-    once: without one, an empty cell is a line's own. The rows may have been sorted."""
-    filled: dict[str, int] = {}  # for each order, a bit for each column
-    heads: dict[str, dict[int, str]] = {}
-    twice, has_gap = 0, False
+def _heads(layout: Layout, basket: int, columns: set[int]) -> Heads:
+    """A column is the order's if the file names its lines' columns apart, or else if every order
+    fills it just once. The rows may have been sorted."""
+    names = map(plain, layout.table.header)
+    of_lines = {index for index, name in enumerate(names) if name.startswith(OF_A_LINE)}
+    columns, heads, has_gap = columns - of_lines, Heads(), False
     for count, (_, cells, fault) in enumerate(layout.table.rows()):
-        if fault or not (order := cells[basket]):
+        if fault or not cells[basket] or cells[basket] in NOBODY:
             continue
-        bits = sum(1 << index for index, cell in enumerate(cells) if cell)
-        twice |= filled.get(order, 0) & bits
-        filled[order] = filled.get(order, 0) | bits
-        columns = {index for index in columns if not twice >> index & 1}
-        has_gap = has_gap or not all(cells[index] for index in columns)
+        head = heads.setdefault(cells[basket], {})
+        filled = {index: cells[index] for index in columns if cells[index]}
+        has_gap = has_gap or len(filled) < len(columns)
+        if not of_lines:
+            columns -= head.keys() & filled.keys()
         if not columns or (count > ROWS_TO_A_FIRST_GAP and not has_gap):
             return {}
-        heads.setdefault(order, {}).update({i: cells[i] for i in columns if cells[i]})
-    once_in_each = ~twice
-    for bits in filled.values():
-        once_in_each &= bits
-    if not (twice and once_in_each):
-        return {}
-    return {order: {i: head[i] for i in columns & head.keys()} for order, head in heads.items()}
+        head |= filled
+    if not of_lines:
+        columns.intersection_update(*heads.values())
+    own = {order: {i: head[i] for i in columns & head.keys()} for order, head in heads.items()}
+    return own if columns and has_gap else {}

@@ -23,14 +23,17 @@ class Spellings:
         self.what, self._read, self.alike = what, stored, alike
 
     def __call__(self, key: str) -> str:
-        if not key or self.alike == "apart" or key in self._stored:
+        if not key or key in self._stored:
             return key
         if _ROUNDED.fullmatch(key):
             raise ValueError(f"a spreadsheet has rounded the {self.what} to {key}: export it again")
         known = self._by_likeness.get(_likeness(key))
-        if known is None:
-            return key if self.what == "item" else _whole(key)  # a model may be called 2.0
-        if self.alike == "join" or _whole(known) == _whole(key):
+        same = next((k for k in (whole(key), f"{key}.0") if k in self._stored), None)
+        if same and whole(same) == whole(key):
+            return same
+        if known is None or self.alike == "apart":
+            return key if self.what == "item" else whole(key)  # a model may be called 2.0
+        if self.alike == "join":
             return known
         raise Refused(
             f"The {self.what} {quote(key)} is new, but {quote(known)} is stored. Give --alike join "
@@ -46,14 +49,10 @@ class Spellings:
         return {_likeness(key): key for key in sorted(self._stored)}
 
 
-def looks_rewritten(key: str) -> bool:
-    return not key.isalnum() and any(form.fullmatch(key) for form in (_WHOLE, _GROUPED, _ROUNDED))
-
-
-def _whole(key: str) -> str:
+def whole(key: str) -> str:
     return key[:-2] if key.endswith(".0") and _WHOLE.fullmatch(key) else key
 
 
 def _likeness(key: str) -> str:
-    key = re.sub(r"\D", "", key) if _GROUPED.fullmatch(key) else _whole(key)
+    key = re.sub(r"\D", "", key) if _GROUPED.fullmatch(key) else whole(key)
     return (key.lstrip("0") if key.isdecimal() else key).casefold()

@@ -30,7 +30,11 @@ class Line(NamedTuple):
     amount: float | None
     query: str
     basket: str
-    size: float  # the quantity, or else the amount; less than 0 for what was given back
+    units: float  # less than 0 if they were given back, and 0 if only money was
+
+    @property
+    def is_return(self) -> bool:
+        return self.units <= 0
 
 
 class Spool:

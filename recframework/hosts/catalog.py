@@ -90,6 +90,10 @@ class Catalog:
             price=self.one(obj, self.price),
         )
 
+    def pk_of(self, obj: Model) -> Any:
+        """An heir of the model may have a primary key of its own."""
+        return getattr(obj, self.model._meta.pk.attname) if isinstance(obj, self.model) else obj.pk
+
     def key_of(self, obj: Model) -> str:
         key = getattr(obj, self._key_column) if self._key_column else self.one(obj, self.key)
         return storable(key, MAX_KEY_LENGTH)

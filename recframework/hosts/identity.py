@@ -50,7 +50,7 @@ def item_ref(item: Any) -> str:
         ) is not None:
             return make_ref(catalog.label, parent)
         if label := labels_of(model, [item.pk]).get(item.pk, catalog and catalog.label):
-            return make_ref(label, item.pk)
+            return make_ref(label, registry.catalogs[label].pk_of(item))
         raise TypeError(f"{model._meta.label} has no Catalog: register one in recommendations.py.")
     if not hasattr(item, "ref"):
         raise TypeError(f"An item is a model instance or a key, not {type(item).__name__}.")

@@ -63,7 +63,7 @@ def catalog_of(model: type[Model]) -> Catalog | None:
     """The one Catalog of all a model's objects: its own, or that of a model that it extends or
     shares a table with."""
     found = _registered(model) or [c for c in catalogs.values() if _shares_table(c, model)]
-    return found[0] if len(found) == 1 else None
+    return found[0] if len(found) == 1 and _key(model) is _key(found[0].model) else None
 
 
 def catalogs_over(model: type[Model]) -> list[Catalog]:
@@ -82,7 +82,13 @@ def _shares_table(catalog: Catalog, model: type[Model]) -> bool:
 
 
 def _inherits_key(catalog: Catalog, model: type[Model]) -> bool:
-    return issubclass(catalog.model, model) and catalog.model._meta.pk.one_to_one is True
+    return issubclass(catalog.model, model) and _key(catalog.model) is _key(model)
+
+
+def _key(model: type[Model]) -> Any:
+    """The field that its primary keys come from."""
+    field: Any = model._meta.pk
+    return _key(field.related_model) if field.one_to_one else field
 
 
 def catalog_of_variant(model: type[Model]) -> Catalog | None:

@@ -49,7 +49,7 @@ def saved(
         _pending(using, folding).add(str(parent))
     else:
         for catalog in registry.catalogs_over(sender):
-            _pending(using, catalog).add(str(instance.pk), edited=not (created or raw))
+            _pending(using, catalog).add(str(catalog.pk_of(instance)), edited=not (created or raw))
     for source in _sources_of(sender):
         _pending(using, source).add(instance, created=created)
     for source in registry.sources.values():

@@ -7,6 +7,7 @@ import openpyxl
 import pytest
 from django.core.management import CommandError
 
+from recframework.files.formats import EXACT
 from recframework.files.writers import guard, unguard
 from tests.files.conftest import events, items
 
@@ -36,9 +37,40 @@ def available():
     "where", ["Financial Status=paid", "Financial Status!=refunded,voided", "Cancelled at="]
 )
 def test_what_one_row_says_of_its_order_holds_for_every_line(load, where, seed):
-    rows = random.Random(seed).sample(SHOPIFY_ORDERS, len(SHOPIFY_ORDERS))
+    rows = SHOPIFY_ORDERS + SHOPIFY_ORDERS[:seed]  # exports may overlap
+    random.Random(seed).shuffle(rows)
     load("interactions", "\n".join([SHOPIFY, *rows]), *columns(AS_ORDERS), f"--where={where}")
     assert events("basket", "item__key", "at__day") == [("#1", "MAT", 2), ("#1", "TRAY", 2)]
+
+
+def test_a_column_that_every_order_fills_once_is_the_orders(load):
+    content = "basket,item,state,returned\n1,A,paid,\n1,B,,yes\n1,C,,\n2,A,void,\n2,C,,"
+    load("interactions", content, "--where=state=paid", "--where=returned!=yes")
+    assert events("basket", "item__key") == [("1", "A"), ("1", "C")]
+
+
+def test_an_id_is_not_taken_for_a_sku(load):
+    load("items", "ID,SKU,title\n13,12,Lamp\n12,,Mug", *columns(["item=SKU", "item=ID"]))
+    assert {key: item["title"] for key, item in items().items()} == {"12": "Lamp", "id:12": "Mug"}
+
+
+def test_guests_and_conditions_see_through_floats(load):
+    load("interactions", "user,item,basket\n0.0,A,1\n99.0,B,2", "--guests=0", "--where=user!=99")
+    assert events("visitor__key", "item__key") == [(None, "A")]
+
+
+def test_an_order_number_that_lost_its_zeros_is_noticed(load):
+    load("interactions", "item,basket\nA,001001")
+    with pytest.raises(CommandError, match="'1001' is new, but '001001' is stored"):
+        load("interactions", "item,basket\nA,1001")
+
+
+@pytest.mark.parametrize(
+    ("refund", "kind"), [(",-5", "purchase"), ("1,-5", "purchase"), (",-100", "return")]
+)
+def test_money_is_weighed_against_money(load, refund, kind):
+    load("interactions", f"user,item,quantity,amount\nann,A,1,100\nann,A,{refund}")
+    assert events("kind") == [(kind,)]
 
 
 def test_a_mark_on_one_line_is_not_its_orders(load):
@@ -53,6 +85,7 @@ def test_a_mark_on_one_line_is_not_its_orders(load):
         "2,DRAFT,Bowl,'-1,visible,,1,",
         "2,SECRET,Bowl,1,hidden,,1,",
         "2,STAFF,Shirt,0,visible,,1,\n3,STAFF-S,Shirt - S,1,visible,,1,STAFF",
+        "2,V,Shirt,1,visible,,1,\n3,V-S,S,0,visible,,1,V\n4,V-M,M,1,visible,,0,V",
         "2,,Shirt,0,visible,,1,\n3,,Shirt - S,1,visible,,1,id:2",
     ],
 )
@@ -88,12 +121,13 @@ def test_a_line_break_in_a_workbook(load):
 
 def test_keys_that_pandas_made_floats_are_the_same_keys(load):
     load("interactions", "user,item,basket\n17850,22,5")
-    assert "0 added" in load("interactions", "user,item,basket\n17850.0,22.0,5.0")
+    assert "0 added" in load("interactions", "user,item,basket\n17850.0,22.0,5.0", "--alike=apart")
     assert events("visitor__key", "item__key", "basket") == [("17850", "22", "5")]
 
 
 def test_keys_that_were_stored_as_floats_stay_so(load):
-    load("interactions", "user,item,basket\n17850.0,A,5.0", "--alike=apart")
+    stored = '{"recs_export": 1, "user": "17850.0", "item": "A", "basket": "5.0"}'
+    load("interactions", stored.replace("recs_export", EXACT), name="stored.jsonl")
     load("interactions", "user,item,basket\n17850,B,6\n17850.0,A,5.0")
     assert events("visitor__key", "basket") == [("17850.0", "5.0"), ("17850.0", "6")]
 
@@ -124,6 +158,8 @@ def test_a_key_that_a_spreadsheet_rounded_is_refused(load):
         ("2,2024-01-01 -2,2024-01-05", ["return"]),
         ("2,2024-01-01 -1,2024-01-05", ["purchase"]),
         ("-1,2024-01-05 2,2024-01-01 -1,2024-01-06", ["return"]),
+        ("-5,2024-01-01 3,2024-01-02 -1,2024-01-03", ["purchase"]),
+        ("1,2024-01-01 -1,2024-01-02 3,2024-01-03 -1,2024-01-04", ["purchase"]),
         ("1,2024-01-01 -1,2024-01-05 1,2024-01-06", ["purchase"]),
     ],
 )

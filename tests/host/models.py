@@ -54,6 +54,10 @@ class Tent(Product):
         proxy = True
 
 
+class Kit(Product):
+    number = models.AutoField(primary_key=True)
+
+
 class Variant(Named):
     product = models.ForeignKey(Product, models.CASCADE, related_name="variants")
 

@@ -4,10 +4,11 @@ from decimal import Decimal
 
 import pytest
 
+import recframework as recs
 from recframework.hosts.identity import item_ref
 from recframework.ingest.sync import sync_all
 from recframework.models import Attribute
-from tests.host.models import Product
+from tests.host.models import Kit, Product
 from tests.host.shop import Products, Purchases, order, product, user
 from tests.hosts.helpers import Everything, history
 
@@ -32,6 +33,15 @@ def test_each_proxy_of_a_table_keeps_its_sales(register, commit):
     Product.objects.filter(pk=dome.pk).update(supplier="")  # retired, but its history stays
     sync_all()
     assert sorted(history("item__catalog", "item__title")) == sold
+
+
+def test_an_heir_with_a_key_of_its_own_is_not_taken_for_another_product(shop):
+    other = product("Other")
+    kit = Kit.objects.create(name="Kit", number=other.pk)
+    recs.track(user("ann"), kit)
+    assert history() == ["Kit"]
+    with pytest.raises(TypeError, match="no Catalog of its own"):
+        recs.recommend("trending", within=Kit.objects.all())
 
 
 def test_money_is_a_number(register):
