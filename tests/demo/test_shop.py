@@ -127,7 +127,7 @@ def test_the_shop_follows_a_visitor_from_one_interest_to_the_next(demo, plain_pa
         press(page, "Apply")
         assert page.locator(".toolbar h2").inner_text() == count
         first = page.locator(".listing .name").all_inner_texts()
-        assert kinds(demo, first[:2]) == ["Bicycles"] * 2
+        assert kinds(demo, first[:4]).count("Bicycles") >= 3  # they looked at tents too
         page.get_by_role("link", name="Next").click()
         assert not set(first) & set(page.locator(".listing .name").all_inner_texts())
 

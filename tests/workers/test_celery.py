@@ -61,7 +61,10 @@ def test_a_build_outlives_a_kill_at_each_stage(celery_site):
         site.set_trap(stage)
     with site.shopper():
         run = send_build(site, learn=True)
-        for stage in STAGES:
+        ahead = set(STAGES)
+        while ahead:  # tasks of one stage reach their traps in any order
+            stage = wait_for(lambda: [s for s in ahead if any(site.folder.glob(f"{s}.*"))])[0]
+            ahead.remove(stage)
             child = site.caught(stage)
             if stage == "plan":  # the whole worker, with the messages that it had taken
                 worker.kill()
