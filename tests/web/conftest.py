@@ -56,7 +56,8 @@ def goods(shop, built_rows):
         fill(shop)
         call_command("recs_build", verbosity=0)
         for model in apps.get_models():
-            if model is User or model._meta.app_label in ("host", "recframework"):
+            is_ours = model is User or model._meta.app_label in ("host", "recframework")
+            if is_ours and not model._meta.parents:  # whose rows are their parents'
                 built_rows[model] = list(model.objects.all())
     products = {product.name: product for product in Product.objects.all()}
     return SimpleNamespace(**{key: products[name] for key, name in NAMES.items()})
