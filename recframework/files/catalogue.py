@@ -123,7 +123,7 @@ class Catalogue:
             raise self.layout.fault(index, error) from None
 
     def _flag(self, index: int, cell: str) -> bool | None:
-        if cell and self.layout.is_state(index):
+        if cell and index in self.states:
             if cell.casefold() in STATE_FLAGS:
                 return STATE_FLAGS[cell.casefold()]
             raise ValueError(f"{quote(cell)} does not say whether the item is available")

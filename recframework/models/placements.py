@@ -1,6 +1,6 @@
 """Slots on a page, and the rules that staff set for them."""
 
-from datetime import time
+from datetime import datetime, time
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -209,6 +209,10 @@ class Rule(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def is_current(self, now: datetime) -> bool:
+        """Whether it has started and not yet ended."""
+        return (self.starts_at or now) <= now and not (self.ends_at and self.ends_at <= now)
 
     def clean(self) -> None:
         errors = {}

@@ -161,8 +161,7 @@ class Rules:
 
     def _in_force(self, rule: Rule) -> bool:
         return (
-            not (rule.starts_at and self.now and self.now < rule.starts_at)
-            and not (rule.ends_at and self.now and self.now >= rule.ends_at)
+            (not self.now or rule.is_current(self.now))
             and not (rule.item_id and rule.item and rule.item.ref not in self.question.items)
             and not (rule.page_value and not self._is_on_page(rule))
         )

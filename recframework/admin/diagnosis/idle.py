@@ -160,8 +160,7 @@ class Inquiry:
 
 
 def _is_current(rule: Rule) -> bool:
-    now = timezone.now()
-    return (rule.starts_at or now) <= now and not (rule.ends_at and rule.ends_at <= now)
+    return rule.is_current(timezone.now())
 
 
 def _covers(rule: Rule, other: Rule) -> bool:
