@@ -81,7 +81,7 @@ def _ranked(
     entered = arms.enter(config, usual, [person for person in people if person and person.key])
     slots = [entered.get(person, usual) if person else usual for person in people]
     digests = {person.digest for person in people if person}
-    read = read_people(usual.goal, digests, batches.refs)
+    read = read_people(usual.goal, digests, batches.items)
     rested = read_resting(usual.placement, digests) if usual.placement.rest_days else None
     jobs: dict[int, Job] = {}
     for at, (user, slot) in enumerate(zip(users, slots, strict=True)):

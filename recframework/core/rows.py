@@ -15,6 +15,8 @@ _HEADER = struct.Struct("<IH?xq")  # links, signals, whether it is wide, `upto`
 # For each link, the item that its reason names, its wording and its words; and a score's type.
 _REASON = {False: struct.Struct("<IHH"), True: struct.Struct("<III")}
 _SCORE: dict[bool, np.dtype] = {False: np.dtype("<f2"), True: np.dtype("<f4")}
+# Looking a half float up is several times quicker than NumPy's conversion.
+_HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 # The strategy; the reason; and the same without its words, and without its item too.
 Wording = tuple[str, str, str, str]
@@ -60,8 +62,12 @@ class Row:
     def scores(self, signals: np.ndarray) -> np.ndarray:
         """These signals by links."""
         scale = np.ndarray((self._signals, 1), "<f4", self._data, _HEADER.size)
-        shape = (self._signals, self._size)
-        return (np.ndarray(shape, _SCORE[self._wide], self._data, self._scores) * scale)[signals]
+        stored = np.ndarray(
+            (self._signals, self._size), _SCORE[self._wide], self._data, self._scores
+        )
+        return ((stored if self._wide else _HALVES.take(stored.view("<u2"))) * scale).take(
+            signals, 0
+        )
 
     def why(self, link: int) -> Why:
         reason, (wordings, quoted) = _REASON[self._wide], self._texts

@@ -8,6 +8,7 @@ from recframework import db
 from recframework.core.lists import person_subject
 from recframework.hosts import registry
 from recframework.serving.config import Config, Slot
+from recframework.serving.people import Items
 from recframework.serving.question import Key, Question, Ranking
 from recframework.serving.ranking import rank
 from recframework.serving.store import DatabaseStore, read_rows
@@ -74,7 +75,7 @@ class Batches:
 
     def __init__(self) -> None:
         self.stores: dict[Any, SharedStore] = {}
-        self.rows, self.refs = KeptRows(), dict[str, str]()
+        self.rows, self.items = KeptRows(), Items()
         self.version, self.since = 0, 0.0
 
     def rank(self, config: Config, jobs: list[Job]) -> list[Ranking]:
@@ -108,7 +109,7 @@ class Batches:
             or size > KEPT
             or time.monotonic() > self.since + FRESH_FOR
         ):
-            self.stores, self.rows, self.refs = {}, KeptRows(), {}
+            self.stores, self.rows, self.items = {}, KeptRows(), {}
             self.version, self.since = config.version, time.monotonic()
 
     def _read_own_rows(self, jobs: list[Job]) -> list[Key]:

@@ -86,7 +86,7 @@ def _best(evidence: Evidence, recall: Recall, placement: Placement) -> Candidate
         and len(evidence.items) == len(recall.question.items) > 1
     ):
         columns = columns[~_already_had(evidence, recall, scored.positions[columns])]
-    if taste and evidence.lists.layout.hybrid:
+    if taste and evidence.lists.layout.hybrid and taste.is_marked:
         # What will be left out goes last, so that it takes up none of the places owed.
         owned = () if placement.repeats else taste.person.owned
         gone = taste.person.refused.union(owned, recall.question.exclude)

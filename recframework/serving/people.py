@@ -1,10 +1,11 @@
 """What a list needs to know of the people it is for, read for one or for many at once."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 from typing import Any
 
+import orjson
 from django.db import connections
 from django.db.models import Q
 from django.utils import timezone
@@ -24,6 +25,7 @@ VISIT, DAY = timedelta(hours=1), timedelta(days=1)
 UNDATED = 365  # days before a person's first dated event, at which their others are put
 
 People = dict[int, Person]
+Items = dict[int, tuple[str, str, bool]]  # by id: the ref, the scope, and whether it has no other
 
 # As `Interaction.reports.personal()`.
 _COUNTED = f"""(e.load_id IS NULL
@@ -31,7 +33,8 @@ _COUNTED = f"""(e.load_id IS NULL
     AND (e.same_as IS NULL OR EXISTS (SELECT 1 FROM {Interaction._meta.db_table} s
         WHERE s.digest = e.same_as AND COALESCE(s.visitor_id, 0) <> e.visitor_id))"""
 _OWN = f"""
-    SELECT e.id, e.kind, e.item_id, e.value, e.query, e.at, e.visitor_id, {{}} AS dated
+    SELECT e.id, e.kind, e.item_id, e.value, e.query, e.at, e.visitor_id, {{}} AS dated,
+        e.at >= %(lately)s AS lately
     FROM {Visitor._meta.db_table} v JOIN {Interaction._meta.db_table} e ON e.visitor_id = v.id
     WHERE v.digest = %(who)s AND NOT v.opted_out AND %(only)s IN ('', e.kind) AND {_COUNTED}
         AND {{}} ORDER BY e.at DESC, e.id DESC LIMIT %(most)s
@@ -39,64 +42,55 @@ _OWN = f"""
 # As in a build, an event with no date counts as the oldest. So does one dated in the future.
 # Each part follows the index, so a long history costs no more than a short one.
 _DATED = _OWN.format(1, "e.at <= %(horizon)s")
-_ANY = f"""SELECT * FROM ({_DATED}) dated
+_ANY = f"""(SELECT * FROM ({_DATED}) dated
     UNION ALL SELECT * FROM ({_OWN.format(0, "e.at > %(horizon)s")}) future
-    UNION ALL SELECT * FROM ({_OWN.format(0, "e.at IS NULL")}) undated"""
-_WITH_ITEMS = f"""
-    SELECT e.id, e.kind, e.item_id, i.catalog, i.object_id, e.value, e.query, e.at, e.dated,
-        e.visitor_id, i.scope, e.at >= %(lately)s, i.other_scopes IS NULL
-    FROM ({{}}) e LEFT JOIN {Item._meta.db_table} i ON i.id = e.item_id
-    ORDER BY e.dated DESC, e.at DESC, e.id DESC LIMIT %(most)s
-"""
-_LATEST, _LATEST_DATED = map(_WITH_ITEMS.format, (_ANY, _DATED))
+    UNION ALL SELECT * FROM ({_OWN.format(0, "e.at IS NULL")}) undated) e"""
+_NEWEST = "ORDER BY e.dated DESC, e.at DESC, e.id DESC LIMIT %(most)s"
+_ITEMS = f"{Item._meta.db_table} i"
+_ITEM = "i.id, i.catalog, i.object_id, i.scope, i.other_scopes IS NULL"
+_LATEST = f"SELECT * FROM {_ANY} {_NEWEST}"
+_WITH_ITEMS = f"SELECT e.*, {_ITEM} FROM {_ANY} LEFT JOIN {_ITEMS} ON i.id = e.item_id {_NEWEST}"
 _SETTLED = f"""
     SELECT {{}} FROM {Interaction._meta.db_table} e {{}}
     WHERE e.kind IN ({marks(kinds.settled(repeats=False))}) AND {_COUNTED}
         AND e.visitor_id IN ({{}})
 """
-_ITEMS = f"{Item._meta.db_table} i"
 
 
 def read_person(who: int, goal: Goal = Goal.PERSONAL, most: int = EVENTS) -> Person | None:
     """As much of someone as a list for this goal needs; None if we know nothing of them."""
-    people, unfinished = _latest(goal, [who], {who}, most)
-    for person in unfinished.values():
+    if not (rows := _latest(goal, {who: _WITH_ITEMS}, most).get(who)):
+        return None
+    person = _person(rows, _by_id(row[-5:] for row in rows))
+    if len(rows) == most or goal.traits.own:
         _finish(person)
-    return people.get(who)
+    return person
 
 
-def read_people(goal: Goal, digests: Collection[int], refs: dict[str, str]) -> People:
-    """The same for many. They have mostly the same items, whose `refs` are therefore kept."""
-    people, unfinished = _latest(goal, digests, _with_undated(digests))
-    if not unfinished:
-        return people
-    # One text of ids for each person is fetched in half the time of a row for each id.
-    both = (kinds.OWNED, kinds.REFUSED)
-    texts = (db.joined(f"CASE WHEN e.kind IN ({marks(own)}) THEN e.item_id END") for own in both)
-    columns = f"e.visitor_id, COUNT(e.item_id), {', '.join(texts)}"
-    sql = f"{_SETTLED.format(columns, '', marks(unfinished))} GROUP BY e.visitor_id"
-    given = [*kinds.OWNED, *kinds.REFUSED, *kinds.settled(repeats=False), *unfinished]
-    found = db.select(sql, given)
-    split = {text: text.split(",") for row in found for text in row[2:] if text}
-    for ids in db.chunks(map(int, set[str]().union(*split.values()).difference(refs, [""]))):
-        sql = f"SELECT id, catalog, object_id FROM {_ITEMS} WHERE id IN ({marks(ids)})"
-        refs |= {str(pk): make_ref(catalog, key) for pk, catalog, key in db.select(sql, ids)}
-    for visitor, count, owned, refused in found:
-        person = unfinished[visitor]
-        if count > MOST_JOINED:
-            _finish(person)
-            continue
-        person.owned.update(filter(None, map(refs.get, split.get(owned, ()))))
-        person.refused.update(filter(None, map(refs.get, split.get(refused, ()))))
+def read_people(goal: Goal, digests: Collection[int], items: Items) -> People:
+    """The same for many. They have mostly the same `items`, which are therefore kept."""
+    undated = _with_undated(digests)
+    latest = _latest(goal, {who: _LATEST if who in undated else _DATED for who in digests})
+    _add_items(items, {row[2] for rows in latest.values() for row in rows})
+    people = {who: _person(rows, items) for who, rows in latest.items()}
+    longer = (who for who, rows in latest.items() if len(rows) == EVENTS or goal.traits.own)
+    if unfinished := {people[who].id: people[who] for who in longer}:
+        _finish_all(unfinished, items)
     return people
 
 
-def _finish(person: Person) -> None:
-    """Add all that they own or refused."""
-    joined = f"JOIN {_ITEMS} ON i.id = e.item_id"
-    sql = _SETTLED.format("e.kind, i.catalog, i.object_id", joined, "%s")
-    for kind, catalog, key in db.select(sql, [*kinds.settled(repeats=False), person.id]):
-        (person.refused if kind in kinds.REFUSED else person.owned).add(make_ref(catalog, key))
+def _latest(goal: Goal, queries: dict[int, str], most: int = EVENTS) -> dict[int, Any]:
+    """By digest, the events of those who have any."""
+    found, only = {}, goal.traits.own or ""
+    connection, now, most = connections[db.alias()], timezone.now(), OWN_EVENTS if only else most
+    lately, horizon = map(connection.ops.adapt_datetimefield_value, (now - VISIT, now + DAY))
+    given = {"lately": lately, "horizon": horizon, "only": only, "most": most}
+    with connection.cursor() as cursor:
+        for who, sql in queries.items():
+            cursor.execute(sql, given | {"who": who})
+            if rows := cursor.fetchall():
+                found[who] = rows
+    return found
 
 
 def _with_undated(digests: Collection[int]) -> set[int]:
@@ -109,39 +103,60 @@ def _with_undated(digests: Collection[int]) -> set[int]:
     return set(undated.union(future))
 
 
-def _latest(
-    goal: Goal, digests: Collection[int], undated: set[int], most: int = EVENTS
-) -> tuple[People, People]:
-    """By digest, what each did lately; and by id, those who may own or have refused more."""
-    people, unfinished, only = {}, {}, goal.traits.own or ""
-    connection, now, most = connections[db.alias()], timezone.now(), OWN_EVENTS if only else most
-    lately, horizon = map(connection.ops.adapt_datetimefield_value, (now - VISIT, now + DAY))
-    given = {"lately": lately, "horizon": horizon, "only": only, "most": most}
-    with connection.cursor() as cursor:
-        for who in digests:
-            cursor.execute(_LATEST if who in undated else _LATEST_DATED, given | {"who": who})
-            if rows := cursor.fetchall():
-                person = people[who] = _person(rows)
-                if len(rows) == most or only:
-                    unfinished[person.id] = person
-    return people, unfinished
+def _add_items(items: Items, ids: set[Any]) -> None:
+    for chunk in db.chunks(ids.difference(items, [None])):
+        items |= _by_id(
+            db.select(f"SELECT {_ITEM} FROM {_ITEMS} WHERE id IN ({marks(chunk)})", chunk)
+        )
 
 
-def _person(rows: list[Any]) -> Person:
-    events, latest = [], rows[0][7]
-    oldest = next(((latest - row[7]) / DAY + UNDATED for row in reversed(rows) if row[8]), 0.0)
-    for pk, kind, number, catalog, object_id, value, query, at, dated, _, _, lately, _ in rows:
+def _by_id(rows: Iterable[Any]) -> Items:
+    return {pk: (make_ref(label, key), scope, sole) for pk, label, key, scope, sole in rows if pk}
+
+
+def _person(rows: list[Any], items: Items) -> Person:
+    events, latest = [], rows[0][5]
+    oldest = next(((latest - row[5]) / DAY + UNDATED for row in reversed(rows) if row[7]), 0.0)
+    for pk, kind, number, value, query, at, _, dated, lately, *_ in rows:
         age = (latest - at) / DAY if dated else oldest
-        ref = make_ref(catalog, object_id) if number else ""
+        ref = items[number][0] if number in items else ""
         events.append(Event(pk, kind, number or 0, ref, age, value, query, dated and lately))
-    scoped = (row for only_one in (True, False) for row in rows if row[2] and row[12] == only_one)
+    own = [items[event.number] for event in events if event.ref]
     return Person(
-        id=rows[0][9],
+        id=rows[0][6],
         events=events,
         owned={event.ref for event in events if event.kind in kinds.OWNED},
         refused={event.ref for event in events if event.kind in kinds.REFUSED},
-        scope=next((row[10] for row in scoped), None),
+        scope=next((scope for _, scope, sole in own if sole), own[0][1] if own else None),
     )
+
+
+def _finish(person: Person) -> None:
+    """Add all that they own or refused."""
+    joined = f"JOIN {_ITEMS} ON i.id = e.item_id"
+    sql = _SETTLED.format("e.kind, i.catalog, i.object_id", joined, "%s")
+    for kind, catalog, key in db.select(sql, [*kinds.settled(repeats=False), person.id]):
+        (person.refused if kind in kinds.REFUSED else person.owned).add(make_ref(catalog, key))
+
+
+def _finish_all(people: People, items: Items) -> None:
+    """One text of ids for each person is fetched in half the time of a row for each id."""
+    both = (kinds.OWNED, kinds.REFUSED)
+    texts = (db.joined(f"CASE WHEN e.kind IN ({marks(own)}) THEN e.item_id END") for own in both)
+    columns = f"e.visitor_id, COUNT(e.item_id), {', '.join(texts)}"
+    sql = f"{_SETTLED.format(columns, '', marks(people))} GROUP BY e.visitor_id"
+    given = [*kinds.OWNED, *kinds.REFUSED, *kinds.settled(repeats=False), *people]
+    settled = []
+    for visitor, count, *joined in db.select(sql, given):
+        person = people[visitor]
+        if count > MOST_JOINED:
+            _finish(person)
+        else:
+            pairs = zip((person.owned, person.refused), joined, strict=True)
+            settled += [(refs, set(orjson.loads(f"[{text}]"))) for refs, text in pairs if text]
+    _add_items(items, set[int]().union(*(ids for _, ids in settled)))
+    for refs, ids in settled:
+        refs.update([items[pk][0] for pk in ids if pk in items])
 
 
 def read_resting(placement: Placement, digests: Collection[int]) -> dict[int, set[str]]:

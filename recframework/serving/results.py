@@ -20,20 +20,18 @@ from recframework.serving.question import Pick, Ranking
 from recframework.serving.rules import PINNED
 
 FILLER_HEADING = gettext_noop("You may also like")
-_BLANKS = re.compile(r"\{(item|words)\}")
+_BRACES = re.compile(r"(\{item\}|\{words\})|[{}]")
 
 
 def word(text: str, item: str, words: str) -> str:
     """A reason in the reader's language. Titles and searches are text, never a format."""
-    start, *rest = _pieces(text, get_language())
-    filled = (item if piece == "item" else words for piece in rest[::2])
-    return start + "".join(map(str.__add__, filled, rest[1::2]))
+    return _template(text, get_language()).format(item=item, words=words)
 
 
 @lru_cache(1000)
-def _pieces(text: str, language: str | None) -> list[str]:
-    """Text and blanks in turn. Translating costs more than all else that a reason needs."""
-    return _BLANKS.split(text and gettext(text))
+def _template(text: str, language: str | None) -> str:
+    """With any other braces escaped. Translating costs more than all else that a reason needs."""
+    return _BRACES.sub(lambda found: found[1] or found[0] * 2, text and gettext(text))
 
 
 def _matched(search: str, terms: str, title: str) -> str:

@@ -39,7 +39,9 @@ def score(evidence: Evidence) -> Scored:
         own = links[len(links) - len(person) :]
         total[inputs.places[PERSON], own] = person.scores(inputs.columns[PERSON])
     if evidence.shop:
-        total[inputs.places[SHOP]] = evidence.shop.scores.take(positions, 1)[inputs.columns[SHOP]]
+        total[inputs.places[SHOP]] = evidence.shop.scores.take(positions, 1).take(
+            inputs.columns[SHOP], 0
+        )
     if evidence.taste and PROFILE in inputs.names:
         total[-1] = evidence.taste.fit(positions)
     total[:, 0] = 0

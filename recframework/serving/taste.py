@@ -85,13 +85,19 @@ class Taste:
         """How much these items share with the history; negative if with what counts against."""
         return self.table.dots(self.profile, positions)
 
+    @property
+    def is_marked(self) -> bool:
+        """Whether they keep to one kind of product or turned some down. Few do."""
+        is_known = bool(self.events and self.table.features.size)
+        return is_known and (self._focus is not None or min(self.weights) < 0)
+
     def reorder(self, ranked: np.ndarray, learned: bool) -> np.ndarray:
         """The order in which to show these positions, which come best first."""
         order = np.arange(len(ranked))
-        if not (len(ranked) and self.events and self.table.features.size):
+        if not (len(ranked) and self.is_marked):
             return order
-        if (focus := self._focus()) is not None:
-            order = _mostly(self.table.dots(focus, ranked), 0 if learned else LEAST_FIT)
+        if self._focus is not None:
+            order = _mostly(self.table.dots(self._focus, ranked), 0 if learned else LEAST_FIT)
         if min(self.weights) < 0:
             order = order[(self.fit(ranked[order]) < AGAINST).argsort(kind="stable")]
         return order
@@ -105,6 +111,7 @@ class Taste:
         owned = [*{e.number: family for e, family in bought}.values()]
         return {family for e, family in bought if e.age == latest and owned.count(family) == 1}
 
+    @cached_property
     def _focus(self) -> np.ndarray | None:
         """The profile's share in the features that most of the history has, its latest item too."""
         liked = [max(weight, 0) for weight in self.weights]
