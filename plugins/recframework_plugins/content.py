@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cache, lru_cache
-from itertools import compress, pairwise
+from itertools import starmap
 
 import numpy as np
 
@@ -76,31 +76,23 @@ class Content(sdk.Recommender):
         anchors = ask.strongest(rows, items, lambda a, b: vectors[a].multiply(vectors[b]).sum(1))
         shared = sdk.scaled(vectors[anchors].multiply(vectors[items]), columns=data.items.nameable)
         # "Teapots" and "teapot" may both be features, so a third stands by.
-        best = sdk.keep_top(shared, 3)
-        row = best.tocoo().row
-        features = best.indices[np.lexsort((best.indices, -best.data, row))].tolist()
+        strongest = sdk.best(shared, len(rows), 3).tolist()
         plain, in_words = FOR_AUDIENCE if ask.goal == sdk.Goal.AUDIENCE else FOR_SHOPPER
 
         @cache
         def words(*columns: int) -> tuple[str, ...]:
-            labels = [data.items.features[column].label for column in columns]
-            stems = list(map(_stems, labels))
-            is_new = (
-                not any(own <= said or said <= own for said in stems[:at])
-                for at, own in enumerate(stems)
-            )
-            return tuple(compress(labels, is_new))[:2]
+            said: list[str] = []
+            for label in (data.items.features[column].label for column in columns if column >= 0):
+                if len(said) < 2 and not (said and _overlap(said[0], label)):
+                    said.append(label)
+            return tuple(said)
 
-        reasons = []
-        for anchor, (start, end) in zip(
-            anchors.tolist(), pairwise(best.indptr.tolist()), strict=True
-        ):
-            if anchor < 0:
-                reasons.append(sdk.Reason(self.reason))
-            else:
-                named = words(*features[start:end])
-                reasons.append(sdk.Reason(in_words if named else plain, anchor, named))
-        return reasons
+        return [
+            sdk.Reason(in_words if named else plain, anchor, named)
+            if anchor >= 0
+            else sdk.Reason(self.reason)
+            for anchor, named in zip(anchors.tolist(), starmap(words, strongest), strict=True)
+        ]
 
 
 class BroadInterest(Content):
@@ -121,6 +113,11 @@ class BroadInterest(Content):
         vectors, had = data.items.vectors, np.unique(ask.history.events.item)
         alike = sdk.dense_product(vectors[had], vectors[ask.candidates].T)
         return ask.history.aged(self.params.half_life).weights[:, had] @ alike
+
+
+def _overlap(label: str, other: str) -> bool:
+    these, those = _stems(label), _stems(other)
+    return these <= those or those <= these
 
 
 @lru_cache(50_000)

@@ -15,12 +15,9 @@ from recframework.core.manifest import Entry
 from recframework.core.records import Record
 from recframework.engine import plugins
 from recframework.engine.reports import Entrant
+from recframework.engine.stages import StrategyError
 from recframework.models import Arm, Extractor, Part, Placement, Run, Strategy
 from recframework.models.strategies import GOALS
-
-
-class StrategyError(Exception):
-    """A strategy cannot run. The message names it and says why."""
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from django.utils.translation import gettext_lazy
 
 from recframework import db
 from recframework.core.goals import Goal
-from recframework.engine.jobs.publishing import published_manifest
 from recframework.engine.plan import Spec, Target, misfit
+from recframework.engine.publishing import published_manifest
 from recframework.experiments.outcomes import EARLIER
 from recframework.experiments.report import Report
 from recframework.models import Arm, Control, Experiment, Placement, Strategy

@@ -45,18 +45,17 @@ class Scanned(NamedTuple):
 
 @dataclass(frozen=True)
 class Stored:
-    """The interactions that came from Sources, in order of digest, and how many each table gave."""
+    """The interactions that came from Sources, in order of digest."""
 
     ids: np.ndarray
     digests: np.ndarray
-    sizes: dict[str, int]
 
     @classmethod
-    def read(cls, sizes: dict[str, int]) -> "Stored":
+    def read(cls) -> "Stored":
         numbers = chain.from_iterable(chain.from_iterable(db.pages(retractable(), "digest")))
         rows = np.fromiter(numbers, np.int64).reshape(-1, 2)
         ids, digests = rows[np.argsort(rows[:, 1])].T.copy()
-        return cls(ids, digests, sizes)
+        return cls(ids, digests)
 
     def places(self, digests: np.ndarray) -> np.ndarray:
         """Of those among these that are stored."""

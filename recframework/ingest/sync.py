@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from itertools import starmap
 from typing import Any
 
 import numpy as np
-from django.db.models import Count
 
 from recframework import db
 from recframework.db.bulk import Counts
@@ -22,7 +22,6 @@ from recframework.ingest.scanning import (
     Stored,
     forget_other_pages,
     parts_of,
-    retractable,
     scan,
 )
 from recframework.ingest.sources import is_recording
@@ -54,12 +53,7 @@ def sync_sources() -> dict[str, int]:
 def begin_scan() -> Stored | None:
     """What is saved after this is not ours to retract. None while recording is off."""
     delete_expired()  # first, or the guard would take it for a loss
-    if not is_recording():
-        return None
-    known = Counter[str]()
-    for origin, kind, count in retractable().values_list("origin", "kind").annotate(Count("pk")):
-        known[losses.name_of(origin, kind)] += count
-    return Stored.read(dict(known))
+    return Stored.read() if is_recording() else None
 
 
 def parts_to_scan() -> Iterator[Part]:
@@ -70,16 +64,21 @@ def end_scan(before: Stored | None, parts: Iterable[Scanned]) -> dict[str, int]:
     """Retract the events that no part has found."""
     counts, gone = Counter(asdict(Counts())), list[int]()
     if before:
-        found, pages, missing = Counter[str](), list[int](), np.ones(len(before.ids), bool)
+        found, known, missing = Counter[str](), Counter[str](), np.ones(len(before.ids), bool)
+        pages: list[int] = []
         for part in parts:
             counts.update(part.counts)
             found[part.table] += sum(part.counts.values())
+            known[part.table] += sum(part.counts.values()) - part.counts["added"]
             pages += part.pages
             missing[before.places(part.digests)] = False
         forget_other_pages(pages)
-        for name in sorted({*before.sizes, *found}):
-            losses.check(name, found[name], before.sizes.get(name, 0))
         gone = before.ids[missing].tolist()
+        for chunk in db.chunks(gone):
+            lost = Interaction.reports.filter(pk__in=chunk).values_list("origin", "kind")
+            known.update(starmap(losses.name_of, lost))
+        for name in sorted(known):
+            losses.check(name, found[name], known[name])
     for chunk in db.chunks(gone):
         Interaction.reports.filter(pk__in=chunk).delete()
     duplicates.link_all()

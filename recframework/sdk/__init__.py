@@ -35,6 +35,7 @@ from recframework.sdk.plugin import (
     State,
 )
 from recframework.sdk.products import dense_product, keep_top, product
+from recframework.sdk.ranks import best
 
 __all__ = [
     "VERSION",
@@ -59,6 +60,7 @@ __all__ = [
     "Recommender",
     "Scores",
     "State",
+    "best",
     "claim",
     "curves",
     "dense_product",

@@ -20,9 +20,8 @@ T = TypeVar("T")
 DEPTH = 400  # scores kept for each question in a large catalogue
 MOST_SPARE = 2000
 MOST_LINKS, FEWEST_LINKS, LINKS_IN_ALL = 200, 50, 6_000_000
-# All pairs are counted once and kept, unless a larger shop is asked about only a few items.
-SHARED_AT_ONCE, FEW_ITEMS = 5000, 256
-MOST_PAIRS = 300_000_000  # that are counted in a large catalogue
+FEW_ITEMS = 256  # whose pairs are counted on demand; for more, all are counted once and kept
+LARGE_CATALOGUE, MOST_PAIRS = 5000, 300_000_000  # items; and the pairs that are counted from there
 ANCHORS = 25  # items of a history that a reason may name
 
 
@@ -116,12 +115,10 @@ class Dataset:
             )
             return reduce(operator.add, enough)
 
-        counted = ("shared", kinds) in self._remembered
-        if self._width > SHARED_AT_ONCE and len(items) <= FEW_ITEMS and not counted:
+        if len(items) <= FEW_ITEMS and ("shared", kinds) not in self._remembered:
             return count(items, self.remember(("having", kinds), lambda: [*self._having(kinds)]))
-        return self.remember(("shared", kinds), lambda: count(slice(None), self._having(kinds)))[
-            items
-        ]
+        every = self.remember(("shared", kinds), lambda: count(slice(None), self._having(kinds)))
+        return every[items]
 
     def _having(self, kinds: tuple[str, ...]) -> Iterator[tuple[Matrix, Matrix]]:
         """Shoppers by items, both ways round. A guest's order and the browser that placed it may
@@ -133,7 +130,7 @@ class Dataset:
         for mask in groups if groups and not groups[-1].all() else [slice(None)]:
             shape = (who.max(initial=-1) + 1, self._width)
             have = sparse(recency[mask], who[mask], events.item[mask], shape)
-            have = (_within_budget(have) if self._width > SHARED_AT_ONCE else have).sign()
+            have = (_within_budget(have) if self._width > LARGE_CATALOGUE else have).sign()
             yield have.T.tocsr(), have
 
     @property

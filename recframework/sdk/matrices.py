@@ -9,6 +9,7 @@ Matrix: TypeAlias = sp.csr_array
 Scores: TypeAlias = np.ndarray | sp.csr_array
 
 GATHER_DENSE = 40  # cells that can be laid out in the time that it takes to search for one
+LAID_OUT = 2**19  # cells at once, which stay in the processor's cache
 
 
 def sparse(values: Any, rows: Any, columns: Any, shape: tuple[int, int]) -> Matrix:
@@ -57,19 +58,21 @@ def fading(age: Any, half_life: float) -> np.ndarray:
 
 def gather(scores: Scores, columns: np.ndarray) -> np.ndarray:
     """Each row's values at that row of `columns`; 0 where a column is -1."""
-    if not isinstance(scores, np.ndarray) and np.prod(scores.shape) < GATHER_DENSE * columns.size:
-        scores = scores.toarray()
     if isinstance(scores, np.ndarray):
         starts = np.arange(len(scores))[:, None] * scores.shape[1]  # one row may stand for all
         return scores.take(starts + columns) * (columns >= 0)
-    if not (scores.nnz and columns.size):
-        return np.zeros(columns.shape, np.float32)
-    scores.sort_indices()
-    width = np.int64(scores.shape[1] + 1)
-    stored = row_numbers(scores) * width + scores.indices
-    wanted = np.arange(len(columns))[:, None] * width + columns
-    found = np.minimum(np.searchsorted(stored, wanted), scores.nnz - 1)
-    return scores.data[found] * (stored[found] == wanted)
+    # A few rows at a time are laid out, and wiped again: that is quicker than searching them.
+    width, found = scores.shape[1] + 1, np.empty(columns.shape, scores.dtype)
+    step = max(1, min(LAID_OUT // width, len(columns)))
+    laid_out, starts = np.zeros(step * width, scores.dtype), np.arange(step)[:, None] * width + 1
+    stored = row_numbers(scores) % step * np.intp(width) + scores.indices + 1
+    for first in range(0, len(columns), step):
+        some = columns[first : first + step]
+        own = slice(*scores.indptr[[first, first + len(some)]])
+        laid_out[stored[own]] = scores.data[own]
+        found[first : first + step] = laid_out.take(starts[: len(some)] + some)
+        laid_out[stored[own]] = 0
+    return found
 
 
 def cells(matrix: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

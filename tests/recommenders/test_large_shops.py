@@ -39,9 +39,8 @@ def usual():
 
 
 def test_pairs_counted_a_few_items_at_a_time_give_the_same_lists(usual, monkeypatch):
-    monkeypatch.setattr(dataset, "SHARED_AT_ONCE", 10)
-    monkeypatch.setattr(two_shoppers, "BITS_UP_TO", 10)
-    for few in (1000, 20):
+    for few, many in ((1000, 1), (20, 0.4)):
+        monkeypatch.setattr(two_shoppers, "MANY", many)
         monkeypatch.setattr(dataset, "FEW_ITEMS", few)
         build()
         assert lists() == usual
@@ -50,9 +49,9 @@ def test_pairs_counted_a_few_items_at_a_time_give_the_same_lists(usual, monkeypa
 
 
 def test_a_budget_for_pairs_can_miss_one_but_makes_none_up(usual, monkeypatch):
-    data, everything = current_scorers().snapshot.data, slice(None)
-    exact = data.shared(everything).toarray()
-    for name, limit in (("SHARED_AT_ONCE", 10), ("FEW_ITEMS", 2), ("MOST_PAIRS", 1500)):
+    data = current_scorers().snapshot.data
+    exact = data.shared(np.arange(len(data.items))).toarray()
+    for name, limit in (("LARGE_CATALOGUE", 10), ("FEW_ITEMS", 2), ("MOST_PAIRS", 1500)):
         monkeypatch.setattr(dataset, name, limit)
     cut = replace(data).shared(np.arange(len(exact))).toarray()
     assert exact.sum() > cut.sum() > exact.sum() / 4

@@ -10,9 +10,10 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 import recframework as recs
+from recframework.engine import publishing
 from recframework.engine.data import event_log
 from recframework.engine.data.event_log import EventLog
-from recframework.engine.jobs import publishing, runs
+from recframework.engine.jobs import runs
 from recframework.hosts import registry
 from recframework.models import (
     Blob,

@@ -12,8 +12,8 @@ from django.utils import timezone
 
 import recframework as recs
 from recframework import tasks
-from recframework.engine import snapshot_cache
-from recframework.engine.jobs import dispatch, publishing, runs
+from recframework.engine import publishing, snapshot_cache
+from recframework.engine.jobs import dispatch, runs
 from recframework.models import (
     Blob,
     Control,

@@ -23,8 +23,8 @@ from recframework.core.manifest import Manifest
 from recframework.core.words import fold, readable
 from recframework.engine import plugins
 from recframework.engine.data.shoppers import Visitors
-from recframework.engine.jobs.publishing import published_manifest
 from recframework.engine.plan import Plan
+from recframework.engine.publishing import published_manifest
 from recframework.engine.status import Status
 from recframework.hosts.reach import viewer
 from recframework.models import Interaction, Item, Placement, Run, Strategy, Visitor

@@ -9,8 +9,9 @@ from recframework import sdk
 from recframework.admin.kit.parts import number
 from recframework.core.goals import Goal
 from recframework.engine import plugins, snapshot_cache
-from recframework.engine.plan import Spec, StrategyError, Target
+from recframework.engine.plan import Spec, Target
 from recframework.engine.scoring.scorer import Leaf, blaming
+from recframework.engine.stages import StrategyError
 from recframework.hosts.identity import NAMED
 from recframework.models import Strategy, Visitor
 

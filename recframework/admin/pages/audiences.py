@@ -38,8 +38,8 @@ class AudienceForm(forms.Form):
     def members(self) -> list[Any] | None:
         """The audience, or None with an error on the form."""
         from recframework.engine.audience import audience
-        from recframework.engine.plan import StrategyError
         from recframework.engine.snapshot_cache import newest_fitted
+        from recframework.engine.stages import StrategyError
 
         if not self.is_valid():
             return None

@@ -132,7 +132,7 @@ class RunAdmin(RunsAdmin):
         return _("Earlier") if run.published_at else "–"
 
     def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
-        from recframework.engine.jobs import publishing
+        from recframework.engine import publishing
 
         if obj:
             return super().tools(request, obj)
@@ -184,7 +184,7 @@ class RunAdmin(RunsAdmin):
 
     @view("roll-back/", "change_run", methods="POST")
     def roll_back(self, request: HttpRequest) -> HttpResponseRedirect:
-        from recframework.engine.jobs import publishing
+        from recframework.engine import publishing
 
         # The button names its build, so that a second click does not go back further.
         run = publishing.previous()
@@ -198,7 +198,7 @@ class RunAdmin(RunsAdmin):
 
     @view("resume/", "change_run", methods="POST")
     def resume(self, request: HttpRequest) -> HttpResponseRedirect:
-        from recframework.engine.jobs import publishing
+        from recframework.engine import publishing
 
         publishing.resume(publish_newest=bool(request.POST.get("newest")))
         if run := status_of(request).published:

@@ -77,7 +77,8 @@ class BacktestForm(forms.Form):
 
     def clean(self) -> Any:
         from recframework.engine.backtests.contenders import contenders
-        from recframework.engine.plan import StrategyError, misfit
+        from recframework.engine.plan import misfit
+        from recframework.engine.stages import StrategyError
 
         if self.errors:
             return None

@@ -128,7 +128,8 @@ class StrategyAdmin(ConfiguredAdmin):
         return super().notices(request, obj) + tested + build_needed(self, request, placements)
 
     def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
-        from recframework.engine.plan import Spec, StrategyError
+        from recframework.engine.plan import Spec
+        from recframework.engine.stages import StrategyError
 
         try:
             learns = obj and getattr(Spec.of(obj).recommender(), "learns", False)
@@ -154,7 +155,8 @@ class StrategyAdmin(ConfiguredAdmin):
 
 
 def _has_learned(strategy: Strategy | None) -> bool:
-    from recframework.engine.plan import Spec, StrategyError
+    from recframework.engine.plan import Spec
+    from recframework.engine.stages import StrategyError
 
     if not (strategy and strategy.pk and any(each.blend for each in strategy.learnings.all())):
         return False

@@ -20,10 +20,10 @@ from recframework.engine.backtests.contenders import contenders
 from recframework.engine.backtests.evaluator import FEWEST, OVERALL, Evaluator
 from recframework.engine.data.features import take_snapshot
 from recframework.engine.data.snapshot import Catalogue, Snapshot
-from recframework.engine.jobs.runs import Stage, Tasks, check_open
 from recframework.engine.learning.blends import learn
-from recframework.engine.plan import Plan, StrategyError, Target, extractors_in_use, targets_of
+from recframework.engine.plan import Plan, Target, extractors_in_use, targets_of
 from recframework.engine.reports import BacktestReport, EffectOfRules, Outcome, Winner
+from recframework.engine.stages import Stage, StrategyError, Tasks, check_open
 from recframework.ingest.sync import sync_all
 from recframework.models import Placement, Run, Strategy
 from recframework.serving import config

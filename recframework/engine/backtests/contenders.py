@@ -8,8 +8,9 @@ from typing import Any
 
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
-from recframework.engine.plan import Spec, StrategyError, Target
+from recframework.engine.plan import Spec, Target
 from recframework.engine.reports import Change, Entrant
+from recframework.engine.stages import StrategyError
 from recframework.models import Placement, Strategy
 
 MOST_VARIATIONS = 50

@@ -1,7 +1,7 @@
 """The stages of builds, in order. Those that list tasks spread over all workers."""
 
 from recframework.engine.builds import fitting, ranking, reading, refreshing, syncing
-from recframework.engine.jobs.runs import Stage
+from recframework.engine.stages import Stage
 
 _LISTS = [
     Stage("fit", fitting.fit_one, fitting.to_fit),

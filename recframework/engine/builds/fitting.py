@@ -11,11 +11,11 @@ from recframework.core.keys import digest
 from recframework.core.lists import FORMAT
 from recframework.engine import snapshot_cache
 from recframework.engine.data import blobs
-from recframework.engine.jobs.runs import Tasks, check_open
 from recframework.engine.learning.blends import learn
-from recframework.engine.plan import Plan, StrategyError, Target
+from recframework.engine.plan import Plan, Target
 from recframework.engine.reports import BuildReport
 from recframework.engine.scoring.scorer import has_state
+from recframework.engine.stages import StrategyError, Tasks, check_open
 from recframework.models import (
     Control,
     Learning,
@@ -70,15 +70,16 @@ def to_fit(run: Run) -> Tasks:
                 fits = has_state(leaf.plugin) and (leaf.afresh or not scorers.refreshing)
                 if fits and leaf.fit_name not in seen:
                     seen.add(leaf.fit_name)
-                    yield f"fit {leaf.name}", {"target": name, "fit": leaf.fit_name}
+                    which = {"target": name, "plugin": leaf.plugin.name, "fit": leaf.fit_name}
+                    yield f"fit {leaf.name}", which
 
 
-def fit_one(run: Run, target: str, fit: str) -> None:
+def fit_one(run: Run, target: str, plugin: str, fit: str) -> None:
     scorers = snapshot_cache.scorers_of(run)
+    scorers.turn_to(plugin)
     leaf = next(
         each for each in scorers.recipe(Plan.of(run).named[target]).leaves() if each.fit_name == fit
     )
-    scorers.keep_only([leaf])
     state = scorers.state(leaf)
     check_open(run)
     blobs.save(run.pk, fit, state)

@@ -11,15 +11,14 @@ from recframework import db
 from recframework.core.goals import Owner
 from recframework.core.lists import CATALOGUE
 from recframework.core.manifest import Entry, Manifest
-from recframework.engine import snapshot_cache
+from recframework.engine import publishing, snapshot_cache
 from recframework.engine.builds.refreshing import touched, touched_terms
-from recframework.engine.jobs import publishing
-from recframework.engine.jobs.runs import Tasks, check_open, describe
-from recframework.engine.plan import Plan, StrategyError, Target
+from recframework.engine.plan import Plan, Target
 from recframework.engine.reports import BuildReport
 from recframework.engine.scoring import catalogue, rows
 from recframework.engine.scoring.recipes import Recipe
 from recframework.engine.scoring.scorers import Scorers
+from recframework.engine.stages import StrategyError, Tasks, check_open, describe
 from recframework.models import (
     ListSet,
     Recommendation,
@@ -57,8 +56,8 @@ def rank_block(
 ) -> dict[str, Any]:
     scorers, plan = snapshot_cache.scorers_of(run), Plan.of(run)
     [list_set] = plan.entries[target].sets
+    scorers.turn_to(target)
     if target == CATALOGUE:
-        scorers.keep_only([])
         only = (
             touched_terms(run, scorers.fitted_on, scorers.snapshot) if scorers.refreshing else None
         )
@@ -66,7 +65,6 @@ def rank_block(
         _store(run, list_set, chain(catalogue.tables(scorers.snapshot), terms))
         return {}
     recipe, kind = scorers.recipe(plan.named[target]), Owner(owner)
-    scorers.keep_only(recipe.leaves())
     numbers = _subjects(run, scorers, kind, scope)[start : start + ROWS_IN_A_TASK]
     answered = _store(run, list_set, rows.make_rows(recipe, kind, scope, numbers))
     if kind != rows.owners(recipe)[0]:
@@ -130,13 +128,15 @@ def _new_set(run: Run, name: str) -> int:
 
 
 def _subjects(run: Run, scorers: Scorers, owner: Owner, scope: str) -> np.ndarray:
-    snapshot = scorers.snapshot
-    key = ("subjects", owner, scope)
-    numbers = snapshot.data.remember(key, lambda: rows.subjects(snapshot, owner, scope))
-    if run.kind != Run.Kind.REFRESH or owner == Owner.SHOP:
-        return numbers
-    masks = snapshot.data.remember(touched, lambda: touched(run, scorers.fitted_on, snapshot))
-    return numbers[masks[owner][numbers]]
+    known, snapshot = scorers.subjects, scorers.snapshot
+    if (owner, scope) not in known:
+        numbers = rows.subjects(snapshot, owner, scope)
+        if run.kind == Run.Kind.REFRESH and owner != Owner.SHOP:
+            if owner not in known:
+                known |= touched(run, scorers.fitted_on, snapshot)
+            numbers = numbers[known[owner][numbers]]
+        known[owner, scope] = numbers
+    return known[owner, scope]
 
 
 def _raise_earlier_failure(run: Run, recipe: Recipe) -> None:

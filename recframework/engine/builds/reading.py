@@ -9,16 +9,15 @@ from django.db.models import Count, Max, Min
 from django.utils import timezone
 
 from recframework.core.lists import EVENT_LOG
-from recframework.engine import snapshot_cache
+from recframework.engine import publishing, snapshot_cache
 from recframework.engine.data import blobs
 from recframework.engine.data.event_log import EventLog
 from recframework.engine.data.features import feature_report, read_catalogue
 from recframework.engine.data.read_events import read_snapshot
 from recframework.engine.data.snapshot import Catalogue
-from recframework.engine.jobs import publishing
-from recframework.engine.jobs.runs import Tasks, check_open
-from recframework.engine.plan import Plan, StrategyError, Target, extractors_in_use, targets_in_use
+from recframework.engine.plan import Plan, Target, extractors_in_use, targets_in_use
 from recframework.engine.reports import BuildReport
+from recframework.engine.stages import StrategyError, Tasks, check_open
 from recframework.ingest import catching_up, privacy
 from recframework.models import Erasure, Facet, Interaction, Placement, Run, Strategy
 

@@ -13,10 +13,10 @@ from recframework.engine.data.features import current_catalogue, has_changed
 from recframework.engine.data.read_events import read_snapshot
 from recframework.engine.data.search import term_index
 from recframework.engine.data.snapshot import Catalogue, Snapshot
-from recframework.engine.jobs.runs import check_open
 from recframework.engine.plan import Plan
 from recframework.engine.reports import BuildReport
 from recframework.engine.scoring.questions import BLOCK
+from recframework.engine.stages import check_open
 from recframework.ingest import catching_up
 from recframework.models import Item, Run
 from recframework.sdk import Items, keep_top
@@ -57,10 +57,10 @@ def touched(run: Run, then: Snapshot, now: Snapshot) -> dict[Owner, np.ndarray]:
     """Masks of the items and of the people whose rows are made again."""
     before, after, items = then.data.events, now.data.events, np.zeros(len(now.data.items), bool)
     old, new = _identities(then), _identities(now)
-    added = ~np.isin(new, old)
+    added = _missing(new, old)
     items[after.item[added]] = True
     # What someone takes back no longer pairs with anything else of theirs.
-    withdrawn = np.unique(before.person[~np.isin(old, new)])
+    withdrawn = np.unique(before.person[_missing(old, new)])
     items[before.item[np.isin(before.person, withdrawn)]] = True
     visitors = np.r_[now.visitors[after.person[added]], then.visitors[withdrawn]]
 
@@ -83,6 +83,16 @@ def touched_terms(run: Run, then: Snapshot, now: Snapshot) -> set[str]:
 def _identities(snapshot: Snapshot) -> np.ndarray:
     """A number for each event, which changes if it passes to another person, as at a login."""
     return snapshot.event_ids << 32 ^ snapshot.visitors[snapshot.data.events.person]
+
+
+def _missing(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """A mask of the few `values` that the `others` lack. `np.isin` takes ten times as long."""
+
+    def among(these: np.ndarray, ascending: np.ndarray) -> np.ndarray:
+        return np.r_[ascending, -1][ascending.searchsorted(these)] == these
+
+    ascending = np.sort(values)
+    return among(values, ascending[~among(ascending, np.sort(others))])
 
 
 def _described(run: Run, then: Snapshot, now: Snapshot) -> np.ndarray:

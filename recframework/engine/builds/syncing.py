@@ -7,9 +7,9 @@ from typing import Any
 from django.utils import timezone
 
 from recframework.engine.data import blobs
-from recframework.engine.jobs.runs import Tasks, check_open
 from recframework.engine.plan import Plan
 from recframework.engine.reports import BuildReport
+from recframework.engine.stages import Tasks, check_open
 from recframework.experiments import lifecycle
 from recframework.ingest import catching_up, privacy, retention, sync
 from recframework.ingest.scanning import Part, Scanned, Stored, scan
@@ -26,12 +26,12 @@ def begin(run: Run) -> dict[str, Any]:
     Plan(tallies=catching_up.tally_sources() if is_recording() else last_tallies()).save(run)
     synced, before = sync.sync_before_sources(), sync.begin_scan()
     if before:
-        blobs.save(run.pk, BEFORE, {"ids": before.ids, "digests": before.digests})
-    return {"synced": synced, "sizes": before and before.sizes}
+        blobs.save(run.pk, BEFORE, vars(before))
+    return {"synced": synced, "scans": bool(before)}
 
 
 def to_scan(run: Run) -> Tasks:
-    for number, part in enumerate(sync.parts_to_scan() if _begun(run)["sizes"] is not None else ()):
+    for number, part in enumerate(sync.parts_to_scan() if _begun(run)["scans"] else ()):
         yield f"scan {part.source}", {"number": number, **part._asdict()}
 
 
@@ -69,8 +69,7 @@ def _begun(run: Run) -> dict[str, Any]:
 
 
 def _before(run: Run) -> Stored | None:
-    sizes = _begun(run)["sizes"]
-    return None if sizes is None else Stored(**_kept(run, BEFORE), sizes=sizes)
+    return Stored(**_kept(run, BEFORE)) if _begun(run)["scans"] else None
 
 
 def _kept(run: Run, name: str) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""Runs and their tasks: starting, scheduling, surviving faults, and publishing."""
+"""Runs and their tasks: starting, scheduling, and surviving faults."""

@@ -5,54 +5,37 @@ A task may be begun twice, so each must be idempotent; only the latest attempt c
 """
 
 import time
-from collections.abc import Callable, Iterator
-from contextvars import ContextVar
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 from django.db import InterfaceError, OperationalError, connections
 from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.module_loading import import_string
 
 from recframework import db
 from recframework.db import leases
-from recframework.engine.jobs import publishing, resource_limits
+from recframework.engine import publishing
+from recframework.engine.jobs import resource_limits
+from recframework.engine.stages import (
+    Stage,
+    Stopped,
+    current_task,
+    describe,
+    if_held,
+    if_open,
+    touch,
+)
 from recframework.failsoft import failsoft, logger
 from recframework.models import Run, Task
 
 Status = Run.Status
-Tasks = Iterator[tuple[str, dict[str, Any]]]  # the label and the arguments of each
 
-STAGES = {
-    Run.Kind.FULL: "recframework.engine.builds.FULL",
-    Run.Kind.REFRESH: "recframework.engine.builds.REFRESH",
-    Run.Kind.TRIAL: "recframework.engine.builds.TRIAL",
-    Run.Kind.BACKTEST: "recframework.engine.backtests.backtest.STAGES",
-}
 LEASE = 90.0  # seconds without a heartbeat, after which a run counts as abandoned
 ATTEMPTS = 3  # at a task whose process dies or whose database fails
 LONG_TASK = 2  # seconds
 POLL_SECONDS = 0.05  # between looks at a run whose remaining tasks others have
 # The arguments of the task that lists a stage's tasks and then makes way for them.
 PLANNING = {"planning": True}
-
-_attempt: ContextVar[Task | None] = ContextVar("attempt", default=None)
-
-
-class Stopped(Exception):
-    """The run was cancelled or superseded, or this task was given to someone else."""
-
-
-@dataclass(frozen=True)
-class Stage:
-    """`tasks` gives each task's label and arguments; `do` gets the run and those arguments.
-    A failed task fails the whole run only if its stage is `vital`."""
-
-    name: str
-    do: Callable[..., dict[str, Any] | None]
-    tasks: Callable[[Run], Tasks] | None = None  # None: just one
-    vital: bool = False
 
 
 def start(kind: str = Run.Kind.FULL, **options: Any) -> Run:
@@ -77,20 +60,8 @@ def cancel(run: Run, why: str = "") -> None:
 
 def close(run: Run, status: str, error: str = "") -> None:
     with db.atomic():
-        if _if_open(run).update(status=status, error=error, finished_at=timezone.now()):
+        if if_open(run).update(status=status, error=error, finished_at=timezone.now()):
             run.tasks.filter(status__in=Run.OPEN).update(status=Status.CANCELLED)
-
-
-def check_open(run: Run) -> None:
-    """Tasks call this before they write, to learn whether they are still wanted."""
-    task = _attempt.get()
-    if not touch(run) or (task and not _if_held(task).exists()):
-        raise Stopped
-
-
-def touch(run: Run) -> bool:
-    """Say that someone attends to the run, if it is open. In a transaction this locks its row."""
-    return leases.renew(_if_open(run))
 
 
 def queued(run: Run) -> list[int]:
@@ -99,7 +70,7 @@ def queued(run: Run) -> list[int]:
 
 def adopt(run: Run) -> bool:
     """Take over a run that nobody attends to. Tasks that were under way count as lost."""
-    now, silent = timezone.now(), leases.lapsed(_if_open(run), LEASE)
+    now, silent = timezone.now(), leases.lapsed(if_open(run), LEASE)
     if not (beats := silent.values_list("heartbeat_at", flat=True)):
         return False
     last_beat = beats[0] or now
@@ -120,7 +91,7 @@ def run_inline(run: Run, progress: Callable[[Task], None] = lambda task: None) -
     """Do all of a run's tasks here and now, within the time limit."""
     try:
         with resource_limits.alarm():
-            while _if_open(run).exists():
+            while if_open(run).exists():
                 if task := run.tasks.filter(status=Status.QUEUED).first():
                     work_and_tell(task, progress)
                 elif not adopt(run):  # another process has the remaining tasks
@@ -151,7 +122,7 @@ def work(task_id: int) -> list[int]:
 
 
 def _work(task: Task) -> list[int]:
-    run, holding, started = task.run, _attempt.set(task), time.perf_counter()
+    run, holding, started = task.run, current_task.set(task), time.perf_counter()
     outcome: dict[str, Any]
     try:
         outcome = _do(task)
@@ -163,12 +134,12 @@ def _work(task: Task) -> list[int]:
         release_memory()
         outcome = {"error": describe(error), "retry": _lost_database(error)}
     finally:
-        _attempt.reset(holding)
+        current_task.reset(holding)
     task.seconds = time.perf_counter() - started
     if task.seconds > LONG_TASK:
         resource_limits.give_back_memory()
     ready = _end(task, **outcome)
-    if not ready and not _if_open(run).exists():
+    if not ready and not if_open(run).exists():
         _tidy()
     return ready
 
@@ -177,13 +148,6 @@ def release_memory() -> None:
     from recframework.engine import snapshot_cache  # only a process that works loads SciPy
 
     snapshot_cache.release()
-
-
-def describe(error: BaseException) -> str:
-    from recframework.engine.plan import StrategyError
-
-    text = str(error) if isinstance(error, StrategyError) else f"{type(error).__name__}: {error}"
-    return text.encode(errors="replace").decode().replace("\x00", "")[:2000]
 
 
 def _claim(task_id: int) -> Task | None:
@@ -195,7 +159,7 @@ def _claim(task_id: int) -> Task | None:
         touch(task.run)
         if not tasks.filter(status=Status.QUEUED, attempts=task.attempts).update(**claim):
             return None
-        _if_open(task.run).filter(started_at=None).update(status=Status.RUNNING, started_at=now)
+        if_open(task.run).filter(started_at=None).update(status=Status.RUNNING, started_at=now)
     task.attempts += 1
     return task
 
@@ -223,7 +187,7 @@ def _end(
     with db.atomic():
         is_open = touch(run)  # so only one of two last tasks goes on
         outcome = {"status": status, "result": result or {}, "error": error}
-        if not _if_held(task).update(seconds=task.seconds, **outcome) or not is_open:
+        if not if_held(task).update(seconds=task.seconds, **outcome) or not is_open:
             return []
         if again:
             return [task.pk]
@@ -267,19 +231,18 @@ def _lost_database(error: BaseException) -> bool:
     return any(isinstance(e, OperationalError | InterfaceError) for e in (error, error.__cause__))
 
 
-def _if_open(run: Run) -> QuerySet[Run]:
-    return Run.objects.filter(pk=run.pk, status__in=Run.OPEN)
-
-
-def _if_held(task: Task) -> QuerySet[Task]:
-    held = {"pk": task.pk, "status": Status.RUNNING, "attempts": task.attempts}
-    return Task.objects.filter(**held)
-
-
 def _from_its_stage(task: Task) -> list[Stage]:
     stages = _stages(task.run.kind)
     return stages[[stage.name for stage in stages].index(task.stage) :]
 
 
 def _stages(kind: str) -> list[Stage]:
-    return import_string(STAGES[Run.Kind(kind)])
+    from recframework.engine import builds  # only a process that works loads SciPy
+    from recframework.engine.backtests import backtest
+
+    return {
+        Run.Kind.FULL: builds.FULL,
+        Run.Kind.REFRESH: builds.REFRESH,
+        Run.Kind.TRIAL: builds.TRIAL,
+        Run.Kind.BACKTEST: backtest.STAGES,
+    }[Run.Kind(kind)]

@@ -10,9 +10,10 @@ import numpy as np
 from recframework.core.blend import Blend
 from recframework.core.goals import Owner, Situation
 from recframework.core.signals import FADES, PROFILE, Layout, faded, stored_as
-from recframework.engine.plan import StrategyError, Target
+from recframework.engine.plan import Target
 from recframework.engine.scoring.blending import VIEWS, Blended, Signal
 from recframework.engine.scoring.scorer import Leaf, blaming
+from recframework.engine.stages import StrategyError
 from recframework.sdk import Combiner
 
 if TYPE_CHECKING:

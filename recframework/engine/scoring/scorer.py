@@ -14,9 +14,9 @@ from recframework.core.goals import Goal
 from recframework.core.keys import digest
 from recframework.core.reasons import BETWEEN, NO_CLAIM, Secrets
 from recframework.core.rows import Wording
-from recframework.engine.plan import StrategyError
 from recframework.engine.scoring.questions import Block
 from recframework.engine.scoring.two_shoppers import SharedPairs
+from recframework.engine.stages import StrategyError
 from recframework.sdk import Ask, Dataset, History, Items, Recommender, Scores, State
 from recframework.sdk.answers import checked, checked_reasons
 from recframework.sdk.claims import CLAIMS, truest

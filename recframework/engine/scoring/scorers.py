@@ -1,6 +1,7 @@
 """Turns strategies into scorers over one snapshot, fitting each plugin at most once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from recframework.core.blend import Blend
@@ -11,6 +12,8 @@ from recframework.engine.plan import Target
 from recframework.engine.scoring.recipes import Recipe
 from recframework.engine.scoring.scorer import Leaf, Scorer, blaming, has_state
 from recframework.sdk import Combiner, State
+
+MANY_EVENTS = 1_000_000  # from here, all that plugins work out would take more than the snapshot
 
 
 class Scorers:
@@ -30,6 +33,8 @@ class Scorers:
         self.learned, self.stored = learned or {}, stored
         self.refreshing = refreshing
         self.states: dict[str, State] = {}
+        self.subjects: dict[Any, Any] = {}  # whose rows the run makes
+        self._work = ""
 
     def state(self, leaf: Leaf) -> State:
         if leaf.fit_name not in self.states:
@@ -39,10 +44,14 @@ class Scorers:
             self.states[leaf.fit_name] = state
         return self.states[leaf.fit_name]
 
-    def keep_only(self, leaves: Iterable[Leaf]) -> None:
-        """Let go of the state of other plugins, which can be loaded again."""
-        needed = {leaf.fit_name for leaf in leaves}
-        self.states = {name: state for name, state in self.states.items() if name in needed}
+    def turn_to(self, work: str) -> None:
+        """Let go of what other work loaded and, in a large shop, of what it worked out."""
+        if work == self._work:
+            return
+        self._work, self.states = work, {}
+        if len(self.snapshot.data.events) > MANY_EVENTS:
+            is_same, self.snapshot = self.fitted_on is self.snapshot, _bare(self.snapshot)
+            self.fitted_on = self.snapshot if is_same else _bare(self.fitted_on)
 
     def scorer(self, target: Target, owner: Owner = Owner.PERSON, **overrides: Any) -> Scorer:
         """What answers for whole histories or, with that owner, for single items."""
@@ -64,3 +73,7 @@ class Scorers:
             own = recipe.learns and learned.get(situation)
             recipe.blends[situation] = Blend(**own) if own else recipe.fixed(situation)
         return recipe
+
+
+def _bare(snapshot: Snapshot) -> Snapshot:
+    return replace(snapshot, data=replace(snapshot.data))

@@ -12,7 +12,7 @@ from django.core.servers.basehttp import run
 from django.core.wsgi import get_wsgi_application
 from django.db import transaction
 
-from recframework.engine.jobs.publishing import published_manifest
+from recframework.engine.publishing import published_manifest
 from shop_demo.settings import DEMO_DIR
 from shop_demo.showroom.models import Persona, Showroom
 from shop_demo.showroom.placements import create_placements
