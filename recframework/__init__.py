@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from recframework.ingest.privacy import opt_out as opt_out
     from recframework.ingest.tracking import atrack as atrack
     from recframework.ingest.tracking import track as track
-    from recframework.mailing import recommend_many as recommend_many
     from recframework.serving.arguments import UnknownPlacement as UnknownPlacement
     from recframework.serving.interests import interests as interests
     from recframework.serving.recommend import arecommend as arecommend
     from recframework.serving.recommend import recommend as recommend
     from recframework.serving.sorting import arank as arank
     from recframework.serving.sorting import rank as rank
+    from recframework.widgets.mailing import recommend_many as recommend_many
 
 # Loaded on first use: plugins import this package without Django, and pages without SciPy.
 _HOMES = {
@@ -40,7 +40,7 @@ _HOMES = {
     "opt_out": "ingest.privacy",
     "rank": "serving.sorting",
     "recommend": "serving.recommend",
-    "recommend_many": "mailing",
+    "recommend_many": "widgets.mailing",
     "register": "hosts.registry",
     "track": "ingest.tracking",
 }

@@ -9,7 +9,7 @@ from celery.exceptions import OperationalError
 
 from recframework.conf import setting
 from recframework.engine.jobs import resource_limits, runs, schedule
-from recframework.failsoft import logger
+from recframework.hosts.failsoft import logger
 
 IDLE = 30  # seconds without a task, after which a process lets go of its snapshot
 

@@ -6,8 +6,7 @@ import signal
 import pytest
 
 import recframework as recs
-from recframework import failsoft
-from recframework.hosts import registry
+from recframework.hosts import failsoft, registry
 from recframework.ingest import live
 from tests.host import shop as host
 

@@ -16,6 +16,10 @@ class Activity(sdk.Recommender):
     reason = sdk.gettext_noop("Shops here often")
     goals = {sdk.Goal.AUDIENCE}
     new_items = shortlist = True
+    baselines = {
+        "best-customers": {"half_life": 1e6},
+        "recent-customers": {"count": "orders", "half_life": 10},
+    }
     variants = {
         "orders": {"count": "orders"},
         "recency": {"count": "orders", "half_life": 10},

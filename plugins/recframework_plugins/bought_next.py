@@ -10,7 +10,7 @@ FIRST_STEPS = 50
 BACKWARDS = 0.3  # what a step against the order of events counts for
 
 
-class Params(sdk.Params):
+class SequenceParams(sdk.Params):
     reach: int = sdk.Field(
         4, ge=1, le=20, description="How many later orders or views count as next"
     )
@@ -19,7 +19,7 @@ class Params(sdk.Params):
     )
 
 
-def following(data: sdk.Dataset, params: Params, backwards: bool = False) -> sdk.Matrix:
+def following(data: sdk.Dataset, params: SequenceParams, backwards: bool = False) -> sdk.Matrix:
     """Items by items: how often the second came after the first, less for each step between."""
     events = data.people.events[data.people.events.weight > 0]
     starts = (np.diff(events.person, prepend=-1) != 0) | (np.diff(events.age, prepend=-1) != 0)
@@ -50,7 +50,7 @@ class BoughtNext(sdk.ItemToItem):
     behavioural = refits = True
     variants = {"much later": {"reach": 12, "popularity": 0.5}, "before": {"backwards": True}}
 
-    class Params(Params):
+    class Params(SequenceParams):
         backwards: bool = sdk.Field(False, description="Take what came before the product instead")
 
     def __init__(self, **params: Any) -> None:
@@ -72,7 +72,7 @@ class TwoStepsOn(sdk.ItemToItem):
     behavioural = indirect = True
     variants = {"three steps": {"path": "three steps"}, "same company": {"path": "same company"}}
 
-    class Params(Params):
+    class Params(SequenceParams):
         path: Literal["two steps", "three steps", "same company"] = sdk.Field(
             "two steps",
             description="How many links to follow; or find the products that have the same links",

@@ -8,7 +8,7 @@ import numpy as np
 
 from recframework import sdk
 from recframework_plugins.id3 import OTHER, Grower, Tree
-from recframework_plugins.questions import Answer, Questions
+from recframework_plugins.questions import Branch, Questions
 
 HALF_LIFE_DAYS = 180  # decides which items a long history keeps as examples
 MIN_PASSED_OVER = 40
@@ -23,7 +23,7 @@ FOR_AUDIENCE = sdk.gettext_noop("Fits what they tend to choose ({words})")
 
 
 @dataclass
-class Taste:
+class PersonalTree:
     """One person's tree. `columns` maps the tree's answers to the catalogue's."""
 
     root: Tree
@@ -31,9 +31,9 @@ class Taste:
     columns: np.ndarray
     starts: np.ndarray
 
-    def leaves(self, items: np.ndarray) -> Iterator[tuple[Tree, np.ndarray, tuple[Answer, ...]]]:
+    def leaves(self, items: np.ndarray) -> Iterator[tuple[Tree, np.ndarray, tuple[Branch, ...]]]:
         """Each leaf that the items reach, their positions, and the answers given on the way."""
-        pending: list[tuple[Tree, np.ndarray, tuple[Answer, ...]]]
+        pending: list[tuple[Tree, np.ndarray, tuple[Branch, ...]]]
         pending = [(self.root, np.arange(len(items)), ())]
         while pending:
             node, here, path = pending.pop()
@@ -57,7 +57,7 @@ class Taste:
                 scores[here] = change / (1 - usual if change > 0 else usual)
         return scores
 
-    def answer(self, column: int) -> Answer:
+    def answer(self, column: int) -> Branch:
         return self.questions.answers[self.columns[column]]
 
     def drawn(self, node: Tree, branch: str = "") -> sdk.Node:
@@ -87,7 +87,10 @@ class DecisionTree(sdk.Recommender):
     goals = {sdk.Goal.PERSONAL, sdk.Goal.AUDIENCE}
     new_items = True
     shortlist = True
-    _grown: tuple[sdk.History | None, dict[int, Taste]] = None, {}  # for the reasons that follow
+    _grown: tuple[sdk.History | None, dict[int, PersonalTree]] = (
+        None,
+        {},
+    )  # for the reasons that follow
 
     class Params(sdk.Params):
         max_depth: int = sdk.Field(6, ge=1, le=30, description="The most questions on one path")
@@ -172,7 +175,7 @@ class DecisionTree(sdk.Recommender):
 
     def _tastes(
         self, data: sdk.Dataset, state: sdk.State, history: sdk.History, rows: np.ndarray
-    ) -> Iterator[tuple[int, Taste]]:
+    ) -> Iterator[tuple[int, PersonalTree]]:
         words = self.params.words
         questions = data.remember((Questions, words), lambda: Questions(data.items, words))
         weights = history.faded(days=HALF_LIFE_DAYS).weights
@@ -190,7 +193,7 @@ class DecisionTree(sdk.Recommender):
 
     def _grow(
         self, questions: Questions, state: sdk.State, touched: np.ndarray, weights: np.ndarray
-    ) -> Taste:
+    ) -> PersonalTree:
         params = self.params
         strongest = np.argsort(-np.abs(weights), kind="stable")[: params.examples]
         items, labels = touched[strongest], weights[strongest] > 0
@@ -209,7 +212,7 @@ class DecisionTree(sdk.Recommender):
         rivals = np.bincount(attributes)[attributes]
         guards = params.max_depth, params.min_leaf, params.caution
         root = Grower(table, labels, starts, rivals, *guards).grow()
-        return Taste(root, questions, columns, starts)
+        return PersonalTree(root, questions, columns, starts)
 
 
 @sdk.hookimpl

@@ -22,6 +22,7 @@ class BestSellers(Popular):
 
     name = "best-sellers"
     reason = sdk.gettext_noop("A best seller")
+    baselines = {"best-sellers": {}}
 
     def fit(self, data: sdk.Dataset) -> sdk.State:
         people = data.people
@@ -33,6 +34,7 @@ class Trending(Popular):
 
     name = "trending"
     reason = sdk.gettext_noop("Trending now")
+    baselines = {"trending": {}}
     # A hybrid that sets one of these against another sees what is rising.
     variants = {
         "months": {"half_life": 90},

@@ -12,7 +12,7 @@ THRESHOLDS = 15  # tried for each number, at the catalogue's quantiles
 WORDS_PER_ITEM = 30
 
 
-class Answer(NamedTuple):
+class Branch(NamedTuple):
     attribute: str  # empty for the words of title and description
     question: str
     branch: str  # as drawn in the tree
@@ -20,7 +20,7 @@ class Answer(NamedTuple):
     first: bool = True  # False if it answers the same question as the answer before it
 
 
-Block = tuple[sdk.Matrix, list[Answer]]
+Block = tuple[sdk.Matrix, list[Branch]]
 
 
 class Questions:
@@ -73,11 +73,11 @@ def _categories(items: sdk.Items) -> Iterator[Block]:
         flag = len(values) == 1 and matrix.nnz < len(items)  # such as "organic", on some items
         if items.weights.get(name, 1) > 0 and (len(values) > 1 or flag):
             if flag or np.diff(matrix.indptr).max() > 1:
-                yield matrix, [Answer(name, f"{said}: {v}?", "yes", f"{said}: {v}") for v in values]
+                yield matrix, [Branch(name, f"{said}: {v}?", "yes", f"{said}: {v}") for v in values]
             else:
                 yield (
                     matrix,
-                    [Answer(name, said, v, f"{said}: {v}", v == values[0]) for v in values],
+                    [Branch(name, said, v, f"{said}: {v}", v == values[0]) for v in values],
                 )
 
 
@@ -92,8 +92,8 @@ def _numbers(items: sdk.Items) -> Iterator[Block]:
             shown = np.format_float_positional(cut, 6, trim="-")
             low, high = (f"{sdk.readable(name)} {sign} {shown}" for sign in "≤>")
             answers = [
-                Answer(name, f"{low}?", "yes", low),
-                Answer(name, f"{low}?", "no", high, False),
+                Branch(name, f"{low}?", "yes", low),
+                Branch(name, f"{low}?", "no", high, False),
             ]
             yield sp.csr_array(np.column_stack([values <= cut, values > cut])), answers
 
@@ -103,7 +103,7 @@ def _words(items: sdk.Items) -> Block:
     asked = items.categories.keys() | items.numbers.keys()
     words = {n: f for n, f in enumerate(items.features) if f.label and f.attribute not in asked}
     answers = [
-        Answer(f.attribute, f"“{f.label}”?", "yes", f.label * f.quotable) for f in words.values()
+        Branch(f.attribute, f"“{f.label}”?", "yes", f.label * f.quotable) for f in words.values()
     ]
     if not words:
         return sp.csr_array((len(items), 0)), []

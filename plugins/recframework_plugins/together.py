@@ -8,7 +8,7 @@ from recframework import sdk
 from recframework_plugins.complements import GoesWith
 
 
-class Params(sdk.Params):
+class PairParams(sdk.Params):
     popularity: float = sdk.Field(
         0.3, ge=0, le=1, description="How much to hold back products that go with everything"
     )
@@ -17,7 +17,7 @@ class Params(sdk.Params):
     )
 
 
-def together(baskets: sdk.History, params: Params, top: int) -> sdk.Matrix:
+def together(baskets: sdk.History, params: PairParams, top: int) -> sdk.Matrix:
     """The chance of j given i, over j's popularity. A huge basket says little about any pair."""
     items = baskets.aged(2 * params.half_life).liked  # each side of a pair carries half the age
     items = sdk.scaled(items, rows=np.maximum(np.diff(items.indptr), 1) ** -0.25)
@@ -38,7 +38,7 @@ class BoughtTogether(sdk.ItemToItem):
     behavioural = refits = True
     variants = {"lately": {"half_life": 14, "popularity": 0}}
 
-    class Params(Params):
+    class Params(PairParams):
         within: Literal["orders", "customers"] = sdk.Field(
             "orders", description="Pair what one order holds, or all that one customer chose"
         )
@@ -63,7 +63,7 @@ class ViewedTogether(sdk.ItemToItem):
     behavioural = refits = True
     learns_from = ("view",)
     variants = BoughtTogether.variants
-    Params = Params
+    Params = PairParams
 
     def fit(self, data: sdk.Dataset) -> sdk.State:
         return {"links": together(data.visits, self.params, data.links_per_item)}
@@ -78,7 +78,7 @@ class BoughtWithSimilar(sdk.ItemToItem):
     goals = {sdk.Goal.BOUGHT_TOGETHER}
     behavioural = indirect = True
 
-    class Params(Params):
+    class Params(PairParams):
         neighbours: int = sdk.Field(10, ge=1, le=100, description="Similar products to borrow from")
 
     def fit(self, data: sdk.Dataset) -> sdk.State:

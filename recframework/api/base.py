@@ -11,12 +11,12 @@ from rest_framework import exceptions
 from rest_framework.authentication import BaseAuthentication, SessionAuthentication
 from rest_framework.request import Request
 from rest_framework.settings import api_settings
-from rest_framework.views import APIView, set_rollback
+from rest_framework.views import APIView, exception_handler
 
 from recframework.api import callers
 from recframework.conf import setting
-from recframework.failsoft import report
 from recframework.hosts import addresses, identity
+from recframework.hosts.failsoft import report
 from recframework.hosts.following import FROM_THE_API
 from recframework.hosts.identity import VISITOR_HEADER
 from recframework.ingest.accounts import join_browsers
@@ -105,18 +105,17 @@ class View(APIView):
                 _("The body is not JSON: %(cause)s") % {"cause": error}
             ) from None
 
+    def get_exception_handler(self) -> Any:
+        return exception_handler  # not the site's
+
     def handle_exception(self, exc: Exception) -> Any:
+        """REST framework's status and headers, with the errors as a flat list."""
         if not isinstance(exc, exceptions.APIException):
             raise exc
-        set_rollback()
-        response = answer({"errors": list(_errors(exc.detail))}, exc.status_code)
-        if isinstance(exc, exceptions.Throttled):
-            response["Retry-After"] = str(exc.wait)  # type: ignore[attr-defined]
-        if isinstance(exc, exceptions.AuthenticationFailed):
-            if challenge := self.get_authenticate_header(self.request):
-                response["WWW-Authenticate"] = challenge
-            else:
-                response.status_code = 403
+        usual = super().handle_exception(exc)
+        response = answer({"errors": list(_errors(exc.detail))}, usual.status_code)
+        for name, value in usual.items():
+            response.setdefault(name, value)
         return response
 
 

@@ -23,7 +23,8 @@ SHARED_RATE = (
     "or raise API_RATE."
 )
 
-# In the process, so that a cache server that is down or hung cannot hold up a request.
+# In the process, so that a cache server that is down or hung cannot hold up a request. REST
+# framework's throttles cannot charge a batch by its size, and pickle a minute's times each time.
 usage = LocMemCache(__name__, {"TIMEOUT": 60, "OPTIONS": {"MAX_ENTRIES": 10_000}})
 
 

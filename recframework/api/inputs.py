@@ -51,7 +51,7 @@ def whole(about: str, lowest: int, highest: int) -> serializers.IntegerField:
     )
 
 
-class Number(serializers.FloatField):
+class NumberField(serializers.FloatField):
     def to_internal_value(self, data: Any) -> float:
         try:
             return clean_number(super().to_internal_value(data))
@@ -59,13 +59,13 @@ class Number(serializers.FloatField):
             raise ValidationError(str(error)) from None
 
 
-class Moment(serializers.DateTimeField):
+class MomentField(serializers.DateTimeField):
     def default_timezone(self) -> tzinfo:
         """Without USE_TZ too, where REST framework would drop a time's zone."""
         return timezone.get_current_timezone()
 
 
-class Attributes(serializers.Field):
+class AttributesField(serializers.Field):
     """Names with a text, a number, or a list of those."""
 
     def to_internal_value(self, data: Any) -> list[Value]:
@@ -162,9 +162,9 @@ class ListQuery(NamesItems):
         return [(name.strip(), value) for name, value in pairs]
 
 
-class Rank(NamesItems):
+class RankSerializer(NamesItems):
     items = texts("The keys of the products, in your own order.", MAX_RANKED, needed=True)
-    keep_order = Number(
+    keep_order = NumberField(
         help_text="How much your own order still counts; 0 by default.",
         min_value=0,
         max_value=1,
@@ -185,7 +185,7 @@ class AudienceQuery(NamesItems):
     m = whole("How many people; 100 by default.", 1, MAX_AUDIENCE)
 
 
-class Event(NamesItems):
+class EventSerializer(NamesItems):
     """Without the permission, only `kind`, `item`, `catalog`, `by` and `query`."""
 
     kind = text("view, search, purchase, rating, or another of the site's kinds.", required=True)
@@ -195,9 +195,9 @@ class Event(NamesItems):
     account = text(ACCOUNT)
     customer = text(CUSTOMER)
     basket = text("The order's number.")
-    value = Number(help_text="A rating.", required=False)
-    amount = Number(help_text="The revenue.", required=False)
-    timestamp = Moment(help_text="Now by default.", input_formats=[ISO_8601], required=False)
+    value = NumberField(help_text="A rating.", required=False)
+    amount = NumberField(help_text="The revenue.", required=False)
+    timestamp = MomentField(help_text="Now by default.", input_formats=[ISO_8601], required=False)
 
     def validate_kind(self, kind: str) -> str:
         if kind not in kind_weights():
@@ -217,7 +217,7 @@ class Event(NamesItems):
         return super().validate(attrs)
 
 
-class Item(Body):
+class ItemSerializer(Body):
     """It replaces all that was stored under its key."""
 
     item = text("The key.", required=True)
@@ -226,7 +226,7 @@ class Item(Body):
     url = text("http(s), or relative.", 2000, allow_blank=True)
     image = text("http(s), or relative.", 2000, allow_blank=True)
     available = serializers.BooleanField(help_text="True by default.", required=False)
-    attributes = Attributes(required=False)
+    attributes = AttributesField(required=False)
 
     def validate_url(self, url: str, also: tuple[str, ...] = ()) -> str:
         if safe_link(url, also) != url.strip():
@@ -237,6 +237,6 @@ class Item(Body):
         return self.validate_url(url, IMAGE_DATA)
 
 
-class Counts(Body):
+class CountsSerializer(Body):
     seen = texts("Tokens of cards that were on screen.", MAX_LENGTH, allow_blank=True)
     clicked = texts("Tokens of cards that were clicked.", MAX_LENGTH, allow_blank=True)

@@ -16,8 +16,8 @@ from recframework import db
 from recframework.core.conditions import condition
 from recframework.core.keys import BY_PK, digest, make_ref
 from recframework.core.words import fold
-from recframework.failsoft import failsoft
 from recframework.hosts import registry
+from recframework.hosts.failsoft import failsoft
 from recframework.hosts.people import Users
 from recframework.hosts.reach import viewer
 from recframework.models import Attribute, Interaction, Item

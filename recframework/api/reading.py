@@ -85,7 +85,7 @@ class RankView(PersonalView):
     """A POST, since a category's keys do not fit in a URL. It changes nothing."""
 
     def post(self, request: Request) -> HttpResponse:
-        query = inputs.Rank.read(self.body())
+        query = inputs.RankSerializer.read(self.body())
         keys = list(dict.fromkeys(query["items"]))
         self.charge(len(keys) // KEYS_PER_REQUEST)
         shown, person = dict[str, Any](), self.person(query)

@@ -46,7 +46,7 @@ ANYONE: list[Any] = [{}, {"visitor": []}, {"site": []}]
 PERMITTED: list[Any] = [{"site": []}]
 
 
-class Card(fields.Serializer):
+class CardSerializer(fields.Serializer):
     key = fields.CharField()
     catalog = fields.CharField()
     pk = fields.CharField(allow_null=True, help_text="The primary key of the site's own object.")
@@ -59,20 +59,20 @@ class Card(fields.Serializer):
     token = fields.CharField(required=False)
 
 
-class List(fields.Serializer):
+class ListSerializer(fields.Serializer):
     placement = fields.CharField()
     heading = fields.CharField()
-    results = Card(many=True)
+    results = CardSerializer(many=True)
     arm = fields.CharField(
         required=False, help_text='In an experiment. If "site", fill it yourself.'
     )
 
 
-class Ranked(List):
+class RankedSerializer(ListSerializer):
     count = fields.IntegerField(help_text="How many of the products are on show, on all pages.")
 
 
-class Member(fields.Serializer):
+class MemberSerializer(fields.Serializer):
     user = fields.CharField(allow_null=True, help_text=inputs.USER)
     account = fields.CharField(allow_null=True, help_text=inputs.ACCOUNT)
     customer = fields.CharField(allow_null=True, help_text=inputs.CUSTOMER)
@@ -80,19 +80,19 @@ class Member(fields.Serializer):
     reason = fields.CharField()
 
 
-class Upserted(fields.Serializer):
+class UpsertedSerializer(fields.Serializer):
     added = fields.IntegerField()
     changed = fields.IntegerField()
     unchanged = fields.IntegerField()
 
 
-class Error(fields.Serializer):
+class ErrorSerializer(fields.Serializer):
     field = fields.CharField(allow_null=True, help_text="Its path, such as 2.kind.")
     message = fields.CharField()
 
 
 class AttributesExtension(OpenApiSerializerFieldExtension):
-    target_class = inputs.Attributes
+    target_class = inputs.AttributesField
 
     def map_serializer_field(self, auto_schema: Any, direction: Any) -> dict[str, Any]:
         value = [{"type": "string", "maxLength": inputs.MAX_KEY_LENGTH}, {"type": "number"}]
@@ -100,7 +100,7 @@ class AttributesExtension(OpenApiSerializerFieldExtension):
         return {"type": "object", "additionalProperties": {"oneOf": [*value, values]}}
 
 
-ERRORS = inline_serializer("Errors", {"errors": Error(many=True)})
+ERRORS = inline_serializer("Errors", {"errors": ErrorSerializer(many=True)})
 PLACEMENT = OpenApiParameter("placement", str, "path", pattern="^[-a-zA-Z0-9_]+$")
 OPERATIONS: dict[str, dict[str, Any]] = {
     "lists/<slug:placement>/": {
@@ -109,15 +109,15 @@ OPERATIONS: dict[str, dict[str, Any]] = {
         "description": "For a named person, it needs recframework.view_visitor.",
         "parameters": [PLACEMENT, inputs.ListQuery],
         "auth": ANYONE,
-        "responses": {200: List, 404: ERRORS},
+        "responses": {200: ListSerializer, 404: ERRORS},
     },
     "rank/": {
         "operation_id": "rankItems",
         "summary": "The given products in the current visitor's order",
         "description": "For a named person, it needs recframework.view_visitor.",
-        "request": inputs.Rank,
+        "request": inputs.RankSerializer,
         "auth": ANYONE,
-        "responses": {200: Ranked, 404: ERRORS},
+        "responses": {200: RankedSerializer, 404: ERRORS},
     },
     "audience/": {
         "operation_id": "getAudience",
@@ -126,7 +126,7 @@ OPERATIONS: dict[str, dict[str, Any]] = {
         "parameters": [inputs.AudienceQuery],
         "auth": PERMITTED,
         "responses": {
-            200: inline_serializer("Audience", {"results": Member(many=True)}),
+            200: inline_serializer("Audience", {"results": MemberSerializer(many=True)}),
             404: ERRORS,
         },
     },
@@ -135,7 +135,7 @@ OPERATIONS: dict[str, dict[str, Any]] = {
         "summary": "Record one event or a batch",
         "description": "A shopper may report their own views, searches, carts, wishes, likes and "
         "dislikes. Anything else needs recframework.add_interaction.",
-        "request": inputs.Event,
+        "request": inputs.EventSerializer,
         "auth": ANYONE,
         "responses": {204: None},
     },
@@ -151,15 +151,15 @@ OPERATIONS: dict[str, dict[str, Any]] = {
         "operation_id": "upsertItems",
         "summary": "Add or replace one imported item or a batch",
         "description": "Needs recframework.add_item and recframework.change_item.",
-        "request": inputs.Item,
+        "request": inputs.ItemSerializer,
         "auth": PERMITTED,
-        "responses": {200: Upserted},
+        "responses": {200: UpsertedSerializer},
     },
     "counts/": {
         "operation_id": "postCounts",
         "summary": "Count the cards that were seen or clicked",
         "description": "Forged, replayed and stale tokens count nothing.",
-        "request": inputs.Counts,
+        "request": inputs.CountsSerializer,
         "auth": ANYONE,
         "responses": {204: None},
     },

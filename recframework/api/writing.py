@@ -14,8 +14,8 @@ from recframework import db
 from recframework.api import inputs, names
 from recframework.api.base import View, answer
 from recframework.core.kinds import OWN
-from recframework.failsoft import failsoft
 from recframework.hosts import identity
+from recframework.hosts.failsoft import failsoft
 from recframework.ingest import duplicates, items
 from recframework.ingest.catalogs import synced_ids
 from recframework.ingest.events import Event, EventWriter
@@ -40,7 +40,7 @@ class EventsView(View):
             if len(body) > MAX_OWN_EVENTS and not self.has(self.permission):
                 raise ValidationError(_("A batch holds at most %d entries.") % MAX_OWN_EVENTS)
             self.charge(len(body[1:]))
-        batch = inputs.Event.read_batch(body)
+        batch = inputs.EventSerializer.read_batch(body)
         beyond_own = (
             prefix + field
             for prefix, event in batch.items()
@@ -78,7 +78,7 @@ class ItemsView(View):
     def post(self, request: Request) -> HttpResponse:
         self.require("recframework.add_item")
         self.require(self.permission)
-        batch = inputs.Item.read_batch(self.body())
+        batch = inputs.ItemSerializer.read_batch(self.body())
         ids = items.ids_by_key(entry["item"] for entry in batch.values())
         hosted = Item.objects.exclude(catalog="").in_bulk(list(ids.values()))
         records = []
@@ -96,7 +96,7 @@ class ItemsView(View):
 
 class CountsView(View):
     def post(self, request: Request) -> HttpResponse:
-        report = inputs.Counts.read(self.body())
+        report = inputs.CountsSerializer.read(self.body())
         seen, clicked = report.get("seen", []), report.get("clicked", [])
         self.charge(len(seen + clicked) // TOKENS_PER_REQUEST)
         self.perform_authentication(request)

@@ -210,7 +210,7 @@ def _source_option(source: Source, name: str, lookup: str) -> Errors:
         if not (registry.catalogs_over(model) or registry.catalog_of_variant(model)):
             hint = "Register a Catalog for it, or name it in its parent's `variants`."
             yield _error(22, f"item is a {model._meta.label}, which has no Catalog.", hint, source)
-    elif name == "item" and not any(catalog.key for catalog in registry.catalogs.values()):
+    elif name == "item" and not registry.keyed_labels():
         if registry.catalogs:
             hint = "Name the foreign key, or give the Catalog a `key` that this field holds."
             yield _error(22, "item is not a relation, and no Catalog has a key.", hint, source)

@@ -31,7 +31,7 @@ SECTIONS: dict[str, Any] = {
 ROWS: dict[Any, str] = {Strategy: "parts", Placement: "fallbacks"}
 
 
-class Refused(ValueError):
+class InvalidConfiguration(ValueError):
     """The file was not loaded. The message says where the fault is."""
 
 
@@ -62,7 +62,7 @@ def load(file: IO[bytes], *, dry_run: bool = False) -> list[Change]:
             changes = [Change(obj, text) for obj, old in stored if (text := _changed(obj, old))]
             transaction.set_rollback(dry_run, db.alias())
     except Invalid as error:
-        raise Refused(str(error)) from None
+        raise InvalidConfiguration(str(error)) from None
     return changes
 
 
@@ -94,23 +94,29 @@ def _says_nothing(section: str, entry: dict[str, Any]) -> bool:
 
 def _read(file: IO[bytes]) -> list[tuple[str, dict[str, Any]]]:
     if len(content := file.read(LARGEST_FILE + 1)) > LARGEST_FILE:
-        raise Refused(_("The file is larger than %(n)s MB.") % {"n": LARGEST_FILE // 10**6})
+        raise InvalidConfiguration(
+            _("The file is larger than %(n)s MB.") % {"n": LARGEST_FILE // 10**6}
+        )
     try:
         data = json.loads(content)
         json.dumps(data, allow_nan=False)
     except (ValueError, RecursionError) as error:
-        raise Refused(_("The file is not JSON: %s") % error) from None
+        raise InvalidConfiguration(_("The file is not JSON: %s") % error) from None
     if not isinstance(data, dict) or data.pop("format", None) != FORMAT:
-        raise Refused(_("The file is not a dump of the configuration in format %s.") % FORMAT)
+        raise InvalidConfiguration(
+            _("The file is not a dump of the configuration in format %s.") % FORMAT
+        )
     for section, entries in data.items():
         if section not in SECTIONS:
-            raise Refused(_("The file has an unknown section, “%s”.") % section)
+            raise InvalidConfiguration(_("The file has an unknown section, “%s”.") % section)
         if not isinstance(entries, list) or not all(
             isinstance(entry, dict) and isinstance(entry.get("name"), str) for entry in entries
         ):
-            raise Refused(_("“%s” must be a list of entries, each with a name.") % section)
+            raise InvalidConfiguration(
+                _("“%s” must be a list of entries, each with a name.") % section
+            )
         if len({entry["name"] for entry in entries}) < len(entries):
-            raise Refused(_("“%s” has one name twice.") % section)
+            raise InvalidConfiguration(_("“%s” has one name twice.") % section)
     return [(section, entry) for section in SECTIONS for entry in data.get(section, [])]
 
 
@@ -121,9 +127,11 @@ def _blaming(section: str, entry: dict[str, Any]) -> Iterator[None]:
         yield
     except ValidationError as error:
         faults = (f"{field}: {' '.join(texts)}" for field, texts in error.message_dict.items())
-        raise Refused(f"{where}: {' '.join(faults).removeprefix('__all__: ')}") from None
+        raise InvalidConfiguration(
+            f"{where}: {' '.join(faults).removeprefix('__all__: ')}"
+        ) from None
     except (ValueError, TypeError, AttributeError, DataError) as error:  # wrong shapes too
-        raise Refused(f"{where}: {error}") from None
+        raise InvalidConfiguration(f"{where}: {error}") from None
 
 
 def _fields(obj: models.Model) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
 
-FORMAT = 4  # of rows, snapshots and state; what was stored under another is built again
+FORMAT = 5  # of rows, snapshots and state; what was stored under another is built again
 EVENT_LOG = "log"  # the name under which a build keeps the events that it read
 CATALOGUE = "catalogue"  # the manifest's entry for each scope's table, and the search terms' rows
 

@@ -98,7 +98,7 @@ def sql_of(queryset: QuerySet[Any]) -> str:
         return ""
 
 
-def marks(values: Collection[Any]) -> str:
+def placeholders(values: Collection[Any]) -> str:
     return ",".join(["%s"] * len(values))
 
 

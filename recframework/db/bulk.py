@@ -78,9 +78,9 @@ def _values(
         select = f"SELECT {', '.join(cells)} FROM jsonb_array_elements(%s::jsonb) cells"
         yield select, [orjson.dumps(rows, default=str).decode()]
         return
-    marks = f"({', '.join(['%s'] * len(names))})"
+    placeholders = f"({', '.join(['%s'] * len(names))})"
     for chunk in db.chunks(rows, db.IN_LIMIT // len(names)):
-        yield f"VALUES {', '.join([marks] * len(chunk))}", list(chain.from_iterable(chunk))
+        yield f"VALUES {', '.join([placeholders] * len(chunk))}", list(chain.from_iterable(chunk))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import FloatField, Func
 
 
-class Number(Func):
+class RawNumber(Func):
     """A number as the driver gives it: one converter would make Django rebuild every row."""
 
     output_field = FloatField()
@@ -14,11 +14,11 @@ class Number(Func):
         return []
 
 
-class OrZero(Number):
+class OrZero(RawNumber):
     template = "COALESCE(%(expressions)s, 0)"
 
 
-class Seconds(Number):
+class Seconds(RawNumber):
     """A time as a number. Making datetime objects takes longer than all the other columns."""
 
     template = "EXTRACT(EPOCH FROM %(expressions)s)::float8"

@@ -10,7 +10,6 @@ from recframework import db
 from recframework.core import kinds
 from recframework.core.goals import Goal
 from recframework.core.keys import split_ref
-from recframework.core.reasons import quoted
 from recframework.engine import snapshot_cache
 from recframework.engine.plan import Target
 from recframework.engine.scoring import questions
@@ -22,7 +21,8 @@ from recframework.models import Interaction, Placement, Strategy
 from recframework.sdk.matrices import gather
 from recframework.sdk.ranks import best
 from recframework.serving.config import current
-from recframework.serving.results import title_of, word
+from recframework.serving.question import Pick
+from recframework.serving.results import Result
 from recframework.serving.store import DatabaseStore
 
 MAX_AUDIENCE = 100_000
@@ -50,9 +50,9 @@ def audience(item: Any, m: int = 100, *, strategy: Strategy | str | None = None)
         return []
     scorers = snapshot_cache.current_scorers()
     snapshot, keys = scorers.snapshot, scorers.snapshot.data.items.keys
-    if not (candidates := np.flatnonzero(snapshot.shelf.ids == item_id)).size:
+    if not (candidates := np.flatnonzero(snapshot.item_table.ids == item_id)).size:
         return []  # its import is not complete
-    scopes = snapshot.shelf.scopes[snapshot.shelf.scoped == candidates[0]].tolist()
+    scopes = snapshot.item_table.scopes[snapshot.item_table.scoped == candidates[0]].tolist()
     scorer = scorers.scorer(Target.of(strategy or placement.strategy, placement))
     everyone = snapshot.data.remember(
         ("people", *scopes), lambda: questions.people_in(snapshot, *scopes)
@@ -78,22 +78,15 @@ def audience(item: Any, m: int = 100, *, strategy: Strategy | str | None = None)
     places = [place for place, visitor in enumerate(visitors) if visitor in people][:m]
     reasons = answer.explain(np.zeros(len(places), int), columns[0, places])
     scores = gather(answer.scores, columns)[0, places].tolist()
-    titles = _titles([keys[anchor] for anchor in set(reasons.anchors) - {-1}], scopes)
-    config = current()
-    members = []
+    named = _visible([keys[anchor] for anchor in set(reasons.anchors) - {-1}], scopes)
+    config, members = current(), []
     for at, place in enumerate(places):
-        (source, text, wordless, plain), anchor, words = (
-            reasons.wordings[at],
-            reasons.anchors[at],
-            config.quotable(reasons.words[at], snapshot.data.items.private),
-        )
-        title = titles.get(keys[anchor]) if anchor >= 0 else ""
-        text = plain if title is None else text if words else wordless
-        members.append(
-            Member(
-                *people[visitors[place]], scores[at], word(text, title or "", quoted(words)), source
-            )
-        )
+        source, text, wordless, plain = reasons.wordings[at]
+        anchor = keys[reasons.anchors[at]] if reasons.anchors[at] >= 0 else ""
+        words = config.quotable(reasons.words[at], snapshot.data.items.private)
+        pick = Pick(ref, scores[at], source, text, plain, anchor, words, wordless=wordless)
+        reason = Result(pick, None, named.get(anchor)).reason
+        members.append(Member(*people[visitors[place]], scores[at], reason, source))
     return members
 
 
@@ -113,8 +106,8 @@ def _on_sale(ref: str) -> Callable[[Any], bool]:
     return may_buy
 
 
-def _titles(refs: list[str], scopes: list[str]) -> dict[str, str]:
+def _visible(refs: list[str], scopes: list[str]) -> dict[str, Any]:
     """A reason may end up in a mail to that person, so it names only visible products."""
     stores = (DatabaseStore(None, scope) for scope in scopes)
     shown = (store.visible(chunk) for store in stores for chunk in db.chunks(refs))
-    return {ref: title_of(ref, obj) for objects in shown for ref, obj in objects.items()}
+    return {ref: obj for objects in shown for ref, obj in objects.items()}

@@ -17,7 +17,7 @@ from pydantic import ValidationError
 
 from recframework.conf import setting
 from recframework.sdk import Extractor, Recommender, hooks
-from recframework.sdk.declarations import Refused, vet
+from recframework.sdk.declarations import InvalidPlugin, vet
 from recframework.sdk.plugin import Plugin
 
 logger = logging.getLogger("recframework")
@@ -26,7 +26,7 @@ DISTRIBUTION = "django-recframework"
 HOOKS: dict[str, type[Plugin]] = {"recommenders": Recommender, "extractors": Extractor}
 
 
-class Stage(StrEnum):
+class LoadStep(StrEnum):
     """How far a plugin got."""
 
     IMPORT = "import"
@@ -36,7 +36,7 @@ class Stage(StrEnum):
 
 
 @dataclass(frozen=True)
-class Source:
+class Provider:
     """Where plugins come from: an entry point, or a module in the PLUGINS setting."""
 
     name: str
@@ -51,8 +51,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Failure:
-    source: Source
-    stage: Stage
+    source: Provider
+    stage: LoadStep
     message: str
 
     @property
@@ -66,9 +66,9 @@ class Failure:
 class Registry:
     """The plugins that these sources offer, by name. The first to take a name keeps it."""
 
-    def __init__(self, sources: list[Source]) -> None:
+    def __init__(self, sources: list[Provider]) -> None:
         self.plugins: dict[str, type[Plugin]] = {}
-        self.sources: dict[str, Source] = {}
+        self.sources: dict[str, Provider] = {}
         self.failures: list[Failure] = []
         for source in sources:
             self._load(source)
@@ -76,26 +76,26 @@ class Registry:
     def of(self, base: type[Plugin]) -> dict[str, Any]:
         return {name: cls for name, cls in self.plugins.items() if issubclass(cls, base)}
 
-    def _load(self, source: Source) -> None:
+    def _load(self, source: Provider) -> None:
         offered = []
-        with self._noting(source, Stage.IMPORT):
+        with self._noting(source, LoadStep.IMPORT):
             module = source.load()
-            with self._noting(source, Stage.HOOK):
+            with self._noting(source, LoadStep.HOOK):
                 offered = _offered(module)
         for plugin, base in offered:
-            with self._noting(source, Stage.DECLARATION):
+            with self._noting(source, LoadStep.DECLARATION):
                 vet(plugin, base)
                 if self.plugins.setdefault(plugin.name, plugin) is plugin:
                     self.sources.setdefault(plugin.name, source)
                 else:
                     taken = f"the name {plugin.name!r} is taken by {self.sources[plugin.name]}"
-                    self.failures.append(Failure(source, Stage.NAME, taken))
+                    self.failures.append(Failure(source, LoadStep.NAME, taken))
 
     @contextmanager
-    def _noting(self, source: Source, stage: Stage) -> Iterator[None]:
+    def _noting(self, source: Provider, stage: LoadStep) -> Iterator[None]:
         try:
             yield
-        except Refused as refusal:
+        except InvalidPlugin as refusal:
             self.failures.append(Failure(source, stage, str(refusal)))
         except (Exception, SystemExit) as error:
             logger.info("The plugin %s did not load", source, exc_info=True)
@@ -148,13 +148,13 @@ def registry() -> Registry:
 @cache
 def _registry(modules: tuple[str, ...]) -> Registry:
     packaged = [
-        Source(point.name, point.load, point.dist.name, point.dist.version)
+        Provider(point.name, point.load, point.dist.name, point.dist.version)
         for point in entry_points(group=hooks.PROJECT)
         if point.dist
     ]
     # Ours first: installing a package must not change what a site's strategies already mean.
     packaged.sort(key=lambda s: (s.distribution != DISTRIBUTION, s.distribution, s.name))
-    return Registry(packaged + [Source(path, partial(import_module, path)) for path in modules])
+    return Registry(packaged + [Provider(path, partial(import_module, path)) for path in modules])
 
 
 def _offered(module: Any) -> list[tuple[Any, type[Plugin]]]:
@@ -165,13 +165,15 @@ def _offered(module: Any) -> list[tuple[Any, type[Plugin]]]:
     used = [hook.name for hook in manager.get_hookcallers(module) or []]
     known = " or ".join(HOOKS)
     if not used:
-        raise Refused(f"it has no hook; put @sdk.hookimpl on a function named {known}")
+        raise InvalidPlugin(f"it has no hook; put @sdk.hookimpl on a function named {known}")
     if misspelt := [name for name in used if name not in HOOKS]:
-        raise Refused(f"there is no hook named {misspelt[0]!r}; it must be {known}")
+        raise InvalidPlugin(f"there is no hook named {misspelt[0]!r}; it must be {known}")
     offered = []
     for name in used:
         [classes] = getattr(manager.hook, name)() or [None]
         if not isinstance(classes, list | tuple):
-            raise Refused(f"{name}() returned {classes!r:.80}; it must return a list of classes")
+            raise InvalidPlugin(
+                f"{name}() returned {classes!r:.80}; it must return a list of classes"
+            )
         offered += [(plugin, HOOKS[name]) for plugin in classes]
     return offered

@@ -25,7 +25,7 @@ class Entrant:
     label: str  # "ease", or "ease ridge=5" for a variation
     strategy: int | None  # None for a baseline that is no strategy on this site
     changes: list[Change]  # that make this variation
-    baseline: bool  # one of the two that are always there
+    baseline: bool  # one that is always there
     ruled: bool = True  # false for the first strategy again, without the placement's rules
 
 

@@ -63,10 +63,10 @@ def current_scorers() -> Scorers:
     changes = Item.objects.counted().aggregate(Count("pk"), Max("changed_at")).values()
     if not (scorers := _kept.get(key := (run.pk, run.created_at, *changes))):
         plan, then = Plan.of(run), scorers_of(run).snapshot
-        now, catalogue = then, Catalogue(then.data.items, then.shelf)
+        now, catalogue = then, Catalogue(then.data.items, then.item_table)
         if has_changed(catalogue, plan.read_at):
-            items, shelf = current_catalogue(catalogue, run.pk, plan.extractors)
-            now = replace(then, data=replace(then.data, items=items), shelf=shelf)
+            items, item_table = current_catalogue(catalogue, run.pk, plan.extractors)
+            now = replace(then, data=replace(then.data, items=items), item_table=item_table)
         _kept.clear()
         scorers = _kept[key] = Scorers(now, plan.learned, partial(blobs.load, run.pk), then)
     return scorers

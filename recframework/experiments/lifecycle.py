@@ -15,7 +15,7 @@ from recframework.core.goals import Goal
 from recframework.engine.plan import Spec, Target, misfit
 from recframework.engine.publishing import published_manifest
 from recframework.experiments.outcomes import EARLIER
-from recframework.experiments.report import Report
+from recframework.experiments.report import ExperimentReport
 from recframework.models import Arm, Control, Experiment, Placement, Strategy
 from recframework.models.experiments import SITE_WIDE
 from recframework.models.placements import Filler
@@ -146,7 +146,7 @@ def before_deleting(cutoff: datetime) -> None:
         if experiment.running and experiment.started_at < cutoff:
             row.update(marks=_marks(experiment, [EXPIRED, ""]))
         elif experiment.ended_at and purchases().filter(at__range=(first, cutoff)).exists():
-            row.update(final=Report.of(experiment).to_json())
+            row.update(final=ExperimentReport.of(experiment).to_json())
 
 
 def _marks(experiment: Experiment, *more: list[str]) -> list[list[str]]:

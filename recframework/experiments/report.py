@@ -39,7 +39,7 @@ class ArmResult:
 
 
 @dataclass
-class Report:
+class ExperimentReport:
     arms: list[ArmResult]
     days: int
     by_revenue: bool
@@ -48,7 +48,7 @@ class Report:
     days_needed: int | None  # None: unknown, or not within a year
 
     @classmethod
-    def of(cls, experiment: Experiment) -> "Report":
+    def of(cls, experiment: Experiment) -> "ExperimentReport":
         if final := experiment.final:
             return cls(**final | {"arms": [ArmResult(**arm) for arm in final["arms"]]})
         found, by_revenue = Outcomes(experiment), outcomes.has_amounts()
@@ -65,7 +65,7 @@ class Report:
         clicks: np.ndarray,
         days: int,
         by_revenue: bool,
-    ) -> "Report":
+    ) -> "ExperimentReport":
         """`paid` is for each order, and `clicks` for each person."""
         lifts = statistics.lifts(sample, len(arms), days, by_revenue)
         orders = np.bincount(sample.buyer, minlength=len(sample.arm))

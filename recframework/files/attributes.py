@@ -6,8 +6,8 @@ from statistics import median_low
 
 from recframework.core.keys import MAX_KEY_LENGTH
 from recframework.files.errors import quote
-from recframework.files.formats import Several
-from recframework.files.layout import Layout
+from recframework.files.formats import ListCell
+from recframework.files.layout import ColumnLayout
 from recframework.files.numbers import all_numbers, meanings
 from recframework.files.tables import plain
 from recframework.ingest.html import to_text
@@ -30,7 +30,7 @@ def readable(text: str) -> str:
 
 
 class Column:
-    def __init__(self, layout: Layout, name: str, index: int, given: str | None) -> None:
+    def __init__(self, layout: ColumnLayout, name: str, index: int, given: str | None) -> None:
         self.name, self.index = name, index
         self.type = given or ("number" if plain(name) == "price" else "")
         self.number = layout.numbers(index)
@@ -46,7 +46,7 @@ class Column:
         """Choose the type, unless it was given, from all the cells and the kind stored so far."""
         if self.type:
             return
-        listed = any(isinstance(cell, Several) or "|" in cell for cell in cells)
+        listed = any(isinstance(cell, ListCell) or "|" in cell for cell in cells)
         if plain(self.name) in LISTS:
             self.type = "category" if listed else "list"
         elif stored in ("category", "text"):  # today's sizes may happen to be all numbers
@@ -84,7 +84,7 @@ class Column:
             return False
 
     def _parts(self, cell: str) -> list[str]:
-        parts = cell.parts if isinstance(cell, Several) else readable(cell).split("|")
+        parts = cell.parts if isinstance(cell, ListCell) else readable(cell).split("|")
         if self.type == "list":
             parts = [piece.replace("\\,", ",") for part in parts for piece in _COMMA.split(part)]
         return list(filter(None, map(str.strip, parts)))

@@ -1,13 +1,14 @@
-"""A file's rows folded into one record for each item."""
+"""A file's rows gathered into one record for each item."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 
 from recframework.core.keys import clean_text, digest
 from recframework.files.attributes import Column, Tally, usual
-from recframework.files.errors import Refused, quote
-from recframework.files.layout import DESCRIBING, FLAGS, STATE_FLAGS, Cells, Layout
+from recframework.files.errors import InvalidFile, quote
+from recframework.files.layout import DESCRIBING, FLAGS, STATE_FLAGS, Cells, ColumnLayout
 from recframework.files.on_show import is_on_show
 from recframework.files.tables import plain
 from recframework.ingest.items import ItemRecord, Value
@@ -17,10 +18,10 @@ _NEXT_ADDRESS = re.compile(r"\s*[|,;]\s*(?=https?://)|\s*\|\s*|, ")
 _LINE_BREAK = re.compile(r"(?<!\\)\\n")  # as WooCommerce writes one
 
 
-class Catalogue:
+class ItemReader:
     """What a file says about items. `add` every row, `settle`, and then ask for `record`s."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: ColumnLayout) -> None:
         self.layout = layout
         self.key = layout.key()
         self.texts = {name: layout.fields[name] for name in DESCRIBING if name in layout.fields}
@@ -33,6 +34,7 @@ class Catalogue:
         self.indexes = list({*self.flags, *layout.attributes.values()}.union(*self.texts.values()))
         self.keys_at = layout.fields.get("item", [])
         self.parents: dict[str, tuple[str, ...]] = {}
+        self.variants: dict[str, str] = {}  # each one's key, with its item's
         # For each key, its distinct rows (the cells at `indexes`) and how often each came.
         self.rows: dict[str, dict[tuple[str, ...], int]] = {}
 
@@ -47,6 +49,8 @@ class Catalogue:
             self._check(cells)
             self.rows[key] = seen
         seen[row] = seen.get(row, 0) + 1
+        if self.layout.is_of_items:
+            self.variants |= dict.fromkeys(self.layout.variant_keys(cells), key)
 
     def keys(self) -> list[str]:
         return list(self.rows)
@@ -74,9 +78,9 @@ class Catalogue:
         columns = zip(self.indexes, zip(*rows, strict=True), strict=True)
         tallies = {index: _tally(cells, rows.values()) for index, cells in columns}
         parent = dict(zip(self.indexes, self.parents.get(stored.key, ()), strict=False))
-        record = replace(stored)
+        record, is_part = replace(stored), self._names_parents and not parent
         for name, indexes in self.texts.items():
-            if overwrite or not getattr(stored, name):
+            if (overwrite and not is_part) or not getattr(stored, name):
                 own = (_tally([parent[i]], [1]) for i in indexes if parent)
                 cells = next(filter(None, [*own, *map(tallies.get, indexes)]), {})
                 if name == "description":
@@ -89,6 +93,7 @@ class Catalogue:
         if self.flags:  # one variant in stock is enough, but every column must agree
             said = ({self._flag(i, cell) for cell in tallies[i]} - {None} for i in self.flags)
             hidden = any(self._flag(i, parent[i]) is False for i in self.states if parent)
+            hidden |= is_part and bool(self.states) and not stored.available
             variants = [row for row in rows if row != self.parents.get(stored.key)] or rows
             record.available = (
                 any(map(self._is_offered, variants))
@@ -98,6 +103,13 @@ class Catalogue:
         if overwrite:
             record.retired = False
         return record
+
+    @cached_property
+    def _names_parents(self) -> bool:
+        """Then rows without their parent's say nothing of its title, or whether it is published."""
+        return (
+            bool(self.keys_at[1:]) and plain(self.layout.table.header[self.keys_at[0]]) == "parent"
+        )
 
     def _is_offered(self, row: tuple[str, ...]) -> bool:
         cells = dict(zip(self.indexes, row, strict=True))
@@ -141,7 +153,7 @@ class Catalogue:
             if plain(name) in (plain(known), plain(header[index])):
                 return known
         known = ", ".join(map(quote, self.layout.attributes)) or "none"
-        raise Refused(f"{name!r} is not among the attributes: {known}.")
+        raise InvalidFile(f"{name!r} is not among the attributes: {known}.")
 
 
 def _tally(cells: Iterable[str], counts: Iterable[int]) -> Tally:

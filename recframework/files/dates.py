@@ -7,7 +7,7 @@ from functools import cached_property
 
 from dateutil import parser
 
-from recframework.files.errors import Refused, quote
+from recframework.files.errors import InvalidFile, quote
 from recframework.files.numbers import MISSING
 
 ORDERS = ("day-first", "month-first", "year-first")
@@ -89,7 +89,7 @@ class Dates:
         cause = f"{quote(example)} and all its other dates could be day-first or month-first"
         if proof:
             cause = " but ".join(f"{quote(cell)} is {order}" for order, cell in proof.items())
-        raise Refused(
+        raise InvalidFile(
             f"In the column {self.name!r}, {cause}. "
             "Choose with --dates day-first or --dates month-first."
         )

@@ -1,11 +1,11 @@
 """A ValueError refuses one row, which can be skipped. This one refuses the whole file."""
 
 
-class Refused(Exception):
+class InvalidFile(Exception):
     """The message names the cause and, where there is one, the option that settles it."""
 
 
-class NoLines(Refused):
+class NoLines(InvalidFile):
     """JSON Lines has no header, so an empty file is a valid one."""
 
 

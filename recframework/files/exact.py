@@ -4,9 +4,9 @@ from typing import Any
 
 from recframework.core.keys import MAX_KEY_LENGTH, clean_key, clean_number, clean_text
 from recframework.core.words import fold
-from recframework.files.errors import Refused
-from recframework.files.formats import EXACT, Several
-from recframework.files.layout import DESCRIBING, Cells, Layout
+from recframework.files.errors import InvalidFile
+from recframework.files.formats import EXACT, ListCell
+from recframework.files.layout import DESCRIBING, Cells, ColumnLayout
 from recframework.ingest.items import ItemRecord, Value
 from recframework.models import Attribute
 
@@ -26,16 +26,17 @@ def dump(key: str, record: ItemRecord, private: set[str]) -> dict[str, Any]:
     } | ({"other_scopes": record.other_scopes} if record.other_scopes else {})
 
 
-class ExactCatalogue:
-    """Reads what `dump` wrote, in place of a Catalogue."""
+class ExactItemReader:
+    """Reads what `dump` wrote, in place of an ItemReader."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: ColumnLayout) -> None:
         options = layout.options
         if options.columns or options.types or options.attributes is not None:
-            raise Refused("recs_export wrote this file, so its columns take no options.")
+            raise InvalidFile("recs_export wrote this file, so its columns take no options.")
         self.header = layout.table.header
         self.date = layout.dates(layout.index("added"))
         self.records: dict[str, ItemRecord] = {}
+        self.variants: dict[str, str] = {}
         self.private, self.unchosen = set(options.private), set[str]()
         for index in set(range(len(self.header))) - layout.notes.keys():
             layout.note(index, "as exported")
@@ -44,7 +45,7 @@ class ExactCatalogue:
         row = dict.fromkeys([*DESCRIBING, "available", "retired", "scope"], "")
         row |= zip(self.header, cells, strict=True)
         lists = (row.get(f"attributes.{part}") for part in _PARTS)
-        parts = [found.parts if isinstance(found, Several) else [] for found in lists]
+        parts = [found.parts if isinstance(found, ListCell) else [] for found in lists]
         values = []
         for name, kind, value, private in zip(*parts, strict=True):
             number = clean_number(value) if Attribute.Kind(kind) == "number" else None
@@ -53,7 +54,7 @@ class ExactCatalogue:
                 self.private.add(name)
         texts: dict[str, Any] = {name: clean_text(row[name]) for name in DESCRIBING}
         key, others = clean_key(row["item"]), row.get("other_scopes", "")
-        scopes = others.parts if isinstance(others, Several) else filter(None, [others])
+        scopes = others.parts if isinstance(others, ListCell) else filter(None, [others])
         self.records[key] = ItemRecord(
             key,
             **texts,

@@ -13,7 +13,7 @@ from recframework import db
 from recframework.core.keys import digest, make_ref, split_ref
 from recframework.files import exact
 from recframework.files.catalogue import records_of
-from recframework.files.errors import Refused
+from recframework.files.errors import InvalidFile
 from recframework.files.formats import EXACT
 from recframework.files.layout import DESCRIBING, ITEM_FIELDS
 from recframework.files.tables import plain
@@ -23,13 +23,13 @@ from recframework.hosts.handles import email_of, named
 from recframework.hosts.identity import ANONYMOUS, IMPORTED, SESSION
 from recframework.hosts.reach import reachable
 from recframework.ingest.items import ItemRecord, ids_by_key
-from recframework.mailing import BATCH
-from recframework.models import Attribute, Interaction, Item, Visitor
+from recframework.models import Attribute, Facet, Interaction, Item, Visitor
 from recframework.serving import config as configuration
 from recframework.serving.batches import Batches, Job
 from recframework.serving.config import Config, Slot
 from recframework.serving.question import Question
 from recframework.serving.results import Results
+from recframework.widgets.mailing import BATCH
 
 
 class Export(NamedTuple):
@@ -57,7 +57,7 @@ def person_name(kind: str, key: str) -> str:
 def items() -> Export:
     # Not DISTINCT, which on MariaDB takes `Colour` and `colour` for one.
     names = sorted({name for page in db.pages(Attribute.objects.all(), "name") for _, name in page})
-    private = configuration.private_attributes()
+    private = Facet.private_names()
 
     def row(record: ItemRecord) -> list[Any]:
         cells: dict[str, list[Any]] = {name: [] for name in names}
@@ -115,13 +115,13 @@ def lists(
     config = configuration.current()
     known = {name: s for name, s in config.placements.items() if s.goal.is_served}
     if unknown := [name for name in placements if name not in known]:
-        raise Refused(f"No placement is named {unknown[0]!r}. Known: {', '.join(known)}.")
+        raise InvalidFile(f"No placement is named {unknown[0]!r}. Known: {', '.join(known)}.")
     if not config.manifest and any(known[name].goal.is_built for name in placements or known):
-        raise Refused("No lists are published yet. Run recs_build.")
+        raise InvalidFile("No lists are published yet. Run recs_build.")
     if sending and not (
         base_url and len(placements) == 1 and known[placements[0]].goal.is_personal
     ):
-        raise Refused("--sending needs --base-url and one personal --placement.")
+        raise InvalidFile("--sending needs --base-url and one personal --placement.")
     live = db.pages(Item.objects.counted().filter(retired=False), "catalog", "object_id", "key")
     names = {make_ref(c, pk): item_name(c, key) for page in live for _, c, pk, key in page}
 
@@ -206,7 +206,7 @@ def _find_item(name: str) -> Item:
     items = Item.objects.counted()
     item = items.filter(pk__in=ids_by_key([name]).values()).first()
     if not (item := item or items.filter(digest=digest(*split_ref(name))).first()):
-        raise Refused(f"No item has the key {name!r}. Name a site's own like shop.product:42.")
+        raise InvalidFile(f"No item has the key {name!r}. Name a site's own like shop.product:42.")
     return item
 
 

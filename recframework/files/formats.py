@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from recframework.files.errors import NoLines, Refused
+from recframework.files.errors import InvalidFile, NoLines
 
 MAX_CELL = 1_000_000  # characters
 MAX_LINE = 10_000_000
@@ -26,16 +26,16 @@ SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 EXACT = "recframework"  # the key that marks our own JSON Lines, whose text needs no tidying
 
 
-class Number(str):
+class NumberCell(str):
     """A cell that the file itself stores as a number, so its point is a decimal point."""
 
 
-class Several(str):
+class ListCell(str):
     """A cell that the file itself stores as a list."""
 
     parts: list[str]
 
-    def __new__(cls, parts: list[str]) -> "Several":
+    def __new__(cls, parts: list[str]) -> "ListCell":
         cell = super().__new__(cls, "|".join(parts))
         cell.parts = parts
         return cell
@@ -54,13 +54,15 @@ class Reading(NamedTuple):
 
 def readings(path: Path, encoding: str) -> list[Reading]:
     if not path.is_file():
-        raise Refused("It is not a regular file." if path.exists() else "There is no such file.")
+        raise InvalidFile(
+            "It is not a regular file." if path.exists() else "There is no such file."
+        )
     name = path.name.lower()
     if name.endswith(".gz"):
         _check_gzip(path)
     suffix = Path(name.removesuffix(".gz")).suffix
     if suffix in (".xls", ".ods", ".numbers", ".zip", ".parquet") or name.endswith(".xlsx.gz"):
-        raise Refused("This format is not read. Unpack it, or save it as CSV or xlsx.")
+        raise InvalidFile("This format is not read. Unpack it, or save it as CSV or xlsx.")
     if suffix in (".xlsx", ".xlsm"):
         return [Reading(f"xlsx, sheet {s!r}", partial(_sheet, path, s), s) for s in _sheets(path)]
     lines = partial(_lines, path, encoding)
@@ -75,7 +77,9 @@ def readings(path: Path, encoding: str) -> list[Reading]:
 def _check_unpacked(path: Path, size: int) -> None:
     limit = min(MAX_UNPACKED, max(ALWAYS_UNPACKED, MAX_PACKING * path.stat().st_size))
     if size > limit:
-        raise Refused(f"It unpacks to more than {limit:,} bytes, the limit for a file of its size.")
+        raise InvalidFile(
+            f"It unpacks to more than {limit:,} bytes, the limit for a file of its size."
+        )
 
 
 def _check_gzip(path: Path) -> None:
@@ -84,7 +88,7 @@ def _check_gzip(path: Path) -> None:
             while file.read(2**22):
                 _check_unpacked(path, file.tell())
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise Refused(f"It is not a whole gzip file: {error}.") from None
+        raise InvalidFile(f"It is not a whole gzip file: {error}.") from None
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
@@ -93,13 +97,15 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
         with opener(path, "rt", encoding=encoding) as file:
             for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
                 if len(line) > MAX_LINE:
-                    raise Refused(f"Line {number:,} is over the limit of {MAX_LINE:,} characters.")
+                    raise InvalidFile(
+                        f"Line {number:,} is over the limit of {MAX_LINE:,} characters."
+                    )
                 yield line
     except UnicodeError as error:
         place = ""
         if isinstance(error, UnicodeDecodeError):
             place = f" near {error.object[max(error.start - 20, 0) : error.end + 20]!r}"
-        raise Refused(
+        raise InvalidFile(
             f"The text is not {encoding.removesuffix('-sig').upper()}{place}. Save it as UTF-8, or "
             "name its encoding: --encoding cp1252 for Excel's CSV on Western Windows, "
             "--encoding utf-16 for its Unicode Text."
@@ -124,7 +130,7 @@ def _csv_rows(lines: Callable[[], Iterator[str]], separator: str) -> Iterator[Ro
             line += len(held)
             held.clear()
     except csv.Error:
-        raise Refused(
+        raise InvalidFile(
             f"Line {line:,} has a cell over the limit of {MAX_CELL:,} characters, "
             "or a quote that is never closed."
         ) from None
@@ -154,7 +160,7 @@ def _sheets(path: Path) -> list[str]:
         with _workbook(path) as workbook:
             return [sheet.title for sheet in workbook.worksheets]
     except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, ValueError) as error:
-        raise Refused(f"It is not a whole xlsx workbook, or has a password: {error}.") from None
+        raise InvalidFile(f"It is not a whole xlsx workbook, or has a password: {error}.") from None
 
 
 def _sheet(path: Path, name: str) -> Iterator[Row]:
@@ -165,7 +171,7 @@ def _sheet(path: Path, name: str) -> Iterator[Row]:
             for line, cells in enumerate(sheet.iter_rows(), 1):
                 yield line, [_shown(cell) for cell in cells], ""
     except (zipfile.BadZipFile, zlib.error, IndexError, SyntaxError, ValueError) as error:
-        raise Refused(f"The sheet {name!r} is damaged: {error}.") from None
+        raise InvalidFile(f"The sheet {name!r} is damaged: {error}.") from None
 
 
 _CONTROL = re.compile("_x(00[01][0-9A-F])_")  # how a workbook writes a carriage return
@@ -176,12 +182,12 @@ def _shown(cell: Any) -> str:
     if type(value) not in (int, float):
         return "" if value is None else _CONTROL.sub(lambda c: chr(int(c[1], 16)), str(value))
     if value % 1:
-        return Number(f"{value:.15g}")  # all the digits that a spreadsheet keeps
+        return NumberCell(f"{value:.15g}")  # all the digits that a spreadsheet keeps
     zeros = cell.number_format or ""  # 7 in the format 000 is the key 007
-    return Number(str(int(value)).zfill(0 if zeros.strip("0") else len(zeros)))
+    return NumberCell(str(int(value)).zfill(0 if zeros.strip("0") else len(zeros)))
 
 
-_decode = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=str).decode
+_decode = json.JSONDecoder(parse_int=NumberCell, parse_float=NumberCell, parse_constant=str).decode
 
 
 def _json_objects(lines: Iterator[str]) -> Iterator[tuple[int, dict[str, str], str]]:
@@ -190,7 +196,7 @@ def _json_objects(lines: Iterator[str]) -> Iterator[tuple[int, dict[str, str], s
             continue
         try:
             if line.lstrip().startswith("["):
-                raise Refused(
+                raise InvalidFile(
                     f"Line {number:,} starts a JSON array. JSON Lines has one object a line; "
                     "jq -c '.[]' converts it."
                 )
@@ -227,7 +233,7 @@ def _flat(record: dict[str, Any]) -> dict[str, str]:
                 lists.add(name)
 
     add("", record, 0, False)
-    return {n: Several(v) if n in lists else v[0] if v else "" for n, v in found.items()}
+    return {n: ListCell(v) if n in lists else v[0] if v else "" for n, v in found.items()}
 
 
 def _json_columns(lines: Iterator[str]) -> list[str]:
@@ -241,7 +247,7 @@ def _json_columns(lines: Iterator[str]) -> list[str]:
         if len(columns) > MAX_COLUMNS:
             break
     if first_fault and not columns:
-        raise Refused(f"{first_fault} JSON Lines has one whole object on each line.")
+        raise InvalidFile(f"{first_fault} JSON Lines has one whole object on each line.")
     if not columns:
         raise NoLines
     return list(columns)

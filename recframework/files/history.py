@@ -9,8 +9,8 @@ from django.db.models import EmailField
 
 from recframework import db
 from recframework.conf import kind_weights, setting
-from recframework.files.errors import Refused, quote
-from recframework.files.layout import Cells, Layout
+from recframework.files.errors import InvalidFile, quote
+from recframework.files.layout import Cells, ColumnLayout
 from recframework.files.options import Options
 from recframework.files.spellings import whole
 from recframework.files.spool import Line
@@ -27,11 +27,11 @@ NOBODY = {"NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None
 _TIE = f"UPDATE {Visitor._meta.db_table} SET handle = %s WHERE id = %s"
 
 
-class History:
-    def __init__(self, layout: Layout, people: "UserKeys") -> None:
+class EventReader:
+    def __init__(self, layout: ColumnLayout, people: "UserKeys") -> None:
         fields, options = layout.fields, layout.options
         if not fields.keys() & {"user", "session", "basket"}:
-            raise Refused(
+            raise InvalidFile(
                 "No column is named 'user', 'session' or 'basket'. Say which holds the person, the "
                 "anonymous browser or the order, as in --column user=NAME. "
                 f"Found: {', '.join(map(quote, layout.table.header[:60]))}."
@@ -43,7 +43,7 @@ class History:
         browsed = "session" in fields and not fields.keys() & {"user", "basket", "amount"}
         self.default = options.kind or ("rating" if rated else "view" if browsed else "purchase")
         if self.default not in self.kinds:
-            raise Refused(f"--kind {self._unknown(self.default)}.")
+            raise InvalidFile(f"--kind {self._unknown(self.default)}.")
         fields["value"] = fields.get("value", []) + fields.get("rating", [])
         self.top = setting("TOP_RATING")
         self.nobody = set() if layout.table.exact else NOBODY
@@ -108,12 +108,12 @@ class UserKeys:
         self.by_email = False
         self.logins: dict[str, str] = {}  # each session's first user
         if options.accounts and options.customers:
-            raise Refused("Give either --accounts or --customers.")
+            raise InvalidFile("Give either --accounts or --customers.")
         if options.accounts:
             self._read(Users(), "--accounts", options.accounts)
         elif options.customers:
             if not (customers := registry.customers()):
-                raise Refused("--customers needs a model that is registered as recs.People.")
+                raise InvalidFile("--customers needs a model that is registered as recs.People.")
             self._read(customers, "--customers", options.customers)
 
     def _read(self, table: People, option: str, name: str) -> None:
@@ -121,7 +121,7 @@ class UserKeys:
         try:
             field: Any = meta.pk if name == "pk" else meta.get_field(name)
         except FieldDoesNotExist:
-            raise Refused(f"{option}: {meta.label} has no field {name!r}.") from None
+            raise InvalidFile(f"{option}: {meta.label} has no field {name!r}.") from None
         self.by_email = isinstance(field, EmailField)
         self.accounts = {}
         for page in db.pages(table.rows(), field.name, *table.login_column):

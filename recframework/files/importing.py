@@ -11,18 +11,18 @@ from recframework.core.keys import MAX_KEY_LENGTH, digest, storable
 from recframework.db import bulk
 from recframework.db.bulk import Counts
 from recframework.files import orders
-from recframework.files.catalogue import Catalogue, stored_records
-from recframework.files.errors import Refused
-from recframework.files.exact import ExactCatalogue
-from recframework.files.history import History, UserKeys
-from recframework.files.layout import EVENT_FIELDS, ITEM_FIELDS, REJECTS, Cells, Layout
+from recframework.files.catalogue import ItemReader, stored_records
+from recframework.files.errors import InvalidFile
+from recframework.files.exact import ExactItemReader
+from recframework.files.history import EventReader, UserKeys
+from recframework.files.layout import EVENT_FIELDS, ITEM_FIELDS, REJECTS, Cells, ColumnLayout
 from recframework.files.options import Options
 from recframework.files.returns import Returns
 from recframework.files.spool import Line, Spool
 from recframework.files.writers import csv_lines, replacing
 from recframework.hosts import registry
 from recframework.ingest.events import Event, EventWriter
-from recframework.ingest.items import ItemRecord, ids_by_key, write_items
+from recframework.ingest.items import ItemRecord, ids_by_key, write_items, write_other_keys
 from recframework.ingest.loads import Load, loading
 from recframework.ingest.sync import sync_catalogs
 from recframework.models import Facet, Item
@@ -32,7 +32,7 @@ EXAMPLES = 20
 
 
 @dataclass
-class Report:
+class ImportReport:
     rows: int = 0
     refused: int = 0
     problems: list[str] = field(default_factory=list)  # the first few
@@ -41,6 +41,7 @@ class Report:
     items: Counts = field(default_factory=Counts)
     hosted: int = 0  # items that a Catalog describes, which no file changes
     strangers: list[str] = field(default_factory=list)  # keys that the catalogue lacks
+    apart: list[str] = field(default_factory=list)  # variants' keys that items of their own have
     events: Counts | None = None
 
 
@@ -52,16 +53,16 @@ class Importer:
     ) -> None:
         self.path, self.options, self.progress = path, options, progress
         if options.skip_bad and options.skip_bad.resolve() == path.resolve():
-            raise Refused("--skip-bad would overwrite it. Name another file.")
+            raise InvalidFile("--skip-bad would overwrite it. Name another file.")
         for name in ("kind", "guests", "accounts", "customers"):
             if what == "items" and getattr(options, name):
-                raise Refused(f"--{name} applies to interactions only.")
-        self.layout = Layout(path, ITEM_FIELDS if what == "items" else EVENT_FIELDS, options)
+                raise InvalidFile(f"--{name} applies to interactions only.")
+        self.layout = ColumnLayout(path, ITEM_FIELDS if what == "items" else EVENT_FIELDS, options)
         self.people = UserKeys(options)
-        self.history = History(self.layout, self.people) if what == "interactions" else None
+        self.history = EventReader(self.layout, self.people) if what == "interactions" else None
         exact = self.layout.table.exact and not self.history
-        self.catalogue = ExactCatalogue(self.layout) if exact else Catalogue(self.layout)
-        self.report = Report()
+        self.catalogue = ExactItemReader(self.layout) if exact else ItemReader(self.layout)
+        self.report = ImportReport()
         self._unchanged = 0
         self._spool, self._returns = Spool(self.people.of), Returns()
 
@@ -80,14 +81,13 @@ class Importer:
     def load(self) -> None:
         if self.options.dry_run:
             return self._write(None)
-        if any(catalog.key for catalog in registry.catalogs.values()):
+        if registry.keyed_labels():
             self.progress("Syncing the catalogue, whose keys the file may name")
             sync_catalogs()
         name = storable(self.path.name, MAX_KEY_LENGTH)
         with loading(name, lambda ahead: self.progress(f"Waiting for {ahead.name}")) as load:
-            for attribute in (
-                self.catalogue.private | self.catalogue.unchosen
-            ):  # before any value of it can be seen
+            # Before any value of them can be seen.
+            for attribute in self.catalogue.private | self.catalogue.unchosen:
                 Facet.objects.update_or_create(name=attribute, defaults={"private": True})
             self._write(load)
 
@@ -101,8 +101,8 @@ class Importer:
                 if fault:
                     raise ValueError(fault)
                 self._take(cells := complete(cells))
-            except Refused as error:
-                raise Refused(f"Line {line:,}: {error}") from None
+            except InvalidFile as error:
+                raise InvalidFile(f"Line {line:,}: {error}") from None
             except ValueError as error:
                 report.refused += 1
                 if len(report.problems) < EXAMPLES:
@@ -158,6 +158,10 @@ class Importer:
             dry_run=not load,
         )
         self.report.items.unchanged += self._unchanged
+        variants = {key: own for key, own in self.catalogue.variants.items() if key != own}
+        self.report.apart = [key for chunk in db.chunks(variants) for key in stored_records(chunk)]
+        if load:
+            write_other_keys(variants)
         if self.history:
             writer = EventWriter(
                 load=load.id if load else None,
@@ -194,7 +198,7 @@ class Importer:
     def _may_introduce_items(self) -> bool:
         """A key that the catalogue lacks is a typo or is discontinued, if there is a catalogue."""
         if "title" in self.layout.fields:
-            return not any(catalog.key for catalog in registry.catalogs.values())
+            return not registry.keyed_labels()
         titled = Item.objects.counted().exclude(title="")
         return not registry.catalogs and not titled.exists()
 
@@ -217,6 +221,5 @@ class Importer:
 
 def _hosted(keys: list[str]) -> set[str]:
     """The keys that name a host object, by its Catalog's stable key."""
-    labels = [catalog.label for catalog in registry.catalogs.values() if catalog.key]
-    wanted = {digest(label, key): key for label in labels for key in keys}
+    wanted = {digest(label, key): key for label in registry.keyed_labels() for key in keys}
     return {wanted[found] for found in bulk.find(Item, "id", wanted)}

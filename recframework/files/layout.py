@@ -4,22 +4,22 @@ import difflib
 import operator
 import re
 from collections.abc import Callable, Iterable
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from django.utils import timezone
 
-from recframework.core.keys import MAX_KEY_LENGTH, clean_text
+from recframework.core.keys import MAX_KEY_LENGTH, clean_text, digest
 from recframework.files.dates import Dates
-from recframework.files.errors import Refused, quote
-from recframework.files.formats import Several
+from recframework.files.errors import InvalidFile, quote
+from recframework.files.formats import ListCell
 from recframework.files.numbers import Numbers
 from recframework.files.options import Options
 from recframework.files.spellings import Spellings, whole
 from recframework.files.tables import Table, plain
 from recframework.hosts import registry
-from recframework.models import Item
+from recframework.models import Item, OtherKey
 
 T = TypeVar("T")
 Cells = list[str]
@@ -50,7 +50,7 @@ _CONDITION = re.compile(r"(.+?)\s*(!=|!~|>=|<=|=|~|>|<)\s*(.*)", re.DOTALL)
 _COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
 
-class Layout:
+class ColumnLayout:
     def __init__(self, path: Path, fields: tuple[str, ...], options: Options) -> None:
         self.options = options
         mapped = [(plain(name), name, column) for name, column in options.columns]
@@ -66,7 +66,7 @@ class Layout:
                 self.fields.setdefault(folded, []).append(self.index(column))
             elif close := difflib.get_close_matches(folded, [*ITEM_FIELDS, *EVENT_FIELDS], 1, 0.8):
                 meant = "does not apply to this kind of file" if close == [folded] else "is unknown"
-                raise Refused(f"--column {name} {meant}. The fields: {', '.join(fields)}.")
+                raise InvalidFile(f"--column {name} {meant}. The fields: {', '.join(fields)}.")
             else:
                 self.attributes[name] = self.index(column)
         self._take_own_names(fields)
@@ -74,9 +74,10 @@ class Layout:
         for name, indexes in self.fields.items():
             for index in indexes:
                 self.note(index, name)
-        keyed = ["", *(label for label, catalog in registry.catalogs.items() if catalog.key)]
-        keys = Item.objects.filter(catalog__in=keyed).values_list("key", flat=True)
-        self._item_spellings = self.spellings("item", keys.iterator)
+        self.is_of_items = fields is ITEM_FIELDS
+        self._items = Item.objects.filter(catalog__in=["", *registry.keyed_labels()])
+        keys = self._items.values_list("key", flat=True).iterator
+        self._item_spellings = self.spellings("item", keys, self._item_of_variant)
         self.filtered: list[int] = []  # the columns that conditions read
         self.conditions = [self._condition(text) for text in options.where]
 
@@ -84,10 +85,10 @@ class Layout:
         header = self.table.header
         found = [i for i, known in enumerate(header) if known == name] or self._like(name)
         if len(found) > 1:
-            raise Refused(f"{len(found)} columns are named {name!r}. Rename all but one.")
+            raise InvalidFile(f"{len(found)} columns are named {name!r}. Rename all but one.")
         if not found:
             columns = ", ".join(map(quote, filter(None, header[:60])))
-            raise Refused(f"No column is named {name!r}. Found: {columns}.")
+            raise InvalidFile(f"No column is named {name!r}. Found: {columns}.")
         return found[0]
 
     def note(self, index: int, meaning: str) -> None:
@@ -108,21 +109,47 @@ class Layout:
 
     def key(self) -> Callable[[Cells], str]:
         read, columns = self.text("item"), self.fields.get("item", [])
-        # WooCommerce calls a parent that has no SKU `id:7`, which no SKU can be taken for.
-        ends_with_id = columns[1:] and plain(self.table.header[columns[-1]]) == "id"
 
         def key(cells: Cells) -> str:
             text = read(cells)
-            if text and ends_with_id and not any(cells[index] for index in columns[:-1]):
+            if text and self._ends_with_id and not any(cells[index] for index in columns[:-1]):
                 text = f"id:{text}"
             return self._item_spellings(text.upper() if self.options.upper_keys else text)
 
         return key
 
-    def spellings(self, what: str, stored: Callable[[], Iterable[str]]) -> Callable[[str], str]:
+    def variant_keys(self, cells: Cells) -> list[str]:
+        """What a row of items holds in its further key columns, such as a variant's SKU."""
+        columns = self.fields["item"][: -1 if self._ends_with_id else None]
+        keys = [whole(_one_text(cells[index])) for index in columns if cells[index]][1:]
+        return list(map(str.upper, keys)) if self.options.upper_keys else keys
+
+    def spellings(
+        self,
+        what: str,
+        stored: Callable[[], Iterable[str]],
+        meant: Callable[[str], str | None] = lambda key: None,
+    ) -> Callable[[str], str]:
         if self.table.exact:
             return lambda key: key
-        return _remembering(Spellings(what, stored, self.options.alike))
+        return _remembering(Spellings(what, stored, self.options.alike, meant))
+
+    @cached_property
+    def _ends_with_id(self) -> bool:
+        """WooCommerce calls a parent that has no SKU `id:7`, which no SKU can be taken for."""
+        columns = self.fields.get("item", [])
+        return len(columns) > 1 and plain(self.table.header[columns[-1]]) == "id"
+
+    def _item_of_variant(self, key: str) -> str | None:
+        """History may name an item by another key that it goes by."""
+        labels = [] if self.is_of_items else ["", *registry.keyed_labels()]
+        return next(filter(None, (self._other_keys.get(digest(c, key)) for c in labels)), None)
+
+    @cached_property
+    def _other_keys(self) -> dict[int, str]:
+        return dict(
+            OtherKey.objects.filter(item__in=self._items).values_list("digest", "item__key")
+        )
 
     def is_state(self, index: int) -> bool:
         return plain(self.table.header[index]) in map(plain, STATES)
@@ -191,11 +218,13 @@ class Layout:
             try:
                 clean_text(name, MAX_KEY_LENGTH)
             except ValueError as error:
-                raise Refused(f"The column name {quote(name)} {error}.") from None
+                raise InvalidFile(f"The column name {quote(name)} {error}.") from None
 
     def _condition(self, text: str) -> Callable[[Cells], bool]:
         if not (parts := _CONDITION.fullmatch(text.strip())):
-            raise Refused(f"--where {text!r} needs a column, one of = != ~ !~ > >= < <=, a value.")
+            raise InvalidFile(
+                f"--where {text!r} needs a column, one of = != ~ !~ > >= < <=, a value."
+            )
         name, sign, value = parts.groups()
         index = self.index(name)
         self.filtered.append(index)
@@ -210,7 +239,7 @@ class Layout:
                 return lambda cells: bool(search(cells[index])) is wanted
             bound = float(value)
         except (re.error, ValueError) as error:
-            raise Refused(f"--where {text!r}: {error}.") from None
+            raise InvalidFile(f"--where {text!r}: {error}.") from None
         parse, compare = self.numbers(index), _COMPARISONS[sign]
 
         def holds(cells: Cells) -> bool:
@@ -224,7 +253,7 @@ class Layout:
 
 
 def _one_text(cell: str) -> str:
-    if isinstance(cell, Several) and len(cell.parts) > 1:
+    if isinstance(cell, ListCell) and len(cell.parts) > 1:
         raise ValueError("is a list; give each of its values a line")
     return clean_text(cell, MAX_KEY_LENGTH)
 

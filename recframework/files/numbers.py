@@ -7,8 +7,8 @@ from functools import cached_property
 import regex
 
 from recframework.core.keys import clean_number
-from recframework.files.errors import Refused, quote
-from recframework.files.formats import Number
+from recframework.files.errors import InvalidFile, quote
+from recframework.files.formats import NumberCell
 
 MISSING = {"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none", "\\n"}
 MARKS = {"point": ".", "comma": ","}
@@ -18,6 +18,7 @@ _SHAPE = regex.compile(
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'’ ]{0,40}[0-9])?)(?P<exponent>[eE][-+]?[0-9]{1,3})?"
     r"(?P<after> ?[\p{Sc}%]| \p{L}{1,5}\.?)?"
 )
+_BOOKED = regex.compile(r"^(?|\((.+)\)|(.*[0-9])-)$")  # how accounts write less than 0
 _WITH_MARK = {
     mark: regex.compile(
         rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}'’ ][0-9]{{2,3}})*[{group}'’ ][0-9]{{3}})"
@@ -29,7 +30,7 @@ _WITH_MARK = {
 
 def meanings(text: str) -> tuple[dict[str, str], str]:
     """The number in Python's spelling under each decimal mark that fits it, and its unit."""
-    if isinstance(text, Number):
+    if isinstance(text, NumberCell):
         return dict.fromkeys(".,", str(text)), ""
     if not (parts := _SHAPE.fullmatch(unicodedata.normalize("NFKC", text).replace("−", "-"))):
         return {}, ""
@@ -66,7 +67,7 @@ class Numbers:
     def __call__(self, text: str) -> float | None:
         if text.casefold() in MISSING:
             return None
-        spelt = meanings(text)[0]
+        spelt = meanings(_BOOKED.sub(r"-\1", text) if text[-1] in ")-" else text)[0]
         if self.given:
             spelt = {mark: number for mark, number in spelt.items() if mark == self.given}
         if not spelt:
@@ -74,7 +75,7 @@ class Numbers:
         if len(set(spelt.values())) == 1:
             return clean_number(spelt.popitem()[1])
         if not self.mark:
-            raise Refused(
+            raise InvalidFile(
                 f"In the column {self.name!r}, {quote(text)} could be {spelt['.']} or {spelt[',']}."
                 " Name the decimal mark with --decimal point or --decimal comma."
             )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from recframework.files.errors import Refused, quote
+from recframework.files.errors import InvalidFile, quote
 
 ALIKE = ("join", "apart")
 _WHOLE = re.compile(r"(\d+)\.0")
@@ -16,17 +16,25 @@ class Spellings:
     """Finds the spelling under which a key is known.
 
     Only a number with `.0` after it is certainly the same number. Other likenesses are for the
-    person who imports to settle, with `alike`.
+    person who imports to settle, with `alike`. `meant` gives the key that another stands for.
     """
 
-    def __init__(self, what: str, stored: Callable[[], Iterable[str]], alike: str | None) -> None:
-        self.what, self._read, self.alike = what, stored, alike
+    def __init__(
+        self,
+        what: str,
+        stored: Callable[[], Iterable[str]],
+        alike: str | None,
+        meant: Callable[[str], str | None],
+    ) -> None:
+        self.what, self._read, self.alike, self._meant = what, stored, alike, meant
 
     def __call__(self, key: str) -> str:
         if not key or key in self._stored:
             return key
         if _ROUNDED.fullmatch(key):
             raise ValueError(f"a spreadsheet has rounded the {self.what} to {key}: export it again")
+        if meant := self._meant(key) or self._meant(whole(key)):
+            return meant
         known = self._by_likeness.get(_likeness(key))
         same = next((k for k in (whole(key), f"{key}.0") if k in self._stored), None)
         if same and whole(same) == whole(key):
@@ -35,7 +43,7 @@ class Spellings:
             return key if self.what == "item" else whole(key)  # a model may be called 2.0
         if self.alike == "join":
             return known
-        raise Refused(
+        raise InvalidFile(
             f"The {self.what} {quote(key)} is new, but {quote(known)} is stored. Give --alike join "
             "if such keys are the same, or --alike apart if they are not."
         )

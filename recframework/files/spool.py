@@ -14,7 +14,7 @@ import orjson
 from recframework.core.keys import digest
 from recframework.hosts.identity import Person
 
-SHELF_BITS = 7
+BUCKET_BITS = 7
 LINES_PER_BATCH = 500
 
 
@@ -45,25 +45,25 @@ class Spool:
 
     def __init__(self, person: Callable[[str, str], Person | None]) -> None:
         self._person = person
-        self._shelf = lru_cache(10_000)(self._find_shelf)
+        self._bucket = lru_cache(10_000)(self._find_bucket)
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        self._held: list[list[Any]] = [[] for _ in range(2**SHELF_BITS)]
+        self._held: list[list[Any]] = [[] for _ in range(2**BUCKET_BITS)]
         self._places: list[list[tuple[int, int]]] = [[] for _ in self._held]
 
     def add(self, line: Line) -> None:
         # Undated lines stay in the file's order, which is all the time that they have.
         basket = "" if line.user or line.session else line.basket
-        shelf = self._shelf(line.user, line.session, basket) if line.at else 0
-        held = self._held[shelf]
+        bucket = self._bucket(line.user, line.session, basket) if line.at else 0
+        held = self._held[bucket]
         held.append(line[:])
         if len(held) == LINES_PER_BATCH:
-            self._flush(shelf)
+            self._flush(bucket)
 
     def batches(self) -> Iterator[list[Line]]:
-        for shelf, held in enumerate(self._held):
+        for bucket, held in enumerate(self._held):
             if held:
-                self._flush(shelf)
+                self._flush(bucket)
         for places in self._places:
             for start, size in places:
                 self._file.seek(start)
@@ -74,11 +74,11 @@ class Spool:
                     )
                 ]
 
-    def _find_shelf(self, user: str, session: str, basket: str) -> int:
+    def _find_bucket(self, user: str, session: str, basket: str) -> int:
         person = self._person(user, session)
-        return (person.digest if person else digest(basket)) >> (64 - SHELF_BITS)
+        return (person.digest if person else digest(basket)) >> (64 - BUCKET_BITS)
 
-    def _flush(self, shelf: int) -> None:
-        packed = zlib.compress(orjson.dumps(self._held[shelf], default=str), 1)
-        self._places[shelf].append((self._file.seek(0, os.SEEK_END), self._file.write(packed)))
-        self._held[shelf].clear()
+    def _flush(self, bucket: int) -> None:
+        packed = zlib.compress(orjson.dumps(self._held[bucket], default=str), 1)
+        self._places[bucket].append((self._file.seek(0, os.SEEK_END), self._file.write(packed)))
+        self._held[bucket].clear()

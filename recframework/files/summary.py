@@ -2,12 +2,12 @@
 
 from recframework.db.bulk import Counts
 from recframework.files.errors import quote
-from recframework.files.importing import Report
-from recframework.files.layout import Layout
+from recframework.files.importing import ImportReport
+from recframework.files.layout import ColumnLayout
 from recframework.files.options import Options
 
 
-def describe_columns(layout: Layout) -> str:
+def describe_columns(layout: ColumnLayout) -> str:
     table = layout.table
     names = [quote(name)[1:-1] for name in table.header]
     width = max(len(names[index]) for index in layout.notes)
@@ -19,14 +19,14 @@ def describe_columns(layout: Layout) -> str:
     return "\n".join(lines)
 
 
-def describe_problems(report: Report) -> str:
+def describe_problems(report: ImportReport) -> str:
     lines = [f"{report.refused:,} of {report.rows:,} rows refused:", *report.problems]
     if more := report.refused - len(report.problems):
         lines.append(f"and {more:,} more")
     return "\n  ".join(lines)
 
 
-def describe_outcome(report: Report, options: Options) -> str:
+def describe_outcome(report: ImportReport, options: Options) -> str:
     rows = {"read": report.rows, **report.left_out, "refused": report.refused}
     lines = [f"Rows: {_listed(rows)}.", f"Items: {_counted(report.items)}."]
     if report.hosted:
@@ -36,6 +36,12 @@ def describe_outcome(report: Report, options: Options) -> str:
             f"  {len(report.strangers):,} of the added are not in the catalogue "
             f"({', '.join(map(quote, report.strangers[:5]))}). Their history is kept, but they "
             "are not recommended until a file of items lists them."
+        )
+    if report.apart:
+        lines.append(
+            f"  {len(report.apart):,} variants are stored as items of their own "
+            f"({', '.join(map(quote, report.apart[:5]))}), and keep their history. To count it for "
+            "their products, delete those items in the admin and load the history again."
         )
     if report.events:
         lines.append(f"Interactions: {_counted(report.events)}.")

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from recframework.files.errors import Refused, quote
+from recframework.files.errors import InvalidFile, quote
 from recframework.files.formats import (
     EXACT,
     MAX_CELL,
     MAX_COLUMNS,
-    Number,
+    ListCell,
+    NumberCell,
     Reading,
     Row,
-    Several,
     readings,
 )
 from recframework.files.writers import unguard
@@ -30,10 +30,10 @@ def plain(name: str) -> str:
 
 
 def tidy(cell: str) -> str:
-    if isinstance(cell, Number):
+    if isinstance(cell, NumberCell):
         return cell
-    if isinstance(cell, Several):
-        return Several([tidy(part) for part in cell.parts])
+    if isinstance(cell, ListCell):
+        return ListCell([tidy(part) for part in cell.parts])
     return unguard(unicodedata.normalize("NFC", cell).translate(_ODD_SPACES).strip())
 
 
@@ -50,13 +50,13 @@ class Table:
         if sheet is not None:
             names = ", ".join(repr(way.sheet) for way in ways if way.sheet) or "none"
             if not (ways := [way for way in ways if way.sheet and way.sheet == sheet]):
-                raise Refused(f"There is no sheet {sheet!r}. Its sheets: {names}.")
+                raise InvalidFile(f"There is no sheet {sheet!r}. Its sheets: {names}.")
         self.reading, self.header_line, cells = _find_header(ways, needed, known)
         self.header = [tidy(cell) for cell in cells]
         while not self.header[-1]:
             self.header.pop()
         if len(self.header) > MAX_COLUMNS:
-            raise Refused(f"It has more than {MAX_COLUMNS:,} columns, which is the limit.")
+            raise InvalidFile(f"It has more than {MAX_COLUMNS:,} columns, which is the limit.")
         self.exact = self.header_line == 0 and EXACT in self.header
         self.on_progress: Callable[[int], None] = lambda line: None
 
@@ -82,7 +82,7 @@ class Table:
                 continue
             whole = "".join(cells)
             if len(whole) > MAX_CELL and max(map(len, cells)) > MAX_CELL:
-                raise Refused(
+                raise InvalidFile(
                     f"Line {line:,} has a cell over the limit of {MAX_CELL:,} characters."
                 )
             if self.exact:
@@ -125,17 +125,19 @@ def _find_header(
                     widest = list(filter(None, cells))
                 if line == 0:  # JSON Lines names its columns itself
                     break
-        except Refused as error:  # perhaps only because this separator is the wrong one
+        except InvalidFile as error:  # perhaps only because this separator is the wrong one
             refusal = refusal or error
     if not found:
         if refusal or not widest:
-            raise refusal or Refused("The file is empty.")
-        raise Refused(
+            raise refusal or InvalidFile("The file is empty.")
+        raise InvalidFile(
             f"No column is named {' or '.join(map(repr, needed))}. Say which one holds the item's "
             f"key with --column item=NAME. Found: {', '.join(map(quote, widest[:60]))}."
         )
     best = max(found, key=lambda header: header[0])
     sheets = dict.fromkeys(way.sheet for score, way, *_ in found if score == best[0])
     if len(sheets) > 1:
-        raise Refused(f"The sheets {', '.join(map(repr, sheets))} all fit. Choose with --sheet.")
+        raise InvalidFile(
+            f"The sheets {', '.join(map(repr, sheets))} all fit. Choose with --sheet."
+        )
     return best[1:]

@@ -13,7 +13,7 @@ from recframework.core.keys import MAX_KEY_LENGTH, storable
 from recframework.hosts import lookups
 
 
-class Card(NamedTuple):
+class Display(NamedTuple):
     """What the finished widget shows of an object."""
 
     title: str
@@ -81,9 +81,9 @@ class Catalog:
         shown = self.visible_to((narrow or self.visible)(wanted, request), person)
         return {str(obj.pk): obj for obj in (shown.order_by() if shown.ordered else shown)}
 
-    def card(self, obj: Model) -> Card:
+    def card(self, obj: Model) -> Display:
         image = self.one(obj, self.image)
-        return Card(
+        return Display(
             title=self.title_of(obj),
             url=str(self.one(obj, self.url) or ""),
             image=image.url if image and isinstance(image, FieldFile) else str(image or ""),

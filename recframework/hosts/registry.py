@@ -55,6 +55,11 @@ def drawn_on(label: str, named: Collection[str]) -> bool:
     return label in named if named else not (label in catalogs and catalogs[label].members)
 
 
+def keyed_labels() -> list[str]:
+    """Of the Catalogs that have a stable key, by which files and order lines can name products."""
+    return [label for label, catalog in catalogs.items() if catalog.key]
+
+
 def synced_kinds() -> set[str]:
     return {source.kind for source in sources.values()}
 
@@ -92,6 +97,6 @@ def _key(model: type[Model]) -> Any:
 
 
 def catalog_of_variant(model: type[Model]) -> Catalog | None:
-    """The Catalog that a model's objects fold into when they have a parent."""
-    folding = (c for c in catalogs.values() if c.parent_field)
-    return next((c for c in folding if issubclass(model, c.parent_field.model)), None)
+    """The Catalog that a model's objects count for when they have a parent."""
+    with_variants = (c for c in catalogs.values() if c.parent_field)
+    return next((c for c in with_variants if issubclass(model, c.parent_field.model)), None)

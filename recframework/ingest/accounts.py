@@ -9,8 +9,8 @@ from django.db.models import F, Model
 from django.utils import timezone
 
 from recframework import db
-from recframework.failsoft import failsoft, later
 from recframework.hosts import handles, identity, lookups, registry
+from recframework.hosts.failsoft import failsoft, later
 from recframework.hosts.identity import ANONYMOUS, CUSTOMER, Person
 from recframework.hosts.people import People
 from recframework.ingest import duplicates, erasures, events, losses, privacy, sources

@@ -6,8 +6,8 @@ from django.db.models import Count, F, IntegerField, Max, Sum
 
 from recframework.conf import setting
 from recframework.core.keys import digest, make_ref
-from recframework.failsoft import failsoft
 from recframework.hosts import registry
+from recframework.hosts.failsoft import failsoft
 from recframework.hosts.source import Source
 from recframework.ingest import losses
 from recframework.ingest.catalogs import scan_catalog

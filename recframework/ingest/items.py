@@ -13,7 +13,7 @@ from recframework.core.words import unaccented
 from recframework.db import bulk
 from recframework.db.bulk import Counts
 from recframework.hosts import registry
-from recframework.models import Attribute, Control, FormerKey, Item
+from recframework.models import Attribute, Item, OtherKey
 
 ITEMS_PER_TRANSACTION = 300
 CHARACTERS_PER_TRANSACTION = 1_000_000  # within MariaDB's default packet size, in any script
@@ -137,11 +137,9 @@ def _store(due: dict[int, ItemRecord], stored: set[int], load: int | None, now: 
     ]
     with db.atomic():
         Item.objects.bulk_create(new, ignore_conflicts=True)
-        held = bulk.find(Item, "object_id", due.keys() & stored)
-        if any(object_id != due[key].object_id for key, (object_id,) in held.items()):
-            Control.change(reloaded_at=timezone.now())
-        for key in held:
-            Item.objects.filter(digest=key).update(**fields[key])
+        for key, (object_id,) in bulk.find(Item, "object_id", due.keys() & stored).items():
+            moved = {"moved_at": timezone.now()} if object_id != due[key].object_id else {}
+            Item.objects.filter(digest=key).update(**fields[key] | moved)
         ids = {key: pk for key, (pk,) in bulk.find(Item, "id", due).items()}
         Attribute.objects.filter(item__in=ids.values()).delete()
         rows = [
@@ -153,15 +151,30 @@ def _store(due: dict[int, ItemRecord], stored: set[int], load: int | None, now: 
 
 
 def ids_by_key(keys: Iterable[str]) -> dict[str, int]:
-    """The Items that keys from outside name: by a Catalog's stable key, or else imported."""
-    keys = set(keys)
-    ids: dict[str, int] = {}
-    labels = [catalog.label for catalog in registry.catalogs.values() if catalog.key]
-    for label in ["", *labels]:
-        wanted = {digest(label, key): key for key in keys}
-        ids |= {wanted[d]: pk for d, (pk,) in bulk.find(Item, "id", wanted).items()}
-    wanted = {digest(label, key): key for label in labels for key in keys - ids.keys()}
-    return ids | {wanted[d]: pk for d, (pk,) in bulk.find(FormerKey, "item_id", wanted).items()}
+    """The Items that keys from outside name: by a Catalog's stable key, or else imported; and
+    failing those, by another key that they go by."""
+    keys, ids = set(keys), dict[str, int]()
+    for model, column in ((Item, "id"), (OtherKey, "item_id")):
+        unknown = keys - ids.keys()
+        for label in ["", *registry.keyed_labels()]:
+            wanted = {digest(label, key): key for key in unknown}
+            ids |= {wanted[d]: pk for d, (pk,) in bulk.find(model, column, wanted).items()}
+    return ids
+
+
+def write_other_keys(owners: dict[str, str]) -> None:
+    """Let each of these keys name the item that has the key beside it."""
+    with db.atomic():
+        for chunk in db.chunks(owners):
+            ids, digests = (
+                ids_by_key(map(owners.__getitem__, chunk)),
+                [digest("", k) for k in chunk],
+            )
+            OtherKey.objects.filter(digest__in=digests).delete()
+            OtherKey.objects.bulk_create(
+                OtherKey(digest=own, item_id=ids[owners[key]])
+                for key, own in zip(chunk, digests, strict=True)
+            )
 
 
 def ids_by_ref(refs: Iterable[str]) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """Syncs what the site saves or deletes through the ORM, as soon as its transaction commits."""
 
 from functools import partial
+from itertools import product
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -10,9 +11,9 @@ from django.db import connections
 from django.db.models import Model
 from django.db.models.signals import m2m_changed, post_delete, post_save, pre_delete, pre_save
 
-from recframework.failsoft import failsoft
 from recframework.hosts import handles, registry
 from recframework.hosts.catalog import Catalog
+from recframework.hosts.failsoft import failsoft
 from recframework.hosts.source import Source
 from recframework.ingest import accounts
 from recframework.ingest.catalogs import SavedObjects
@@ -44,9 +45,9 @@ def connect() -> None:
 def saved(
     sender: type[Model], instance: Model, using: str, created: bool, raw: bool, **kwargs: Any
 ) -> None:
-    folding = registry.catalog_of_variant(sender)
-    if folding and (parent := getattr(instance, folding.parent_field.attname)) is not None:
-        _pending(using, folding).add(str(parent))
+    parents = registry.catalog_of_variant(sender)
+    if parents and (parent := getattr(instance, parents.parent_field.attname)) is not None:
+        _pending(using, parents).add(str(parent))
     else:
         for catalog in registry.catalogs_over(sender):
             _pending(using, catalog).add(str(catalog.pk_of(instance)), edited=not (created or raw))
@@ -87,10 +88,10 @@ def linked(
     instance: Model, action: str, model: type[Model], pk_set: Any, using: str, **kwargs: Any
 ) -> None:
     if action.startswith("post_"):
-        for side, pks in ((type(instance), [instance.pk]), (model, pk_set or ())):
-            for catalog in registry.catalogs_over(side):
-                for pk in pks:
-                    _pending(using, catalog).add(str(pk))
+        for catalog in registry.catalogs_over(type(instance)):
+            _pending(using, catalog).add(str(catalog.pk_of(instance)))
+        for catalog, pk in product(registry.catalogs_over(model), pk_set or ()):
+            _pending(using, catalog).add(str(pk))
         _sync_on_commit(using)
 
 

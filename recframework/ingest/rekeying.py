@@ -10,7 +10,7 @@ from recframework import db
 from recframework.core.keys import BY_PK, digest
 from recframework.db import bulk
 from recframework.ingest.items import ITEMS_PER_TRANSACTION, ItemRecord
-from recframework.models import FormerKey, Item
+from recframework.models import Item, OtherKey
 
 
 def following_objects(
@@ -67,9 +67,9 @@ def _rekey(wanted: dict[int, tuple[int, str]]) -> None:
     with db.atomic():
         for chunk in db.chunks(leaving):
             real = Item.objects.filter(pk__in=chunk).exclude(key=F("object_id"))
-            former = [FormerKey(digest=d, item_id=pk) for pk, d in real.values_list("pk", "digest")]
-            FormerKey.objects.filter(digest__in=[each.digest for each in former]).delete()
-            FormerKey.objects.bulk_create(former, ignore_conflicts=True)
+            former = [OtherKey(digest=d, item_id=pk) for pk, d in real.values_list("pk", "digest")]
+            OtherKey.objects.filter(digest__in=[each.digest for each in former]).delete()
+            OtherKey.objects.bulk_create(former, ignore_conflicts=True)
         for pk in leaving & set(holders.values()):  # two products may have swapped keys
             Item.objects.filter(pk=pk).update(digest=digest("rekeying", pk))
         for new, (pk, key) in wanted.items():

@@ -29,7 +29,7 @@ def retractable() -> QuerySet[Interaction]:
     return Interaction.reports.synced().exclude(visitor__in=refusing)
 
 
-class Part(NamedTuple):
+class RowRange(NamedTuple):
     """Some of a Source's orders, or rows, which can be scanned by themselves."""
 
     source: str
@@ -69,21 +69,21 @@ class Stored:
         return len(at) == len(digests) and bool((self.ids[at] <= newest).all())
 
 
-def parts_of(source: Source) -> Iterator[Part]:
+def parts_of(source: Source) -> Iterator[RowRange]:
     """Undated rows stay together: their events' ids are all that tells which came last."""
     key, after = source.order_column or "pk", dict[str, Any]()
     rows = all_rows(source).using(setting("SYNC_DATABASE")).filter(**{f"{key}__isnull": False})
     keys = rows.order_by(key).values_list(key, flat=True)
     while source.timestamp and (found := keys.filter(**after)[PART : PART + 1]):
         last = found[0] if isinstance(found[0], int) else str(found[0])
-        yield Part(source.label, after | {f"{key}__lte": last})
+        yield RowRange(source.label, after | {f"{key}__lte": last})
         after = {f"{key}__gt": last}
-    yield Part(source.label, after)
+    yield RowRange(source.label, after)
     if after and source.order_column:
-        yield Part(source.label, {f"{key}__isnull": True})
+        yield RowRange(source.label, {f"{key}__isnull": True})
 
 
-def scan(part: Part, stored: Stored) -> Scanned:
+def scan(part: RowRange, stored: Stored) -> Scanned:
     """Write what is new or changed."""
     [source] = (each for each in registry.sources.values() if each.label == part.source)
     table = unexpired(source).using(setting("SYNC_DATABASE")).filter(**part.lookups)

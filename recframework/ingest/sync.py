@@ -17,7 +17,7 @@ from recframework.ingest.catalogs import retire, scan_catalog
 from recframework.ingest.loads import recover
 from recframework.ingest.retention import delete_expired
 from recframework.ingest.scanning import (
-    Part,
+    RowRange,
     Scanned,
     Stored,
     forget_other_pages,
@@ -56,7 +56,7 @@ def begin_scan() -> Stored | None:
     return Stored.read() if is_recording() else None
 
 
-def parts_to_scan() -> Iterator[Part]:
+def parts_to_scan() -> Iterator[RowRange]:
     return (part for source in registry.sources.values() for part in parts_of(source))
 
 

@@ -21,8 +21,8 @@ from recframework.core.keys import (
 )
 from recframework.core.kinds import PASSIVE
 from recframework.db import bulk
-from recframework.failsoft import failsoft, later, logger
 from recframework.hosts import addresses, identity, registry
+from recframework.hosts.failsoft import failsoft, later, logger
 from recframework.hosts.following import followed
 from recframework.ingest import duplicates, events, privacy
 from recframework.ingest.catalogs import synced_ids
@@ -57,7 +57,9 @@ def track(
         if request is not None:
             person = followed(request, kind)
         if (person or (event.basket and request is None)) and (ref or event.query):
-            report = Report(event._replace(person=person), ref, item, request, live=at is None)
+            report = TrackedEvent(
+                event._replace(person=person), ref, item, request, live=at is None
+            )
             if not (db.in_transaction() or db.in_transaction(DEFAULT_DB_ALIAS)):
                 return report.store()
             later(DOING, report.store)
@@ -99,7 +101,7 @@ def _cleaned(name: str, clean: Any, value: Any) -> Any:
         raise ValueError(f"{name} {error}.") from None
 
 
-class Known(NamedTuple):
+class Lookup(NamedTuple):
     """What one query says about a report."""
 
     item_id: int | None
@@ -114,7 +116,7 @@ class Known(NamedTuple):
         return bool(exists) and not (self.opted_out or self.unwanted or self.reloaded)
 
 
-class Report:
+class TrackedEvent:
     """A tracked event on its way into the database."""
 
     def __init__(self, event: Event, ref: str | None, item: Any, request: Any, live: bool) -> None:
@@ -129,13 +131,13 @@ class Report:
             deed = partial(digest, self.who, ref, event.kind, event.query)
             self.key, self.earlier = deed(period), deed(period - 1)
 
-    def look_up(self) -> Known:
+    def look_up(self) -> Lookup:
         who, adapt = self.who, bulk.adapted
         item = [self.ref and digest(self.ref), self.item_digest]
         reloads = [self.key, self.earlier, adapt(self.at - RELOAD)]
         with connections[db.alias()].cursor() as cursor:
             cursor.execute(_LOOKUP, [*item, who, who, who, adapt(self.at), *reloads])
-            return Known(*cursor.fetchone())
+            return Lookup(*cursor.fetchone())
 
     def store(self) -> bool:
         try:

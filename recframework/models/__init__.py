@@ -2,7 +2,7 @@ from recframework.models.builds import Blob, Learning, ListSet, Recommendation, 
 from recframework.models.control import Control, Problem, Retention, TableSize
 from recframework.models.experiments import Arm, Experiment, Participant
 from recframework.models.history import Erasure, Interaction, ScannedPage, Visitor
-from recframework.models.items import Amendment, Attribute, Facet, FormerKey, Import, Item
+from recframework.models.items import Amendment, Attribute, Facet, Import, Item, OtherKey
 from recframework.models.pages import Audience, Evaluation, Overview, Preview
 from recframework.models.placements import Fallback, Placement, Rule
 from recframework.models.sales import Click, DailyCount, Exposure, KeptSale, Receipt
@@ -24,13 +24,13 @@ __all__ = [
     "Extractor",
     "Facet",
     "Fallback",
-    "FormerKey",
     "Import",
     "Interaction",
     "Item",
     "KeptSale",
     "Learning",
     "ListSet",
+    "OtherKey",
     "Overview",
     "Part",
     "Participant",

@@ -36,8 +36,6 @@ class Control(models.Model):
     learn_every = models.PositiveSmallIntegerField(
         _("days between learning"), default=7, validators=between(1, 3650)
     )
-    # When a product last came back under another primary key, which stored lists do not know.
-    reloaded_at = models.DateTimeField(null=True, editable=False)
     # What the first build found had been there for who knows how long, so it is not called new.
     first_read_at = models.DateTimeField(null=True, editable=False)
     # The defaults that were created once, so that one which staff deleted stays deleted.

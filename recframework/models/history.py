@@ -86,7 +86,7 @@ class Reports(Loadable):
         return Interaction.reports.filter(digest=OuterRef("same_as"))
 
 
-class Events(models.Manager.from_queryset(Reports)):  # type: ignore[misc]
+class DistinctEvents(models.Manager.from_queryset(Reports)):  # type: ignore[misc]
     def get_queryset(self) -> Reports:
         return super().get_queryset().filter(same_as=None)
 
@@ -126,7 +126,7 @@ class Interaction(models.Model):
     )
 
     reports = Reports.as_manager()
-    objects = Events()  # each event once
+    objects = DistinctEvents()  # each event once
 
     class Meta:
         indexes = [

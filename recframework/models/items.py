@@ -6,7 +6,9 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from recframework.conf import setting
 from recframework.core.keys import MAX_KEY_LENGTH, make_ref
+from recframework.core.words import fold
 from recframework.models.validators import between
 
 
@@ -65,6 +67,8 @@ class Item(models.Model):
     created_at = models.DateTimeField(_("first seen"), default=timezone.now)
     # Set with every change to the item or its attributes: refreshes look for it.
     changed_at = models.DateTimeField(_("changed"), default=timezone.now, db_index=True)
+    # When it last came back under another primary key, which stored lists do not know.
+    moved_at = models.DateTimeField(null=True, editable=False)
     load = models.ForeignKey(
         Import, models.DO_NOTHING, null=True, editable=False, db_constraint=False, related_name="+"
     )
@@ -87,8 +91,8 @@ class Item(models.Model):
         return [self.scope, *(self.other_scopes or ())]
 
 
-class FormerKey(models.Model):
-    """A key that was corrected, by which old order lines and files still name the item."""
+class OtherKey(models.Model):
+    """Another key by which order lines and files name an item: a corrected one, or a variant's."""
 
     digest = models.BigIntegerField(unique=True)  # as the Item's was
     item = models.ForeignKey(Item, models.CASCADE, related_name="+")
@@ -139,3 +143,9 @@ class Facet(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def private_names(cls) -> set[str]:
+        """Case-folded: `Supplier` is as private as `supplier`."""
+        marked = cls.objects.filter(private=True).values_list("name", flat=True)
+        return set(map(fold, [*marked, *setting("PRIVATE_ATTRIBUTES")]))

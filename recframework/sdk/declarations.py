@@ -12,16 +12,18 @@ NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
 MAX_NAME_LENGTH = 60
 
 
-class Refused(ValueError):
+class InvalidPlugin(ValueError):
     """A plugin cannot be used as it is written. The message says what to change."""
 
 
 def vet(plugin: Any, base: type[Plugin]) -> None:
     """Raise `Refused` unless `plugin` is a subclass of `base` that the engine can run."""
     if not (isinstance(plugin, type) and issubclass(plugin, base)):
-        raise Refused(f"{plugin!r:.80} is not a subclass of sdk.{base.__name__}; give the class")
+        raise InvalidPlugin(
+            f"{plugin!r:.80} is not a subclass of sdk.{base.__name__}; give the class"
+        )
     if fault := _fault(plugin):
-        raise Refused(f"{plugin.__name__} {fault}")
+        raise InvalidPlugin(f"{plugin.__name__} {fault}")
 
 
 def is_name(name: object) -> bool:

@@ -87,6 +87,8 @@ class Recommender(Plugin):
         shortlist: It is slow or proposes nothing, so a hybrid asks it only about the candidates
             that others proposed.
         variants: Named sets of other parameter values, which a learning hybrid also weighs.
+        baselines: Named sets of parameter values that take part in every backtest: of audiences
+            if that is one of its goals, and else of lists. A subclass does not inherit them.
     """
 
     reason: ClassVar[str] = gettext_noop("Recommended for you")
@@ -101,6 +103,7 @@ class Recommender(Plugin):
     owned_only: ClassVar[bool] = False
     shortlist: ClassVar[bool] = False
     variants: ClassVar[dict[str, dict[str, Any]]] = {}
+    baselines: ClassVar[dict[str, dict[str, Any]]] = {}
 
     @property
     def predicts_ratings(self) -> bool:

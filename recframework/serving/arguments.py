@@ -12,7 +12,7 @@ from recframework.hosts.caching import keep_out_of_caches
 from recframework.models import Item, Visitor
 from recframework.serving.config import Config, Slot
 from recframework.serving.people import read_person
-from recframework.serving.question import Person
+from recframework.serving.question import PersonHistory
 
 
 class UnknownPlacement(LookupError):
@@ -38,8 +38,8 @@ def slot_of(config: Config, placement: str) -> Slot:
 
 
 def person_of(
-    user: Any, request: Any, goal: Goal, read: Mapping[int, Person] | None = None
-) -> Person | None:
+    user: Any, request: Any, goal: Goal, read: Mapping[int, PersonHistory] | None = None
+) -> PersonHistory | None:
     """The history of whoever a list is for, unless it has been `read` with others' already."""
     who = request if user is None else user
     known = identity.person_digest(who)
@@ -65,7 +65,7 @@ def find_scope(
     items: list[Any],
     request: Any = None,
     within: QuerySet[Any] | None = None,
-    person: Person | None = None,
+    person: PersonHistory | None = None,
 ) -> Any:
     """The item's only scope, else the request's, else the only one in sight, else the person's."""
     scoped = [catalog for catalog in registry.catalogs.values() if catalog.scope]

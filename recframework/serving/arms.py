@@ -9,10 +9,10 @@ from django.utils import timezone
 
 from recframework import db
 from recframework.core.keys import digest
-from recframework.db import bulk, marks
-from recframework.failsoft import later
+from recframework.db import bulk, placeholders
 from recframework.hosts import identity
 from recframework.hosts.caching import is_in_template_cache, keep_out_of_caches
+from recframework.hosts.failsoft import later
 from recframework.hosts.following import followed
 from recframework.hosts.identity import IMPORTED, Person
 from recframework.models import Participant, Visitor
@@ -71,9 +71,9 @@ def _known(splits: list[Split], people: list[Person]) -> dict[tuple[int, int], i
     ids, digests = [split.id for split in splits], [person.digest for person in people]
     sql = f"""
         SELECT experiment_id, person_id, arm FROM {Participant._meta.db_table}
-        WHERE experiment_id IN ({marks(ids)}) AND person_id IN ({marks(digests)})
+        WHERE experiment_id IN ({placeholders(ids)}) AND person_id IN ({placeholders(digests)})
         UNION ALL SELECT {OPTED_OUT}, digest, 0 FROM {Visitor._meta.db_table}
-        WHERE opted_out AND digest IN ({marks(digests)})
+        WHERE opted_out AND digest IN ({placeholders(digests)})
     """
     rows = db.select(sql, [*ids, *digests, *digests])
     return {(int(split), who): int(arm) for split, who, arm in rows}  # MariaDB unites as decimals

@@ -11,7 +11,7 @@ from django.core.cache import caches
 from django.utils.module_loading import import_string
 
 from recframework.conf import setting
-from recframework.failsoft import logger, report
+from recframework.hosts.failsoft import logger, report
 from recframework.serving.config import Config
 from recframework.serving.question import Key
 

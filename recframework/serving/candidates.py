@@ -11,7 +11,7 @@ from recframework.core.goals import Goal
 from recframework.core.rows import Why
 from recframework.models import Placement
 from recframework.serving.lists import Lists
-from recframework.serving.question import Candidates, Person, Pick
+from recframework.serving.question import Candidates, PersonHistory, Pick
 from recframework.serving.recall import NONE, Evidence, Recall
 from recframework.serving.scoring import Scored, score
 
@@ -36,7 +36,7 @@ def found_by(lists: Lists, recall: Recall, placement: Placement) -> Candidates:
     return lists.kept[key]
 
 
-def recently_viewed(person: Person) -> Candidates:
+def recently_viewed(person: PersonHistory) -> Candidates:
     refs = list(dict.fromkeys(event.ref for event in person.events))
     return Candidates(refs, lambda at: Pick(refs[at], 0.0, VIEWED, VIEWED_REASON, VIEWED_REASON))
 

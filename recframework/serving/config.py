@@ -244,7 +244,7 @@ def load(manifest: Manifest | None = None) -> Config:
         manifest=manifest,
         removed=control.removed,
         rules=list(Rule.objects.select_related("item", "target")),
-        private=private_attributes(),
+        private=Facet.private_names(),
     )
     placements = Placement.objects.select_related("strategy")
     for placement in placements.prefetch_related("fallbacks__strategy"):
@@ -254,9 +254,3 @@ def load(manifest: Manifest | None = None) -> Config:
         if split := config.split(experiment):
             config.splits[experiment.placement] = split
     return config
-
-
-def private_attributes() -> set[str]:
-    """Their folded names: `Supplier` is as private as `supplier`."""
-    marked = Facet.objects.filter(private=True).values_list("name", flat=True)
-    return set(map(fold, [*marked, *setting("PRIVATE_ATTRIBUTES")]))

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
 from recframework.core.words import fold
-from recframework.failsoft import failsoft
 from recframework.hosts import identity
 from recframework.hosts.caching import keep_out_of_caches
+from recframework.hosts.failsoft import failsoft
 from recframework.models import Attribute
 from recframework.serving.config import current
 from recframework.serving.people import read_person

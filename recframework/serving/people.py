@@ -14,9 +14,9 @@ from recframework import db
 from recframework.core import kinds
 from recframework.core.goals import Goal
 from recframework.core.keys import make_ref
-from recframework.db import marks
+from recframework.db import placeholders
 from recframework.models import Exposure, Import, Interaction, Item, Placement, Visitor
-from recframework.serving.question import Event, Person
+from recframework.serving.question import PastEvent, PersonHistory
 
 EVENTS = 24  # of a person, the latest that are read
 OWN_EVENTS = 300  # the same, for a list of what they viewed or bought
@@ -24,7 +24,7 @@ MOST_JOINED = 10_000  # ids that are taken from one text, since MariaDB cuts it 
 VISIT, DAY = timedelta(hours=1), timedelta(days=1)
 UNDATED = 365  # days before a person's first dated event, at which their others are put
 
-People = dict[int, Person]
+People = dict[int, PersonHistory]
 Items = dict[int, tuple[str, str, bool]]  # by id: the ref, the scope, and whether it has no other
 
 # As `Interaction.reports.personal()`.
@@ -52,12 +52,12 @@ _LATEST = f"SELECT * FROM {_ANY} {_NEWEST}"
 _WITH_ITEMS = f"SELECT e.*, {_ITEM} FROM {_ANY} LEFT JOIN {_ITEMS} ON i.id = e.item_id {_NEWEST}"
 _SETTLED = f"""
     SELECT {{}} FROM {Interaction._meta.db_table} e {{}}
-    WHERE e.kind IN ({marks(kinds.settled(repeats=False))}) AND {_COUNTED}
+    WHERE e.kind IN ({placeholders(kinds.settled(repeats=False))}) AND {_COUNTED}
         AND e.visitor_id IN ({{}})
 """
 
 
-def read_person(who: int, goal: Goal = Goal.PERSONAL, most: int = EVENTS) -> Person | None:
+def read_person(who: int, goal: Goal = Goal.PERSONAL, most: int = EVENTS) -> PersonHistory | None:
     """As much of someone as a list for this goal needs; None if we know nothing of them."""
     if not (rows := _latest(goal, {who: _WITH_ITEMS}, most).get(who)):
         return None
@@ -106,7 +106,7 @@ def _with_undated(digests: Collection[int]) -> set[int]:
 def _add_items(items: Items, ids: set[Any]) -> None:
     for chunk in db.chunks(ids.difference(items, [None])):
         items |= _by_id(
-            db.select(f"SELECT {_ITEM} FROM {_ITEMS} WHERE id IN ({marks(chunk)})", chunk)
+            db.select(f"SELECT {_ITEM} FROM {_ITEMS} WHERE id IN ({placeholders(chunk)})", chunk)
         )
 
 
@@ -114,15 +114,15 @@ def _by_id(rows: Iterable[Any]) -> Items:
     return {pk: (make_ref(label, key), scope, sole) for pk, label, key, scope, sole in rows if pk}
 
 
-def _person(rows: list[Any], items: Items) -> Person:
+def _person(rows: list[Any], items: Items) -> PersonHistory:
     events, latest = [], rows[0][5]
     oldest = next(((latest - row[5]) / DAY + UNDATED for row in reversed(rows) if row[7]), 0.0)
     for pk, kind, number, value, query, at, _, dated, lately, *_ in rows:
         age = (latest - at) / DAY if dated else oldest
         ref = items[number][0] if number in items else ""
-        events.append(Event(pk, kind, number or 0, ref, age, value, query, dated and lately))
+        events.append(PastEvent(pk, kind, number or 0, ref, age, value, query, dated and lately))
     own = [items[event.number] for event in events if event.ref]
-    return Person(
+    return PersonHistory(
         id=rows[0][6],
         events=events,
         owned={event.ref for event in events if event.kind in kinds.OWNED},
@@ -131,7 +131,7 @@ def _person(rows: list[Any], items: Items) -> Person:
     )
 
 
-def _finish(person: Person) -> None:
+def _finish(person: PersonHistory) -> None:
     """Add all that they own or refused."""
     joined = f"JOIN {_ITEMS} ON i.id = e.item_id"
     sql = _SETTLED.format("e.kind, i.catalog, i.object_id", joined, "%s")
@@ -142,9 +142,11 @@ def _finish(person: Person) -> None:
 def _finish_all(people: People, items: Items) -> None:
     """One text of ids for each person is fetched in half the time of a row for each id."""
     both = (kinds.OWNED, kinds.REFUSED)
-    texts = (db.joined(f"CASE WHEN e.kind IN ({marks(own)}) THEN e.item_id END") for own in both)
+    texts = (
+        db.joined(f"CASE WHEN e.kind IN ({placeholders(own)}) THEN e.item_id END") for own in both
+    )
     columns = f"e.visitor_id, COUNT(e.item_id), {', '.join(texts)}"
-    sql = f"{_SETTLED.format(columns, '', marks(people))} GROUP BY e.visitor_id"
+    sql = f"{_SETTLED.format(columns, '', placeholders(people))} GROUP BY e.visitor_id"
     given = [*kinds.OWNED, *kinds.REFUSED, *kinds.settled(repeats=False), *people]
     settled = []
     for visitor, count, *joined in db.select(sql, given):

@@ -25,7 +25,7 @@ class Store(Protocol):
     def visible(self, refs: list[str]) -> Mapping[str, Any]: ...
 
 
-class Event(NamedTuple):
+class PastEvent(NamedTuple):
     id: int
     kind: str
     number: int  # of the item; 0 for a search
@@ -37,9 +37,9 @@ class Event(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Person:
+class PersonHistory:
     id: int
-    events: list[Event]  # the latest, newest first
+    events: list[PastEvent]  # the latest, newest first
     owned: set[str]
     refused: set[str]
     scope: str | None = None  # of the last item that they had to do with, best one in no other
@@ -48,7 +48,7 @@ class Person:
 @dataclass(frozen=True)
 class Question:
     items: list[str] = field(default_factory=list)
-    person: Person | None = None
+    person: PersonHistory | None = None
     scope: str = ""
     exclude: Collection[str] = ()
     within: Collection[str] | None = None  # in the order in which they may fill gaps

@@ -17,7 +17,7 @@ from recframework.core.table import ScopeTable
 from recframework.core.words import search_terms
 from recframework.serving.config import Config
 from recframework.serving.lists import Lists, ShopRow
-from recframework.serving.question import Event, Key, Question, Store
+from recframework.serving.question import Key, PastEvent, Question, Store
 from recframework.serving.taste import Taste
 
 SEARCH_TERMS = 6
@@ -116,10 +116,10 @@ class Recall:
         known = {*compress(self._asked, self.table.find_refs(self.question.items))}
         return known.union(*(self._subjects(event) for event in self._recent() if event.number))
 
-    def _recent(self) -> Iterator[Event]:
+    def _recent(self) -> Iterator[PastEvent]:
         return (event for event, _ in (self.taste.recent if self.taste else ()))
 
-    def _subjects(self, event: Event) -> dict[int, str]:
+    def _subjects(self, event: PastEvent) -> dict[int, str]:
         """The rows that speak for an event, each with its search term."""
         scope = self.question.scope
         if event.number and self.table:  # as the build knew it: a reload may have changed its ref
@@ -156,7 +156,7 @@ class Recall:
         subject = person_subject(self.taste.person.id, self.question.scope)
         return [(list_set, subject) for list_set in lists.sets]
 
-    def _sets(self, lists: Lists, event: Event) -> list[int]:
+    def _sets(self, lists: Lists, event: PastEvent) -> list[int]:
         if event.number:
             return lists.sets
         return self.config.manifest.catalogue_sets if lists.entry.searches else []

@@ -8,16 +8,16 @@ from asgiref.sync import sync_to_async
 from django.db.models import QuerySet
 
 from recframework.core.keys import make_ref
-from recframework.failsoft import failsoft
 from recframework.hosts import identity
 from recframework.hosts.caching import keep_out_of_caches
+from recframework.hosts.failsoft import failsoft
 from recframework.hosts.reach import viewer
 from recframework.models.placements import MAX_LENGTH, Filler
 from recframework.serving import arguments, arms
 from recframework.serving.arguments import check_number, label_of, many
 from recframework.serving.config import Config, Slot, current
 from recframework.serving.people import read_resting
-from recframework.serving.question import Person, Question, Ranking
+from recframework.serving.question import PersonHistory, Question, Ranking
 from recframework.serving.ranking import pins_of, rank
 from recframework.serving.results import Results
 from recframework.serving.store import DatabaseStore
@@ -91,7 +91,7 @@ class Call:
         slot: Slot,
         user: Any,
         request: Any,
-        read: Mapping[int, Person] | None = None,
+        read: Mapping[int, PersonHistory] | None = None,
         rested: Mapping[int, set[str]] | None = None,
     ) -> Question:
         """A mailing has `read` a whole batch's histories and what `rested` for them already."""
@@ -148,7 +148,7 @@ class Call:
             found |= dict.fromkeys(shown or (), ("shown above", other.placement.name))
         return found
 
-    def _for_anyone(self, config: Config, request: Any, person: Person | None) -> Question:
+    def _for_anyone(self, config: Config, request: Any, person: PersonHistory | None) -> Question:
         """Only the scope can depend on the person."""
         refs, excluded = map(identity.through_keys, (list(self.objects), self.excluded))
         if (scope := self.scope) is None:

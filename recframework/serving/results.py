@@ -14,7 +14,7 @@ from recframework.core.reasons import BETWEEN, NO_CLAIM, quoted
 from recframework.core.table import ScopeTable
 from recframework.core.words import fold, meaningful_words, search_terms, term_of
 from recframework.hosts import registry
-from recframework.hosts.catalog import Card, Catalog
+from recframework.hosts.catalog import Catalog, Display
 from recframework.models import Item
 from recframework.serving.question import Pick, Ranking
 from recframework.serving.rules import PINNED
@@ -50,9 +50,9 @@ def _translated(words: str, glossary: Mapping[str, Mapping[str, str]]) -> str:
     return BETWEEN.join(known[value] for value in values if known.get(value))
 
 
-def card_of(ref: str, obj: Any) -> Card:
+def card_of(ref: str, obj: Any) -> Display:
     if isinstance(obj, Item):
-        return Card(str(obj), obj.url, obj.image, None)
+        return Display(str(obj), obj.url, obj.image, None)
     catalog = registry.catalogs[split_ref(ref)[0]]
     return catalog.card(_product(catalog, obj))
 
@@ -104,7 +104,7 @@ class Result:
         return word(pick.text if words else pick.wordless or pick.text, named, quoted(words))
 
     @cached_property
-    def card(self) -> Card:
+    def card(self) -> Display:
         return card_of(self.ref, self.object)
 
     title = property(lambda self: self.card.title)

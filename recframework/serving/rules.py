@@ -28,7 +28,7 @@ def has(values: Values, name: str, value: str) -> bool:
     return any(condition(value).holds(*each) for each in values.get(fold(name), ()))
 
 
-class Known(NamedTuple):
+class ItemFacts(NamedTuple):
     """What a placement's rules need to know of an item."""
 
     values: Values
@@ -44,7 +44,7 @@ class RuleBook:
         self.by_page: dict[str | None, list[Rule]] = defaultdict(list)
         self.by_subject: dict[object, list[Rule]] = defaultdict(list)
         self.by_number: list[Rule] = []
-        self.known: dict[str, Known] = {}
+        self.known: dict[str, ItemFacts] = {}
         self.shown: dict[Rule, list[str]] = {}
         for rule in rules:
             if rule.action != Action.PIN and rule.attribute:
@@ -62,7 +62,7 @@ class RuleBook:
     def __bool__(self) -> bool:
         return bool(self.by_page or self.by_subject or self.by_number)
 
-    def look_up(self, refs: list[str], store: Store) -> list[Known]:
+    def look_up(self, refs: list[str], store: Store) -> list[ItemFacts]:
         if len(self.known) > REMEMBERED:
             self.forget()
         known = self.known  # another thread may replace it
@@ -79,11 +79,11 @@ class RuleBook:
     def forget(self) -> None:
         self.known, self.shown = {}, {}
 
-    def _known(self, ref: str, values: Values) -> Known:
+    def _known(self, ref: str, values: Values) -> ItemFacts:
         subjects = {ref, *((name, value) for name, own in values.items() for value, _ in own)}
         rules = [rule for subject in subjects for rule in self.by_subject.get(subject, ())]
         rules += (rule for rule in self.by_number if has(values, rule.attribute, rule.value))
-        return Known(values, tuple(sorted(rules, key=lambda rule: rule.pk)))
+        return ItemFacts(values, tuple(sorted(rules, key=lambda rule: rule.pk)))
 
 
 class Rules:
@@ -140,7 +140,11 @@ class Rules:
             yield from (at for _, at in sorted(turns))
 
     def _leaning(
-        self, rule: Rule, turns: list[tuple[float, int]], refs: list[str], known: dict[int, Known]
+        self,
+        rule: Rule,
+        turns: list[tuple[float, int]],
+        refs: list[str],
+        known: dict[int, ItemFacts],
     ) -> list[tuple[float, int]]:
         """A boost for the best number among these, as much of a burial for the worst, and less
         in between. It goes by rank, so the unit and the odd extreme value do not matter."""
@@ -170,7 +174,7 @@ class Rules:
         page = self.book.look_up(self.question.items, self.store)
         return any(has(each.values, rule.page_attribute, rule.page_value) for each in page)
 
-    def _turn(self, ref: str, own: Known, page: list[Known], place: float) -> float | None:
+    def _turn(self, ref: str, own: ItemFacts, page: list[ItemFacts], place: float) -> float | None:
         """Where a candidate goes, or None if a rule leaves it out. A pin heeds only blocks."""
         pinned = ref in self.positions
         for rule in own.rules:
@@ -191,7 +195,7 @@ class Rules:
         return place
 
 
-def _fits(rule: Rule, item: Known, page: list[Known]) -> bool:
+def _fits(rule: Rule, item: ItemFacts, page: list[ItemFacts]) -> bool:
     """A comparison with the product on the page; where that has no value, all fit."""
     if rule.action == Action.ONLY:
         return has(item.values, rule.attribute, rule.value)

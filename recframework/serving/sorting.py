@@ -10,9 +10,9 @@ from django.db.models import Model, QuerySet
 
 from recframework import db
 from recframework.core.keys import make_ref, split_ref
-from recframework.failsoft import failsoft
 from recframework.hosts import identity, registry
 from recframework.hosts.catalog import Catalog
+from recframework.hosts.failsoft import failsoft
 from recframework.hosts.reach import viewer
 from recframework.models.placements import Filler
 from recframework.serving import arguments, arms

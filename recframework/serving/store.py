@@ -10,7 +10,7 @@ from recframework import db
 from recframework.core.keys import digest, make_ref, split_ref
 from recframework.core.table import check_of
 from recframework.core.words import fold
-from recframework.db import marks
+from recframework.db import placeholders
 from recframework.hosts import registry
 from recframework.models import Attribute, Item, Recommendation
 from recframework.serving import cache
@@ -25,8 +25,8 @@ def read_rows(keys: Collection[Key]) -> dict[Key, bytes]:
     if not keys:
         return {}
     sets, subjects = ({*column} for column in zip(*keys, strict=True))
-    sql = f"{_ROWS} WHERE list_set_id IN ({marks(sets)}) AND subject IN ({marks(subjects)})"
-    rows = db.select(sql, [*sets, *subjects])
+    where = f"list_set_id IN ({placeholders(sets)}) AND subject IN ({placeholders(subjects)})"
+    rows = db.select(f"{_ROWS} WHERE {where}", [*sets, *subjects])
     return {(list_set, subject): bytes(data) for list_set, subject, data in rows}
 
 
@@ -76,8 +76,9 @@ class DatabaseStore:
             sql = f"""
                 SELECT i.ref_digest, a.name, a.value, a.number FROM {Item._meta.db_table} i
                 JOIN {Attribute._meta.db_table} a ON a.item_id = i.id
-                WHERE i.ref_digest IN ({marks(by_digest)}) AND NOT i.retired
-                    AND (a.name IN ({marks(names)}) OR LOWER(a.name) IN ({marks(folded)}))
+                WHERE i.ref_digest IN ({placeholders(by_digest)}) AND NOT i.retired
+                    AND (a.name IN ({placeholders(names)})
+                        OR LOWER(a.name) IN ({placeholders(folded)}))
             """
             rows = db.select(sql, [*by_digest, *names, *folded])
             for item, name, value, number in rows:

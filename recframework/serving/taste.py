@@ -12,7 +12,7 @@ from recframework.core import kinds
 from recframework.core.rows import Row
 from recframework.core.signals import FADES
 from recframework.core.table import ScopeTable
-from recframework.serving.question import Event, Person
+from recframework.serving.question import PastEvent, PersonHistory
 
 RECENT_EVENTS = 12  # whose items' rows are read
 RECENT_DAYS = 30  # before a person's latest event, at which another counts half as recent
@@ -27,7 +27,7 @@ LEAST_FIT = 0.4
 AGAINST = -0.08  # a fit below this: the item is like what the person turned down
 
 
-def likings(person: Person, top_rating: float) -> list[tuple[Event, float]]:
+def likings(person: PersonHistory, top_rating: float) -> list[tuple[PastEvent, float]]:
     """What each event says for or against its item, newest first. The latest rating or dislike
     of an item overrules all else that the person did with it."""
     weights, events = kind_weights(), person.events
@@ -47,7 +47,7 @@ def likings(person: Person, top_rating: float) -> list[tuple[Event, float]]:
 class Taste:
     """A person's history within one scope."""
 
-    def __init__(self, person: Person, table: ScopeTable, top_rating: float) -> None:
+    def __init__(self, person: PersonHistory, table: ScopeTable, top_rating: float) -> None:
         self.person, self.table = person, table
         found = likings(person, top_rating)
         positions = table.find([event.number for event, _ in found]).tolist()
@@ -63,7 +63,7 @@ class Taste:
             min(w, w * 0.5 ** (e.age / TASTE_DAYS)) for e, w in self.likings if e.number
         ]
 
-    def since(self, upto: int) -> Iterator[tuple[Event, list[float]]]:
+    def since(self, upto: int) -> Iterator[tuple[PastEvent, list[float]]]:
         """The recent events that are news to a row which knows those `upto` that id, each with
         its weight under each fade. One that is older than what the row knows is no news; a visit
         that is going on is, even if a build has come between."""

@@ -16,8 +16,8 @@ from django.utils.translation import gettext_noop
 
 import recframework as recs
 from recframework.core.keys import BY_PK, MAX_KEY_LENGTH, split_ref
-from recframework.failsoft import failsoft
 from recframework.hosts.caching import is_in_template_cache
+from recframework.hosts.failsoft import failsoft
 from recframework.hosts.identity import item_ref
 from recframework.serving.config import current
 from recframework.widgets import fragments

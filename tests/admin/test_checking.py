@@ -39,7 +39,7 @@ def path(model, name):
 )
 def test_a_file_that_would_break_the_shop_is_refused(goods, section, entry, cause):
     before = transfer.dump()
-    with pytest.raises(transfer.Refused, match=cause) as refusal:
+    with pytest.raises(transfer.InvalidConfiguration, match=cause) as refusal:
         load(**{section: [entry]})
     assert "pydantic" not in str(refusal.value)
     assert transfer.dump() == before

@@ -68,7 +68,7 @@ def test_the_manuals_commands_restore_everything_by_name(goods, tmp_path, monkey
 )
 def test_a_fault_is_named_and_changes_nothing(db, sections, cause):
     before = transfer.dump()
-    with pytest.raises(transfer.Refused, match=cause):
+    with pytest.raises(transfer.InvalidConfiguration, match=cause):
         load(attributes=[{"name": "brand", "weight": 3}], **sections)
     assert transfer.dump() == before
 
@@ -77,7 +77,7 @@ def test_a_row_number_must_mean_the_same_product(goods):
     Rule.objects.create(name="r", action="block", target=item(goods.tea))
     dumped = transfer.dump().encode()
     Item.objects.filter(title="Green Tea").update(title="Chainsaw")
-    with pytest.raises(transfer.Refused, match="no product “Green Tea”"):
+    with pytest.raises(transfer.InvalidConfiguration, match="no product “Green Tea”"):
         transfer.load(io.BytesIO(dumped))
 
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recframework.files.dates import Dates
-from recframework.files.errors import Refused
+from recframework.files.errors import InvalidFile
 from recframework.files.numbers import Numbers
 from recframework.files.writers import csv_lines, unguard
 
@@ -44,7 +44,7 @@ def test_any_cell_is_read_or_refused_with_a_message(text):
     for read in Dates("at", lambda: [text], None, UTC), Numbers("n", lambda: [text], None):
         try:
             found = read(text)
-        except (ValueError, Refused) as error:
+        except (ValueError, InvalidFile) as error:
             found = str(error)
         assert not isinstance(found, str) or repr(text) in found or "finite" in found
 

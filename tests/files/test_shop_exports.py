@@ -66,7 +66,12 @@ def test_an_order_number_that_lost_its_zeros_is_noticed(load):
 
 
 @pytest.mark.parametrize(
-    ("refund", "kind"), [(",-5", "purchase"), ("1,-5", "purchase"), (",-100", "return")]
+    ("refund", "kind"),
+    [
+        (",-5", "purchase"),
+        ("1,-5", "purchase"),
+        *((r, "return") for r in (",-100", ",(100.00)", ",100-")),
+    ],
 )
 def test_money_is_weighed_against_money(load, refund, kind):
     load("interactions", f"user,item,quantity,amount\nann,A,1,100\nann,A,{refund}")
@@ -93,6 +98,37 @@ def test_woocommerce_shows_only_what_is_published(load, rows):
     load("items", WOO + rows, *columns(["item=Parent", "item=SKU", "item=ID", "title=Name"]))
     assert available() == ["LIVE"]
     assert items()["LIVE"]["description"] == "Soft cotton"
+
+
+def test_variations_without_their_parents_row_leave_it_hidden_and_named(load):
+    options = columns(["item=Parent", "item=SKU", "item=ID", "title=Name"])
+    variation = "3,STAFF-S,Shirt - S,1,visible,,1,STAFF"
+    load("items", f"{WOO}2,STAFF,Shirt,0,visible,,1,\n{variation}", *options)
+    load("items", WOO + variation, *options)
+    assert (items()["STAFF"]["title"], available()) == ("Shirt", ["LIVE"])
+
+
+def test_orders_that_name_a_variant_count_for_its_product(load):
+    products = "Handle,Title,Variant SKU\nhat,Hat,HAT\nhat,,HAT-L\nmug,Mug,1001\njug,Jug,"
+    for _ in range(2):
+        load("items", products, *columns(["item=Handle", "item=Variant SKU"]))
+        load("interactions", "basket,item,title\n1,HAT,Hat - S\n2,HAT-L,Hat - L\n2,1001.0,Mug")
+        assert events("basket", "item__key") == [("1", "hat"), ("2", "hat"), ("2", "mug")]
+        assert [item["title"] for item in items().values()] == ["Hat", "Mug", "Jug"]
+
+
+def test_a_variant_that_history_made_an_item_of_is_pointed_out(load):
+    load("interactions", "basket,item\n1,HAT-L")
+    output = load("items", "Handle,SKU\nhat,HAT-L", *columns(["item=Handle", "item=SKU"]))
+    assert "1 variants are stored as items of their own ('HAT-L')" in output
+
+
+def test_an_order_whose_status_is_in_a_broken_row_is_skipped_whole(load, tmp_path):
+    rows = [row + ",extra" * ("refunded" in row) for row in SHOPIFY_ORDERS]
+    options = ["--where=Financial Status!=refunded", f"--skip-bad={tmp_path / 'bad.csv'}"]
+    output = load("interactions", "\n".join([SHOPIFY, *rows]), *columns(AS_ORDERS), *options)
+    assert events("basket", "item__key") == [("#1", "MAT"), ("#1", "TRAY")]
+    assert "3 refused" in output
 
 
 def test_shopify_drafts_are_not_available_though_published(load):

@@ -91,8 +91,8 @@ def test_queries_do_not_grow_with_rows(shop):
         return len(captured)
 
     queries(1)
-    assert queries(2) == queries(50)
-    assert len(history()) == 53
+    assert queries(2) == queries(40)
+    assert len(history()) == 43
 
 
 def test_cards_have_defaults_and_cost_one_query(register, django_assert_num_queries):

@@ -104,3 +104,11 @@ def test_one_event_dated_2099_ages_nothing():
     Interaction.objects.filter(item__key="stray").update(at="2099-01-01T00:00Z")
     show("popular", "trending")
     assert keys("trending") == ["craze", "stray", "classic"]
+
+
+def test_a_return_in_a_later_file_takes_its_sale_out_of_the_pairs():
+    stock("pot tea lid")
+    happen(*(did(user, "pot tea lid", ago=9) for user in ("ann", "bob")))
+    happen(did("ann", "tea", "return", ago=5), did("ann", "lid", "return", ago=20))
+    show("bought-together", "bought-together")
+    assert keys("bought-together", item="pot") == ["lid"]

@@ -40,7 +40,7 @@ def send(user, placement="for-you", **options):
 
 
 def test_each_gets_what_recommend_gives(goods, shop, monkeypatch):
-    monkeypatch.setattr("recframework.mailing.BATCH", 4)
+    monkeypatch.setattr("recframework.widgets.mailing.BATCH", 4)
     monkeypatch.setattr("recframework.serving.people.MOST_JOINED", 2)
     for name, bought in (("regular", [goods.teapot]), ("trader", [goods.teapot, goods.lock])):
         recs.track(user := shop.user(name), goods.tea, "dislike")

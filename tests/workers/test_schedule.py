@@ -63,7 +63,7 @@ def test_a_tick_on_an_unchanged_shop_reads_no_history_and_writes_nothing():
     with CaptureQueriesContext(connection) as queries:
         call_command("recs_build", "--if-due")
     statements = [query["sql"] for query in queries if "SAVEPOINT" not in query["sql"]]
-    assert len(statements) <= 12
+    assert len(statements) <= 13
     assert all(sql.startswith("SELECT") for sql in statements)
     assert not [sql for sql in statements if "orderline" in sql or "interaction" in sql]
 

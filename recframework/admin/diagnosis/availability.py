@@ -7,8 +7,8 @@ from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from recframework.core.keys import digest, make_ref
-from recframework.failsoft import failsoft
 from recframework.hosts import registry
+from recframework.hosts.failsoft import failsoft
 from recframework.models import Item
 
 _IMPORTED = Q(catalog="", available=True)

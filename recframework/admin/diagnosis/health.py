@@ -43,7 +43,7 @@ class Findings:
 
 
 def examine(snapshot: Snapshot) -> Findings:
-    items, listed = snapshot.data.items, np.flatnonzero(snapshot.shelf.listed)
+    items, listed = snapshot.data.items, np.flatnonzero(snapshot.item_table.listed)
     has = (items.vectors[listed] != 0).astype(np.int32)
     featureless = listed[has @ (has.sum(axis=0) > 1) == 0]
     silent = [
@@ -69,7 +69,7 @@ def examine(snapshot: Snapshot) -> Findings:
             variants[sdk.fold(value)].append((value, count))
         spellings += [(name, group) for group in variants.values() if len(group) > 1]
     strays.sort(key=lambda stray: -stray.share * stray.orders**0.5)
-    return Findings(snapshot.shelf.ids[featureless].tolist(), silent, spellings, strays)
+    return Findings(snapshot.item_table.ids[featureless].tolist(), silent, spellings, strays)
 
 
 def _strays(snapshot: Snapshot, name: str, tags: Any, labels: list[str]) -> Iterator[Stray]:
@@ -83,7 +83,7 @@ def _strays(snapshot: Snapshot, name: str, tags: Any, labels: list[str]) -> Iter
     weighted = sdk.scaled(orders, rows=each).T.tocsr()
     company = weighted @ (orders @ tags) - sdk.scaled(tags, rows=weighted.sum(axis=1))
     company = sdk.scaled(company.tocsr(), rows=1 / counts.clip(1))
-    judged = (counts >= FEWEST_ORDERS) & snapshot.shelf.listed & (tags.sum(axis=1) > 0)
+    judged = (counts >= FEWEST_ORDERS) & snapshot.item_table.listed & (tags.sum(axis=1) > 0)
     own, peers = company.multiply(tags).tocsr(), judged.astype(float) @ tags
     usual = judged.astype(float) @ own / peers.clip(1)
     expected = tags.multiply(usual).max(axis=1).toarray().ravel()
@@ -93,4 +93,4 @@ def _strays(snapshot: Snapshot, name: str, tags: Any, labels: list[str]) -> Iter
         if shares[rival := shares.argmax()] >= RIVAL:
             tagged = ", ".join(labels[column] for column in tags[[item]].indices)
             found = (labels[rival], float(shares[rival]), int(counts[item]))
-            yield Stray(int(snapshot.shelf.ids[item]), name, tagged, *found)
+            yield Stray(int(snapshot.item_table.ids[item]), name, tagged, *found)

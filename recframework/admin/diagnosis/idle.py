@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from recframework.admin.diagnosis.steps import why_left_out
 from recframework.core.conditions import condition
 from recframework.core.words import fold, readable
-from recframework.failsoft import failsoft
+from recframework.hosts.failsoft import failsoft
 from recframework.hosts.reach import is_personal
 from recframework.models import Attribute, Rule
 from recframework.models.placements import Filler

@@ -21,7 +21,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
-from recframework.admin.kit.parts import Notice, Table, Tool, number
+from recframework.admin.kit.parts import Notice, PageTable, Tool, number
 
 COUNTED = 10_000  # rows; counting millions would take most of a second
 
@@ -58,7 +58,7 @@ class Admin(admin.ModelAdmin):
     def notices(self, request: HttpRequest, obj: Any) -> list[Notice]:
         return []
 
-    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+    def tables(self, request: HttpRequest, obj: Any) -> list[PageTable]:
         return []
 
     def extras(self, request: HttpRequest, obj: Any = None) -> dict[str, Any]:

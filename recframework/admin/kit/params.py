@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from recframework.admin.kit.checking import CheckedAdmin
-from recframework.admin.kit.parts import Notice, Table, badge
+from recframework.admin.kit.parts import Notice, PageTable, badge
 
 PREFIX = "param_"
 
@@ -150,7 +150,7 @@ class ConfiguredAdmin(CheckedAdmin):
             rows.append(
                 [format_html('<a href="?{}">{}</a>', query.urlencode(), name), about(plugin)]
             )
-        table = Table(_("Installed plugins"), [_("Plugin"), _("What it does")], rows)
+        table = PageTable(_("Installed plugins"), [_("Plugin"), _("What it does")], rows)
         return self.page(request, "page", _("Choose a plugin"), tables=[table], notices=unloaded())
 
     def get_form(self, request: HttpRequest, obj: Any = None, *args: Any, **kwargs: Any) -> Any:

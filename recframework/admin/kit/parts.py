@@ -31,7 +31,7 @@ class Notice:
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     """A column whose name starts with ">" holds numbers. With no rows, `empty` is shown."""
 
     title: str

@@ -13,7 +13,7 @@ from recframework.admin.kit.base import Page, may, view
 from recframework.admin.kit.fields import item_field
 from recframework.admin.kit.launching import build_now
 from recframework.admin.kit.names import name_of
-from recframework.admin.kit.parts import Notice, Table, Tool, figures, number
+from recframework.admin.kit.parts import Notice, PageTable, Tool, figures, number
 from recframework.hosts.handles import email_of, named
 from recframework.hosts.identity import person_digest
 from recframework.models import Strategy, Visitor
@@ -90,7 +90,7 @@ class AudienceAdmin(Page):
         headers = {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": name}
         return HttpResponse(csv_lines(COLUMNS, rows), headers=headers)
 
-    def _table(self, request: HttpRequest, form: AudienceForm, members: list[Any]) -> Table:
+    def _table(self, request: HttpRequest, form: AudienceForm, members: list[Any]) -> PageTable:
         shown, pages = members[:ON_THE_PAGE], {}
         if may(request, "view_visitor"):
             visitors = Visitor.objects.filter(digest__in=list(map(_digest, shown)))
@@ -108,7 +108,7 @@ class AudienceAdmin(Page):
         tools = [Tool(_("Download CSV"), self.url("audience_download"), post)] * bool(members)
         columns = [">#", _("Person"), _("Reason"), _("Source"), *figures(_("Score"))]
         empty = _("Nobody's history points to this product.")
-        return Table(str(form.cleaned_data["item"]), columns, rows, note, empty, tools)
+        return PageTable(str(form.cleaned_data["item"]), columns, rows, note, empty, tools)
 
 
 def _digest(member: Any) -> Any:

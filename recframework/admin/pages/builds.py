@@ -18,7 +18,7 @@ from recframework.admin.kit.launching import (
     status_of,
     tell_experiments,
 )
-from recframework.admin.kit.parts import Notice, Table, Tool, ago, badge, figures, number
+from recframework.admin.kit.parts import Notice, PageTable, Tool, ago, badge, figures, number
 from recframework.engine.reports import BuildReport
 from recframework.engine.status import failures_of, progress_of
 from recframework.models import Control, Run
@@ -96,7 +96,7 @@ class RunsAdmin(Records):
             return [Notice(obj.error, level="info")]
         return notices_of(self, request, failures_of(obj))
 
-    def progress(self, run: Run) -> Table:
+    def progress(self, run: Run) -> PageTable:
         """One row for each job, however many blocks it was cut into."""
         jobs: dict[str, list[Any]] = {}
         for task in run.tasks.defer("arguments", "result"):
@@ -113,7 +113,7 @@ class RunsAdmin(Records):
                 [label, status, blocks, number(seconds, 1), error or charts.bar(seconds, top)]
             )
         columns = [_("Task"), _("Status"), *figures(_("Done"), _("Seconds")), ""]
-        return Table(_("Progress"), columns, rows)
+        return PageTable(_("Progress"), columns, rows)
 
 
 class RunAdmin(RunsAdmin):
@@ -149,7 +149,7 @@ class RunAdmin(RunsAdmin):
         found = [] if obj else [*status.faults(), *status.waiting(), *status.rolled_back()]
         return notices_of(self, request, found) + super().notices(request, obj)
 
-    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+    def tables(self, request: HttpRequest, obj: Any) -> list[PageTable]:
         if not obj:
             return []
         columns = [_("Status"), _("In the shop"), _("Asked for"), _("Took")]
@@ -157,7 +157,7 @@ class RunAdmin(RunsAdmin):
         row = [self.state(obj), self.in_the_shop(obj), ago(obj.created_at), self.took(obj)]
         report = BuildReport.from_json(obj.report)
         row += map(number, (report.items, report.people, report.events))
-        return [Table(_("Summary"), columns, [row]), self.progress(obj)]
+        return [PageTable(_("Summary"), columns, [row]), self.progress(obj)]
 
     @view("build/", "add_run", methods="POST")
     def build(self, request: HttpRequest) -> HttpResponseRedirect:

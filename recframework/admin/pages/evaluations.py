@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy
 from recframework.admin.kit import charts
 from recframework.admin.kit.base import may, view
 from recframework.admin.kit.launching import launch
-from recframework.admin.kit.parts import Notice, Table, Tool, badge, figures, number, percent
+from recframework.admin.kit.parts import Notice, PageTable, Tool, badge, figures, number, percent
 from recframework.admin.pages.builds import RunsAdmin, how_runs_start
 from recframework.core.goals import Goal
 from recframework.engine.reports import BacktestReport, Group, Outcome, Winner
@@ -197,7 +197,7 @@ class EvaluationAdmin(RunsAdmin):
             sentences += [_("That may be chance.")] * (not rules.clear)
         return [Notice(" ".join(sentences), tools, "success" if winner.clear else "info")]
 
-    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+    def tables(self, request: HttpRequest, obj: Any) -> list[PageTable]:
         if not obj:
             return []
         report = BacktestReport.from_json(obj.report)
@@ -233,7 +233,7 @@ def _label(row: Outcome) -> str:
     return format_html("{} {}", row.label, marks)
 
 
-def _chart(report: BacktestReport, group: Group) -> Table:
+def _chart(report: BacktestReport, group: Group) -> PageTable:
     metric, name = report.metric, group.name
     found = [(row, row.figures.get(name, {}).get(metric)) for row in report.rows]
     top = max((figure["high"] for _row, figure in found if figure), default=0)
@@ -256,10 +256,10 @@ def _chart(report: BacktestReport, group: Group) -> Table:
     if name == "overall":
         note += " " + _("Longer is better. The whiskers show how far chance could move a result.")
     columns = [_("Strategy"), *figures(str(METRICS[metric]), _("Interval")), ""]
-    return Table(str(GROUPS.get(name, name)), columns, rows, note)
+    return PageTable(str(GROUPS.get(name, name)), columns, rows, note)
 
 
-def _figures(rows: list[Outcome], group: str, title: str, labels: dict[str, Any]) -> Table:
+def _figures(rows: list[Outcome], group: str, title: str, labels: dict[str, Any]) -> PageTable:
     found = [(row, row.figures[group]) for row in rows if group in row.figures]
     names = [name for name in labels if any(name in own for _row, own in found)]
 
@@ -269,4 +269,4 @@ def _figures(rows: list[Outcome], group: str, title: str, labels: dict[str, Any]
         return percent(value, 1) if name in shares else number(value, 3)
 
     body = [[_label(row), *(cell(name, own) for name in names)] for row, own in found]
-    return Table(title, [_("Strategy"), *figures(*(labels[name] for name in names))], body)
+    return PageTable(title, [_("Strategy"), *figures(*(labels[name] for name in names))], body)

@@ -14,13 +14,22 @@ from django.utils.translation import gettext_lazy
 from recframework.admin.kit import charts
 from recframework.admin.kit.base import Records, may, view
 from recframework.admin.kit.launching import build_now
-from recframework.admin.kit.parts import Notice, Table, Tool, ago, badge, figures, number, percent
+from recframework.admin.kit.parts import (
+    Notice,
+    PageTable,
+    Tool,
+    ago,
+    badge,
+    figures,
+    number,
+    percent,
+)
 from recframework.core.goals import Goal
 from recframework.models import Experiment, Placement, Strategy
 from recframework.models.placements import Filler
 
 if TYPE_CHECKING:
-    from recframework.experiments.report import ArmResult, Report
+    from recframework.experiments.report import ArmResult, ExperimentReport
 
 
 class PlanForm(forms.Form):
@@ -167,7 +176,7 @@ class ExperimentAdmin(Records):
             "A lift of this size would be found four times in five, if the coming weeks sell as "
             "the last did and every buyer meets the placement. A smaller one may be missed."
         )
-        table = Table(
+        table = PageTable(
             _("What your shop could detect"), [_("After"), *figures(_("Lift"))], rows, note
         )
         tiles = [(arm.name, percent(arm.share, -1)) for arm in arms]
@@ -176,9 +185,9 @@ class ExperimentAdmin(Records):
     def _report(self, request: HttpRequest, experiment: Experiment) -> dict[str, Any]:
         from recframework.experiments.lifecycle import warnings
         from recframework.experiments.outcomes import is_whole
-        from recframework.experiments.report import Report
+        from recframework.experiments.report import ExperimentReport
 
-        report, url = Report.of(experiment), self.url("experiment_stop", experiment.pk)
+        report, url = ExperimentReport.of(experiment), self.url("experiment_stop", experiment.pk)
         tools = []
         if experiment.running and may(request, "change_experiment"):
             if report.winner and _may_keep(request, experiment):
@@ -211,7 +220,7 @@ def _may_keep(request: HttpRequest, experiment: Experiment) -> bool:
     return may(request, "change_placement" if experiment.placement else "change_control")
 
 
-def _arms(report: "Report", tools: list[Tool]) -> Table:
+def _arms(report: "ExperimentReport", tools: list[Tool]) -> PageTable:
     def each(total: float, count: int) -> float | None:
         return total / count if count else None
 
@@ -233,10 +242,10 @@ def _arms(report: "Report", tools: list[Tool]) -> Table:
         "Everything that people bought after they entered, clicked or not. The lift can differ "
         "from these totals: it allows for earlier spending, and caps the very largest spenders."
     )
-    return Table(_("Arms"), [_("Arm"), *figures(*names)], rows, note, tools=tools)
+    return PageTable(_("Arms"), [_("Arm"), *figures(*names)], rows, note, tools=tools)
 
 
-def _chart(report: "Report", arm: "ArmResult") -> dict[str, Any]:
+def _chart(report: "ExperimentReport", arm: "ArmResult") -> dict[str, Any]:
     from recframework.experiments.report import signed
 
     names = {"arm": arm.name, "today": report.arms[0].name}

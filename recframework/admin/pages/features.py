@@ -12,7 +12,7 @@ from recframework.admin.kit.base import Admin, may
 from recframework.admin.kit.fields import attribute_field
 from recframework.admin.kit.launching import build_needed, notices_of, status_of
 from recframework.admin.kit.params import ConfiguredAdmin
-from recframework.admin.kit.parts import Notice, Table, Tool, figures, number, percent
+from recframework.admin.kit.parts import Notice, PageTable, Tool, figures, number, percent
 from recframework.conf import setting
 from recframework.core.words import readable
 from recframework.engine.reports import BuildReport
@@ -42,7 +42,7 @@ class ExtractorAdmin(ConfiguredAdmin):
         found = notices_of(self, request, [*status.failures(), *status.featureless()])
         return super().notices(request, obj) + found + build_needed(self, request)
 
-    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+    def tables(self, request: HttpRequest, obj: Any) -> list[PageTable]:
         from recframework.engine.snapshot_cache import newest_fitted
 
         if obj:
@@ -72,7 +72,7 @@ class ExtractorAdmin(ConfiguredAdmin):
         note = _("Its share of what makes products alike, at the last build.")
         add = [Tool(_("Set a weight"), self.url("facet_add"))] * may(request, "add_facet")
         empty = _("The first build fills this in.")
-        return [Table(_("What each attribute weighs"), columns, rows, note, empty, add)]
+        return [PageTable(_("What each attribute weighs"), columns, rows, note, empty, add)]
 
     def _name(self, request: HttpRequest, facet: Facet) -> str:
         if not facet.name:

@@ -12,7 +12,7 @@ from recframework.admin.diagnosis import availability
 from recframework.admin.kit.base import Records, may, view
 from recframework.admin.kit.launching import build_now
 from recframework.admin.kit.names import BRANDS, labelled, search_items
-from recframework.admin.kit.parts import Notice, Table, Tool, ago, figures, number, percent
+from recframework.admin.kit.parts import Notice, PageTable, Tool, ago, figures, number, percent
 from recframework.core.goals import Goal
 from recframework.core.words import readable
 from recframework.models import Item, Placement, Rule
@@ -90,7 +90,7 @@ class ItemAdmin(Records):
             tools.append(Tool(_("Pin or block"), self.url("rule_add", target=obj.pk)))
         return [*tools, Tool(_("History"), self.url("item_history", obj.pk))]
 
-    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+    def tables(self, request: HttpRequest, obj: Any) -> list[PageTable]:
         if not obj:
             return []
         obj.offered = bool(availability.among([obj]))
@@ -102,10 +102,10 @@ class ItemAdmin(Records):
             "This is a copy. Change the product in your shop, or in the file that it came from."
         )
         return [
-            Table(
+            PageTable(
                 _("Summary"), [_("Key"), _("Catalogue"), _("Status"), _("Changed")], [facts], note
             ),
-            Table(
+            PageTable(
                 _("Attributes"),
                 [_("Name"), _("Value"), _("Kind")],
                 values,
@@ -128,8 +128,10 @@ class ItemAdmin(Records):
         ids = [*found.featureless[:LISTED], *(stray.item for stray in found.strays[:LISTED])]
         items = Item.objects.defer("description").in_bulk(ids)
 
-        def table(title: str, note: str, columns: list[str], rows: list[Any], count: int) -> Table:
-            return Table(
+        def table(
+            title: str, note: str, columns: list[str], rows: list[Any], count: int
+        ) -> PageTable:
+            return PageTable(
                 f"{title} ({number(count)})", columns, rows[:LISTED], note, _("None found.")
             )
 

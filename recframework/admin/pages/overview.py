@@ -12,7 +12,16 @@ from recframework.admin.kit import charts
 from recframework.admin.kit.base import Page, may, view
 from recframework.admin.kit.launching import build_now, notices_of, status_of
 from recframework.admin.kit.params import unloaded
-from recframework.admin.kit.parts import Notice, Table, Tool, ago, badge, figures, number, percent
+from recframework.admin.kit.parts import (
+    Notice,
+    PageTable,
+    Tool,
+    ago,
+    badge,
+    figures,
+    number,
+    percent,
+)
 from recframework.admin.pages.builds import how_runs_start
 from recframework.admin.pages.rules import idle_rules
 from recframework.core.goals import Goal
@@ -105,7 +114,7 @@ class OverviewAdmin(Page):
             for rule, found in list(idle.items())[:PROBLEMS]
         ]
 
-    def _placements(self, request: HttpRequest) -> Table:
+    def _placements(self, request: HttpRequest) -> PageTable:
         shown = [p for p in status_of(request).placements if p.goal != Goal.AUDIENCE]
         rows = [self._placement(request, placement) for placement in shown]
         columns = [
@@ -120,7 +129,7 @@ class OverviewAdmin(Page):
             "Covers: the share of products (or of people, for a personal list) that the strategy "
             "has a list for. Fallbacks serve the rest."
         )
-        return Table(_("Placements"), columns, rows, note)
+        return PageTable(_("Placements"), columns, rows, note)
 
     def _placement(self, request: HttpRequest, placement: Placement) -> list[Any]:
         state = status_of(request)
@@ -138,7 +147,7 @@ class OverviewAdmin(Page):
         covered = [percent(share), charts.bar(share or 0, 1)]
         return [name, placement.strategy, status, ago(entry.at if entry else None), *covered]
 
-    def _received(self, request: HttpRequest, newest: list[Any]) -> Table:
+    def _received(self, request: HttpRequest, newest: list[Any]) -> PageTable:
         counts = Counter(kind for kind, _at in newest)
         rows = [
             [
@@ -153,12 +162,14 @@ class OverviewAdmin(Page):
         note = _("The last %(count)s interactions to arrive.") % {"count": number(len(newest))}
         tools = [Tool(_("See them"), self.url("interaction_changelist"))]
         tools *= may(request, "view_visitor")
-        return Table(_("Data received"), columns, rows, note * bool(rows), _("None yet."), tools)
+        return PageTable(
+            _("Data received"), columns, rows, note * bool(rows), _("None yet."), tools
+        )
 
-    def _problems(self, request: HttpRequest, problems: list[Problem]) -> Table:
+    def _problems(self, request: HttpRequest, problems: list[Problem]) -> PageTable:
         rows = [[problem.doing, problem.message, ago(problem.at)] for problem in problems]
         note = _("Your pages carried on without us. The site's log has the details.")
         tools = [Tool(_("Dismiss"), self.url("overview_dismiss"), {})]
         columns = [_("Failed while"), _("Error"), _("Last seen")]
         tools *= may(request, "delete_problem")
-        return Table(_("Failures in the shop"), columns, rows, note, tools=tools)
+        return PageTable(_("Failures in the shop"), columns, rows, note, tools=tools)

@@ -15,7 +15,7 @@ import recframework as recs
 from recframework.admin.kit import charts
 from recframework.admin.kit.base import Records, may, view
 from recframework.admin.kit.names import name_people, search_items, search_people
-from recframework.admin.kit.parts import Notice, Table, Tool, badge, figures, number, percent
+from recframework.admin.kit.parts import Notice, PageTable, Tool, badge, figures, number, percent
 from recframework.conf import kind_weights
 from recframework.core.goals import Goal
 from recframework.core.keys import storable
@@ -82,7 +82,7 @@ class VisitorAdmin(Records):
             tools.append(Tool(_("Erase"), self.url("visitor_delete", obj.pk)))
         return tools
 
-    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+    def tables(self, request: HttpRequest, obj: Any) -> list[PageTable]:
         if not obj:
             return []
         interests = [
@@ -93,13 +93,13 @@ class VisitorAdmin(Records):
         history = [[e.at or "–", e.kind, what(e), number(e.value, -1)] for e in events]
         everything = [Tool(_("See all"), self.url("interaction_changelist", visitor=obj.pk))]
         return [
-            Table(
+            PageTable(
                 _("Top interests"),
                 [_("Attribute"), _("Value"), *figures(_("Share")), ""],
                 interests,
                 empty=_("None yet."),
             ),
-            Table(
+            PageTable(
                 _("Recent history"),
                 [_("Time"), _("Kind"), _("Product or search"), *figures(_("Rating"))],
                 history,

@@ -14,7 +14,7 @@ from recframework.admin.kit.base import Rows, may
 from recframework.admin.kit.checking import CheckedAdmin
 from recframework.admin.kit.fields import attribute_field
 from recframework.admin.kit.launching import build_needed, under_test
-from recframework.admin.kit.parts import Notice, Table, Tool
+from recframework.admin.kit.parts import Notice, PageTable, Tool
 from recframework.admin.pages.rules import idle_rules, standing, summary
 from recframework.core.goals import Goal
 from recframework.hosts import registry
@@ -112,7 +112,7 @@ class PlacementAdmin(CheckedAdmin):
         tested = under_test(self, request, text, placement=obj.name) if obj else []
         return tested + build_needed(self, request, [obj] if obj else None)
 
-    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+    def tables(self, request: HttpRequest, obj: Any) -> list[PageTable]:
         if not obj or obj.goal == Goal.AUDIENCE or not may(request, "view_rule"):
             return []
         rules = Rule.objects.filter(placement=obj) | Rule.objects.filter(placement=None)
@@ -124,4 +124,6 @@ class PlacementAdmin(CheckedAdmin):
         columns = [_("Rule"), _("What it does"), _("On the page of"), _("Status")]
         add = [Tool(_("Add a rule"), self.url("rule_add", placement=obj.pk))]
         empty = _("No rule applies to this placement.")
-        return [Table(_("Rules"), columns, rows, empty=empty, tools=add * may(request, "add_rule"))]
+        return [
+            PageTable(_("Rules"), columns, rows, empty=empty, tools=add * may(request, "add_rule"))
+        ]

@@ -16,7 +16,7 @@ from recframework.admin.kit.launching import launch, notices_of, status_of, unde
 from recframework.admin.kit.parts import Notice, Tool, number
 from recframework.core.goals import Goal
 from recframework.core.links import safe_link
-from recframework.failsoft import failsoft
+from recframework.hosts.failsoft import failsoft
 from recframework.models import Placement, Run, Strategy
 from recframework.models.placements import Filler
 

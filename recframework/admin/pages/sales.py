@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy
 
 from recframework.admin.kit import charts
 from recframework.admin.kit.base import Page, view
-from recframework.admin.kit.parts import Notice, Table, figures, number, percent
+from recframework.admin.kit.parts import Notice, PageTable, figures, number, percent
 from recframework.conf import setting
 from recframework.models import Placement
 from recframework.sales.report import Total, day_of, totals
@@ -99,7 +99,7 @@ def _report(first: date, last: date, placement: Placement | None) -> dict[str, A
     }
 
 
-def _table(title: str, by: str, found: list[Total], note: str = "") -> Table:
+def _table(title: str, by: str, found: list[Total], note: str = "") -> PageTable:
     order: Any = (
         (lambda t: t.day) if by == "day" else (lambda t: (t.revenue, t.clicks, t.impressions))
     )
@@ -114,4 +114,4 @@ def _table(title: str, by: str, found: list[Total], note: str = "") -> Table:
         for total in found
     ]
     columns = [title, *figures(*(label for label, _shown in MEASURES.values())), ""]
-    return Table(_("By %(name)s") % {"name": title.lower()}, columns, rows, note)
+    return PageTable(_("By %(name)s") % {"name": title.lower()}, columns, rows, note)

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy
 
 from recframework.admin.kit.base import Admin, may, view
 from recframework.admin.kit.launching import tell_experiments
-from recframework.admin.kit.parts import Notice, Table, Tool, number
+from recframework.admin.kit.parts import Notice, PageTable, Tool, number
 from recframework.conf import kind_weights
 from recframework.models import Control, Retention
 
@@ -71,7 +71,7 @@ class ControlAdmin(Admin):
         load = [Tool(_("Load configuration"), self.url("control_load"))]
         return dump * may(request, *TO_DUMP) + load * may(request, *TO_LOAD)
 
-    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+    def tables(self, request: HttpRequest, obj: Any) -> list[PageTable]:
         if not self.may_open(request, Retention):
             return []
         rows = [
@@ -81,7 +81,7 @@ class ControlAdmin(Admin):
         add = [Tool(_("Add a period"), self.url("retention_add"))] * may(request, "add_retention")
         note = _("Each full build deletes older interactions of these kinds.")
         empty = _("Everything is kept for ever.")
-        return [Table(_("Retention"), [_("Kind"), _("Days to keep")], rows, note, empty, add)]
+        return [PageTable(_("Retention"), [_("Kind"), _("Days to keep")], rows, note, empty, add)]
 
     @view("dump/", *TO_DUMP)
     def dump(self, request: HttpRequest) -> HttpResponse:
@@ -104,13 +104,13 @@ class ControlAdmin(Admin):
             check = form.cleaned_data["check"]
             try:
                 changes = transfer.load(form.cleaned_data["file"], dry_run=check)
-            except transfer.Refused as error:
+            except transfer.InvalidConfiguration as error:
                 form.add_error(None, str(error))
             else:
                 rows = [[c.obj._meta.verbose_name, str(c.obj), c.summary] for c in changes]
                 title = _("What would change") if check else _("What changed")
                 columns = [_("Kind"), _("Name"), _("Change")]
-                context["tables"] = [Table(title, columns, rows, empty=_("Nothing."))]
+                context["tables"] = [PageTable(title, columns, rows, empty=_("Nothing."))]
                 if not check:
                     for change in changes:
                         self.record(request, change.obj, _("From a file: %s") % change.summary)

@@ -17,7 +17,7 @@ from recframework.admin.kit import charts
 from recframework.admin.kit.base import Rows, may, view
 from recframework.admin.kit.launching import build_needed, status_of, under_test
 from recframework.admin.kit.params import ConfiguredAdmin
-from recframework.admin.kit.parts import Notice, Table, Tool, ago, figures, number, percent
+from recframework.admin.kit.parts import Notice, PageTable, Tool, ago, figures, number, percent
 from recframework.core.goals import Goal, Situation
 from recframework.models import Learning, Part, Strategy
 from recframework.models.strategies import GOALS
@@ -127,7 +127,7 @@ class StrategyAdmin(ConfiguredAdmin):
         tested += [Notice(text, level="info")] * _has_learned(obj)
         return super().notices(request, obj) + tested + build_needed(self, request, placements)
 
-    def tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+    def tables(self, request: HttpRequest, obj: Any) -> list[PageTable]:
         from recframework.engine.plan import Spec
         from recframework.engine.stages import StrategyError
 
@@ -166,7 +166,7 @@ def _has_learned(strategy: Strategy | None) -> bool:
         return False
 
 
-def _learned(learning: Learning, situation: Situation) -> Table:
+def _learned(learning: Learning, situation: Situation) -> PageTable:
     report = learning.report[situation]
     influence: dict[str, float] = {}
     alone: dict[str, float] = {}
@@ -190,4 +190,6 @@ def _learned(learning: Learning, situation: Situation) -> Table:
     goal = GOALS.get(re.split("[+@]", learning.purpose)[0], learning.purpose)
     columns = [_("Part"), *figures(_("Influence")), "", *figures(_("Quality alone"))]
     title = ", ".join(map(str, filter(None, [goal, SITUATIONS.get(situation)])))
-    return Table(_("What it learned: %(goal)s") % {"goal": title}, columns, rows, " ".join(note))
+    return PageTable(
+        _("What it learned: %(goal)s") % {"goal": title}, columns, rows, " ".join(note)
+    )

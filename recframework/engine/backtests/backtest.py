@@ -49,7 +49,7 @@ def read(run: Run) -> None:
     fallbacks = [] if alone or audience else targets_of(placement)[1:]
     targets, entrants = [rival.target for rival in rivals], [rival.entrant for rival in rivals]
     Plan(targets + fallbacks, entrants=entrants, repeats=placement.repeats).save(run)
-    evaluator = _exam(run, placement.goal)
+    evaluator = _evaluator(run, placement.goal)
     k = min(AUDIENCE_K, max(1, evaluator.people // 10)) if audience else K
     run.report = BacktestReport(
         placement.name,
@@ -75,7 +75,7 @@ def to_learn(run: Run) -> Tasks:
 def learn_one(run: Run, target: dict[str, Any]) -> dict[str, Any]:
     hybrid, evaluator = (
         Target.from_json(target),
-        _exam(run, BacktestReport.from_json(run.report).goal),
+        _evaluator(run, BacktestReport.from_json(run.report).goal),
     )
     return {hybrid.name: learn(evaluator.past, hybrid, _learned(run)).blends}
 
@@ -86,28 +86,28 @@ def to_test(run: Run) -> Tasks:
         yield f"test {entrant.label}", {"place": place}
 
 
-def examine(run: Run, place: int) -> dict[str, Any]:
+def test_one(run: Run, place: int) -> dict[str, Any]:
     plan, report = Plan.of(run), BacktestReport.from_json(run.report)
-    evaluator, target, k = _exam(run, report.goal), plan.targets[place], report.k
+    evaluator, target, k = _evaluator(run, report.goal), plan.targets[place], report.k
     evaluator.scorers.learned = _learned(run)
     for task in run.tasks.filter(stage="learn", status=Run.Status.FAILED):
         if task.arguments["target"]["spec"]["id"] in {spec.id for spec in target.spec.walk()}:
             raise StrategyError(task.error)
     if not evaluator.goal.is_served:
-        marks = evaluator.marks(*evaluator.audiences(target, k))
+        measured = evaluator.measure(*evaluator.audiences(target, k))
     else:
         placement = Placement.objects.get(pk=run.options["placement"])
         fallbacks, ruled = plan.targets[len(plan.entrants) :], plan.entrants[place].ruled
-        marks = evaluator.marks(
+        measured = evaluator.measure(
             *evaluator.served(target, fallbacks, placement, k, report.alone, ruled)
         )
     if target.spec.recommender().predicts_ratings and (errors := evaluator.rating_errors(target)):
-        marks["ratings"] = errors
+        measured["ratings"] = errors
     figures = {
         group: {name: found for name, samples in own.items() if (found := metrics.figure(samples))}
-        for group, own in marks.items()
+        for group, own in measured.items()
     }
-    return {"figures": figures, "samples": marks[OVERALL][report.metric].tolist()}
+    return {"figures": figures, "samples": measured[OVERALL][report.metric].tolist()}
 
 
 def finish(run: Run) -> None:
@@ -146,11 +146,11 @@ def _effect_of_rules(plan: Plan, samples: Samples) -> EffectOfRules | None:
 
 def _save(run: Run, snapshot: Snapshot) -> None:
     check_open(run)
-    Catalogue(snapshot.data.items, snapshot.shelf).save(run.pk)
+    Catalogue(snapshot.data.items, snapshot.item_table).save(run.pk)
     snapshot.save(run.pk)
 
 
-def _exam(run: Run, goal: str) -> Evaluator:
+def _evaluator(run: Run, goal: str) -> Evaluator:
     """Made once in each process, so that the strategies which it tests share their fits."""
     snapshot, plan = snapshot_cache.scorers_of(run).snapshot, Plan.of(run)
     return snapshot.data.remember(
@@ -166,6 +166,6 @@ def _learned(run: Run) -> dict[str, Any]:
 STAGES = [
     Stage("read", read, vital=True),
     Stage("learn", learn_one, to_learn),
-    Stage("test", examine, to_test),
+    Stage("test", test_one, to_test),
     Stage("report", finish, vital=True),
 ]

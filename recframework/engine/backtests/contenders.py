@@ -1,4 +1,4 @@
-"""Who takes part in a backtest: the strategies asked for, their variations, and two baselines."""
+"""Who takes part in a backtest: the strategies asked for, their variations, and the baselines."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -8,22 +8,13 @@ from typing import Any
 
 from recframework.core.goals import Goal
 from recframework.core.keys import digest
+from recframework.engine import plugins
 from recframework.engine.plan import Spec, Target
 from recframework.engine.reports import Change, Entrant
 from recframework.engine.stages import StrategyError
 from recframework.models import Placement, Strategy
 
 MOST_VARIATIONS = 50
-
-# A name, a plugin and its parameters. Sales cannot rank people, so audiences have their own.
-BASELINES: list[tuple[str, str, dict[str, Any]]] = [
-    ("best-sellers", "best-sellers", {}),
-    ("trending", "trending", {}),
-]
-AUDIENCE_BASELINES: list[tuple[str, str, dict[str, Any]]] = [
-    ("best-customers", "activity", {"half_life": 1e6}),
-    ("recent-customers", "activity", {"count": "orders", "half_life": 10}),
-]
 
 
 @dataclass(frozen=True)
@@ -74,16 +65,15 @@ def contenders(
 
 
 def _baselines(placement: Placement) -> Iterator[Contender]:
-    """The site's own strategies of these names, or stand-ins where it has none."""
+    """The site's own strategies of the names that plugins give, or stand-ins where it has none."""
     goal = Goal.AUDIENCE if placement.goal == Goal.AUDIENCE else Goal.POPULAR
-    for name, plugin, params in AUDIENCE_BASELINES if goal == Goal.AUDIENCE else BASELINES:
-        own = Strategy.objects.filter(name=name, plugin=plugin).first()
-        spec = Spec.of(own) if own else Spec(digest(name), name, plugin, params)
-        yield Contender(
-            Target(spec, goal, catalogs=tuple(sorted(placement.catalogs))),
-            own.pk if own else None,
-            baseline=True,
-        )
+    for plugin in plugins.recommenders().values():
+        if (Goal.AUDIENCE in plugin.goals) == (goal == Goal.AUDIENCE):
+            for name, params in vars(plugin).get("baselines", {}).items():
+                own = Strategy.objects.filter(name=name, plugin=plugin.name).first()
+                spec = Spec.of(own) if own else Spec(digest(name), name, plugin.name, params)
+                target = Target(spec, goal, catalogs=tuple(sorted(placement.catalogs)))
+                yield Contender(target, own.pk if own else None, baseline=True)
 
 
 def _changes(spec: Spec, param: str, values: list[Any]) -> list[Change]:

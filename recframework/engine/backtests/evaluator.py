@@ -103,9 +103,9 @@ class Evaluator:
                 shown[some, : found.shape[1]] = np.where(found >= 0, people[found], -1)
         return shown, (shown >= 0).mean(axis=1)
 
-    def marks(self, shown: np.ndarray, own: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
+    def measure(self, shown: np.ndarray, own: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
         """For each group with enough questions and each metric: the value, then its resamples."""
-        data, marks = self.past.data, {}
+        data, measured = self.past.data, {}
         share = (data.people.touched.sum(axis=0) + 1) / (len(np.unique(data.events.person)) + 1)
         for group, (rows, wanted) in self.groups.items():
             if not self.size(group).enough:
@@ -116,11 +116,11 @@ class Evaluator:
             if self.goal.is_served:
                 each["diversity"] = metrics.diversity(found, data.items.vectors)
                 each["novelty"] = metrics.novelty(found, share)
-            marks[group] = {name: draws.means(values) for name, values in each.items()}
+            measured[group] = {name: draws.means(values) for name, values in each.items()}
             audience = not self.goal.is_served
-            offered = self.people if audience else int(self.past.shelf.offered.sum())
-            marks[group]["coverage"] = draws.coverage(found, wanted.shape[1], offered)
-        return marks
+            offered = self.people if audience else int(self.past.item_table.offered.sum())
+            measured[group]["coverage"] = draws.coverage(found, wanted.shape[1], offered)
+        return measured
 
     def rating_errors(self, target: Target) -> dict[str, np.ndarray]:
         """Against the held-back stars of known people. With no opinion, it guesses the mean."""

@@ -99,7 +99,7 @@ def _described(run: Run, then: Snapshot, now: Snapshot) -> np.ndarray:
     """The items that were added or edited."""
     edited = Item.objects.filter(changed_at__gte=Plan.of(run).since).values_list("pk", flat=True)
     added = np.arange(len(then.data.items), len(now.data.items))
-    return np.union1d(np.flatnonzero(np.isin(now.shelf.ids, list(edited))), added)
+    return np.union1d(np.flatnonzero(np.isin(now.item_table.ids, list(edited))), added)
 
 
 def _neighbours(items: Items, numbers: np.ndarray) -> np.ndarray:

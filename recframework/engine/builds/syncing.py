@@ -12,7 +12,7 @@ from recframework.engine.reports import BuildReport
 from recframework.engine.stages import Tasks, check_open
 from recframework.experiments import lifecycle
 from recframework.ingest import catching_up, privacy, retention, sync
-from recframework.ingest.scanning import Part, Scanned, Stored, scan
+from recframework.ingest.scanning import RowRange, Scanned, Stored, scan
 from recframework.ingest.sources import is_recording
 from recframework.models import Control, Run, Visitor
 from recframework.sales import report as sales
@@ -38,7 +38,7 @@ def to_scan(run: Run) -> Tasks:
 def scan_part(run: Run, number: int, source: str, lookups: dict[str, Any]) -> dict[str, Any]:
     before = _before(run)
     assert before
-    table, counts, pages, digests = scan(Part(source, lookups), before)
+    table, counts, pages, digests = scan(RowRange(source, lookups), before)
     check_open(run)
     blobs.save(run.pk, f"{blobs.SCRATCH} {number}", {"digests": digests})
     return {"table": table, "counts": counts, "pages": pages}

@@ -15,7 +15,7 @@ from recframework.engine.data.event_log import EventLog
 from recframework.engine.data.read_events import read_snapshot
 from recframework.engine.data.read_items import read_items
 from recframework.engine.data.snapshot import Catalogue, Snapshot
-from recframework.failsoft import logger
+from recframework.hosts.failsoft import logger
 from recframework.models import Item
 from recframework.sdk import Extractor, Items, State
 from recframework.sdk.vectors import extracted, joined, vectorise
@@ -38,7 +38,7 @@ def read_catalogue(
     keep: Callable[[str, State], None] = lambda name, state: None,
 ) -> tuple[Catalogue, dict[str, str]]:
     """Read the items and fit the extractors. Returns the errors of those that were left out."""
-    items, shelf = read_items()
+    items, item_table = read_items()
     blocks, errors = [], {}
     for spec in extractors:
         try:
@@ -52,18 +52,18 @@ def read_catalogue(
         else:
             keep(state_name(spec), state)
     items = joined(items, blocks)
-    return Catalogue(items, replace(shelf, families=families(items))), errors
+    return Catalogue(items, replace(item_table, families=families(items))), errors
 
 
 def current_catalogue(then: Catalogue, run_id: int, extractors: list[dict[str, Any]]) -> Catalogue:
     """The catalogue as it is now, numbered as a build's and seen through the features it chose."""
-    items, shelf = read_items(first=then.shelf.ids.tolist())
+    items, item_table = read_items(first=then.item_table.ids.tolist())
     states = ((spec, blobs.load(run_id, state_name(spec))) for spec in extractors)
     fitted = [
         (_extractor(spec), state, spec["weight"]) for spec, state in states if state is not None
     ]
-    shelf.families[: len(then.shelf.ids)] = then.shelf.families
-    return Catalogue(vectorise(items, fitted), shelf)
+    item_table.families[: len(then.item_table.ids)] = then.item_table.families
+    return Catalogue(vectorise(items, fitted), item_table)
 
 
 def has_changed(then: Catalogue, read_at: str) -> bool:

@@ -29,9 +29,9 @@ Log = dict[str, np.ndarray]  # a column for each field of the events that were r
 
 
 def read_snapshot(catalogue: Catalogue, stored: EventLog) -> Snapshot:
-    (items, shelf), weights, visitors = catalogue, kind_weights(), Visitors.read()
+    (items, item_table), weights, visitors = catalogue, kind_weights(), Visitors.read()
     kinds, queries, log = stored.kinds, stored.queries, stored.in_order_of_baskets()
-    log["item"] = _positions(shelf.ids, log["item"])
+    log["item"] = _positions(item_table.ids, log["item"])
     _credit_orders(log, visitors)
     log, visitor = _number_people(log, visitors)
     kind, handle = visitors.kinds[visitor], visitors.handles[visitor]
@@ -51,6 +51,7 @@ def read_snapshot(catalogue: Catalogue, stored: EventLog) -> Snapshot:
     log = _where(log, ((log["item"] >= 0) | searched) & ~hearsay)
     log["age"] = _ages(log["seconds"], int(tracked[log["person"]].sum()))
     log = _where(log, _once_for_each_shopper(log, shoppers, anonymous))
+    log = _where(log, ~_given_back(log, log["kind"] == kinds.index("return")))
 
     log["weight"] = np.array(list(weights.values()), np.float32)[log["kind"]]
     rated = (log["kind"] == kinds.index("rating")) & ~np.isnan(log["value"])
@@ -63,14 +64,14 @@ def read_snapshot(catalogue: Catalogue, stored: EventLog) -> Snapshot:
     last_events = np.zeros(len(visitor), np.int64)
     np.maximum.at(last_events, log["person"], log["id"])
 
-    log = _searches_as_items(log, queries, items, shelf)
+    log = _searches_as_items(log, queries, items, item_table)
     arrays = {name: log[name] for name in ("person", "item", "kind", "weight", "value", "age")}
     events = Events(**arrays, basket=log["basket"], kinds=tuple(weights))
     # In one order whatever order they were stored in, so that the same data gives the same lists.
     order = np.lexsort((events.kind, events.item, -events.age, events.person))
     return Snapshot(
         Dataset(items, events[order], setting("MIN_SHOPPERS"), shoppers=shoppers, ordered=ordered),
-        shelf,
+        item_table,
         visitors=visitors.ids[visitor] * np.isin(kind, identity.NAMED),
         unverified=unverified,
         last_events=last_events,
@@ -139,6 +140,18 @@ def _once_for_each_shopper(log: Log, shoppers: np.ndarray, anonymous: np.ndarray
     return counts
 
 
+def _given_back(log: Log, returns: np.ndarray) -> np.ndarray:
+    """A mask of the purchases that their buyer has since returned."""
+    found = np.zeros(len(returns), bool)
+    rows = np.flatnonzero(log["bought"] & np.isin(log["person"], log["person"][returns]))
+    pairs = log["person"].astype(np.int64) << 32 | log["item"]
+    newest_first = np.flatnonzero(returns)[log["age"][returns].argsort()]
+    returned, latest = np.unique(pairs[newest_first], return_index=True)
+    ages = np.r_[log["age"][newest_first[latest]], np.inf]
+    found[rows] = log["age"][rows] >= ages[_positions(returned, pairs[rows])]
+    return found
+
+
 def _ages(seconds: np.ndarray, anonymous: int) -> np.ndarray:
     """Days before the newest credible event. Undated events count as the oldest."""
     credible = np.sort(seconds[seconds < time.time() + DAY])
@@ -165,7 +178,7 @@ def _baskets(log: Log, views: np.ndarray) -> np.ndarray:
     return numbers
 
 
-def _searches_as_items(log: Log, queries: list[str], items: Items, shelf: ItemTable) -> Log:
+def _searches_as_items(log: Log, queries: list[str], items: Items, item_table: ItemTable) -> Log:
     """Replace each search by the items that it matches, within the searcher's own scopes."""
     searches, rest = _where(log, log["item"] < 0), _where(log, log["item"] >= 0)
     if not len(searches["item"]):
@@ -176,9 +189,9 @@ def _searches_as_items(log: Log, queries: list[str], items: Items, shelf: ItemTa
     found = _where(searches, np.repeat(np.arange(len(lengths)), lengths))
     found["item"] = matches.indices[which]
     found["weight"] = found["weight"] * matches.data[which]
-    names, scope = np.unique(shelf.scopes, return_inverse=True)
+    names, scope = np.unique(item_table.scopes, return_inverse=True)
     if len(names) > 1:
-        places = sparse(1, shelf.scoped, scope, (len(items), len(names)))
+        places = sparse(1, item_table.scoped, scope, (len(items), len(names)))
         people = int(log["person"].max()) + 1
         been = sparse(1, rest["person"], rest["item"], (people, len(items))) @ places
         found = _where(found, been[found["person"]].multiply(places[found["item"]]).sum(axis=1) > 0)

@@ -18,13 +18,12 @@ from recframework.engine.data.snapshot import ItemTable
 from recframework.hosts import lookups, registry
 from recframework.models import Attribute, Control, Facet, Import, Item
 from recframework.sdk import Items
-from recframework.serving.config import private_attributes
 
 MAX_TEXT = 5_000  # characters of a description; the rest is seldom about the product
 MAX_ATTRIBUTES = 500  # each is a column as long as the catalogue
 
 
-class Row(NamedTuple):
+class ItemRow(NamedTuple):
     """An Item's columns. The defaults stand for one that has been deleted."""
 
     pk: int
@@ -44,15 +43,15 @@ class Row(NamedTuple):
 def read_items(first: Sequence[int] = ()) -> tuple[Items, ItemTable]:
     """Every item, numbered by key, so that ties break by key. Items with the ids in `first` keep
     those numbers, even if they have been deleted since."""
-    pages = db.pages(Item.objects.counted(), *Row._fields[1:], size=10_000)
-    found = {row[0]: Row(*row) for page in pages for row in page}
-    rows = [found.pop(pk, Row(pk)) for pk in first]
+    pages = db.pages(Item.objects.counted(), *ItemRow._fields[1:], size=10_000)
+    found = {row[0]: ItemRow(*row) for page in pages for row in page}
+    rows = [found.pop(pk, ItemRow(pk)) for pk in first]
     rows += sorted(found.values(), key=lambda row: (row.key, row.catalog))
     ids, catalogs = [row.pk for row in rows], [row.catalog for row in rows]
     created, translations = [row.created_at for row in rows], [row.translations for row in rows]
     newest = max(filter(None, created), default=None)
     number, size = {pk: at for at, pk in enumerate(ids)}, len(ids)
-    private, descriptions = private_attributes(), [row.description[:MAX_TEXT] for row in rows]
+    private, descriptions = Facet.private_names(), [row.description[:MAX_TEXT] for row in rows]
     categories: dict[str, list[list[str]]] = defaultdict(lambda: [[]] * size)
     numbers: dict[str, np.ndarray] = defaultdict(lambda: np.full(size, np.nan))
     weights = dict(Facet.objects.exclude(weight=1).values_list("name", "weight"))
@@ -84,7 +83,7 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, ItemTable]:
             private | {name for name in (*categories, *numbers) if fold(name) in private}
         ),
     )
-    return items, _shelf(rows, items.keys)
+    return items, _item_table(rows, items.keys)
 
 
 def _rarest_attributes() -> set[str]:
@@ -93,7 +92,7 @@ def _rarest_attributes() -> set[str]:
     return {name for name, _ in uses.order_by("-items", "name")[MAX_ATTRIBUTES:]}
 
 
-def _shelf(rows: list[Row], refs: Sequence[str]) -> ItemTable:
+def _item_table(rows: list[ItemRow], refs: Sequence[str]) -> ItemTable:
     listed = np.array([not row.retired for row in rows], bool)
     numbers = {refs[at]: at for at in np.flatnonzero(listed).tolist()}
     members = [[numbers[ref] for ref in pair] for pair in _members() if numbers.keys() >= {*pair}]

@@ -53,7 +53,7 @@ class Snapshot:
     """It knows people only by number: an answer means nothing once the Visitor is erased."""
 
     data: Dataset
-    shelf: ItemTable
+    item_table: ItemTable
     visitors: np.ndarray  # each person's Visitor id; 0 for one who is a guest or anonymous
     unverified: np.ndarray  # browsers with no address of their own, of which anyone can make more
     last_events: np.ndarray  # each person's highest Interaction id
@@ -73,7 +73,9 @@ class Snapshot:
 
     @cached_property
     def scopes(self) -> list[str]:
-        return np.unique(self.shelf.scopes[self.shelf.listed[self.shelf.scoped]]).tolist() or [""]
+        return np.unique(
+            self.item_table.scopes[self.item_table.listed[self.item_table.scoped]]
+        ).tolist() or [""]
 
     @cached_property
     def new(self) -> np.ndarray:
@@ -81,23 +83,23 @@ class Snapshot:
         return np.isnan(self.data.first_sold) & (self.data.items.added <= NEW_DAYS)
 
     def sizes(self) -> dict[str, Any]:
-        items, people = int(self.shelf.listed.sum()), int(np.count_nonzero(self.visitors))
+        items, people = int(self.item_table.listed.sum()), int(np.count_nonzero(self.visitors))
         return {"items": items, "people": people, "events": len(self.data.events)}
 
     def candidates(self, scope: str) -> np.ndarray:
-        return np.flatnonzero(self.shelf.offered & self.shelf.within(scope))
+        return np.flatnonzero(self.item_table.offered & self.item_table.within(scope))
 
     def drawing_on(self, catalogs: tuple[str, ...]) -> "Snapshot":
         """As a placement that names these catalogues sees the shop: only their items are offered,
         and what was done with a product was also done with its brand."""
-        if self.catalogs is not None or not (catalogs or len(self.shelf.members)):
+        if self.catalogs is not None or not (catalogs or len(self.item_table.members)):
             return self
         if catalogs not in self._narrowed:
             labels = [split_ref(key)[0] for key in self.data.items.keys]
             wanted = np.isin(labels, [c for c in set(labels) if registry.drawn_on(c, catalogs)])
-            shelf = replace(self.shelf, offered=self.shelf.offered & wanted)
-            narrowed = replace(self, shelf=shelf, catalogs=catalogs)
-            if len(pairs := shelf.members[wanted[shelf.members[:, 1]]]):
+            item_table = replace(self.item_table, offered=self.item_table.offered & wanted)
+            narrowed = replace(self, item_table=item_table, catalogs=catalogs)
+            if len(pairs := item_table.members[wanted[item_table.members[:, 1]]]):
                 narrowed = narrowed.with_events(_with_groups(self.data.events, pairs))
             self._narrowed[catalogs] = narrowed
         return self._narrowed[catalogs]
@@ -124,14 +126,14 @@ class Snapshot:
         groups, text = _load(run_id, NAME, mapped)
         events = Events(**groups["event"], kinds=tuple(text["kinds"]))
         data = Dataset(catalogue.items, events, text["min_shoppers"], **groups["people"])
-        return cls(data, catalogue.shelf, **groups["own"])
+        return cls(data, catalogue.item_table, **groups["own"])
 
 
 class Catalogue(NamedTuple):
     """The half of a snapshot that is about items."""
 
     items: Items
-    shelf: ItemTable
+    item_table: ItemTable
 
     def save(self, run_id: int) -> None:
         items = self.items
@@ -141,7 +143,7 @@ class Catalogue(NamedTuple):
         }
         groups: Groups = {
             "number": items.numbers,
-            "shelf": vars(self.shelf),
+            "item_table": vars(self.item_table),
             "item": {"added": items.added, "vectors": items.vectors, "listed": items.listed},
             "known": {name: own for name, own in vars(items).items() if name == "neighbours"},
         }
@@ -158,7 +160,7 @@ class Catalogue(NamedTuple):
             features=[Feature(*feature) for feature in text["features"]],
         )
         vars(items).update(groups["known"])  # which is costly to work out again
-        return cls(items, ItemTable(**groups["shelf"]))
+        return cls(items, ItemTable(**groups["item_table"]))
 
 
 def _save(run_id: int, name: str, groups: Groups, text: dict[str, Any]) -> None:

@@ -25,7 +25,7 @@ from recframework.engine.stages import (
     if_open,
     touch,
 )
-from recframework.failsoft import failsoft, logger
+from recframework.hosts.failsoft import failsoft, logger
 from recframework.models import Run, Task
 
 Status = Run.Status

@@ -36,7 +36,7 @@ def tick() -> Iterator[Run]:
 
 def may_refresh() -> bool:
     good, control = _last_good(), Control.get()
-    return bool(good and _is_usable(good, control) and _is_on_show(good["pk"], control))
+    return bool(good and _is_usable(good) and _is_on_show(good["pk"], control))
 
 
 def _last_good() -> Any:
@@ -49,10 +49,12 @@ def _is_on_show(full: int, control: Control) -> bool:
     return not control.paused and (control.published_id or 0) >= full
 
 
-def _is_usable(build: Any, control: Control) -> bool:
+def _is_usable(build: Any) -> bool:
     """After a reload, a refresh would mix the old primary keys with the new."""
-    reloaded = control.reloaded_at.isoformat() if control.reloaded_at else ""
-    return build["manifest__format"] == FORMAT and build["plan__read_at"] > reloaded
+    if build["manifest__format"] != FORMAT:
+        return False
+    read_at = build["plan__read_at"]
+    return not Item.objects.filter(changed_at__gte=read_at, moved_at__gte=read_at).exists()
 
 
 def _due() -> str | None:
@@ -62,7 +64,7 @@ def _due() -> str | None:
     may_build = not latest or latest["status"] == Run.Status.DONE
     may_build = may_build or bool(latest and now - latest["created_at"] >= RETRY)
     full = Run.Kind.FULL if may_build else None
-    if not good or not _is_usable(good, control):
+    if not good or not _is_usable(good):
         return full
     if full and now - good["created_at"] >= timedelta(hours=control.build_every):
         return full

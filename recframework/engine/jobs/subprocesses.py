@@ -18,7 +18,7 @@ from django.db.models import F
 
 from recframework.conf import setting
 from recframework.engine.jobs import dispatch, runs
-from recframework.failsoft import failsoft
+from recframework.hosts.failsoft import failsoft
 from recframework.models import Run, Task
 
 

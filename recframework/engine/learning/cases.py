@@ -14,7 +14,7 @@ from recframework.engine.learning.holdout import Holdout
 from recframework.engine.scoring import questions
 from recframework.sdk import Events, History, Matrix, keep_top, scaled, without_diagonal
 from recframework.serving.people import EVENTS
-from recframework.serving.question import Event, Person, Question
+from recframework.serving.question import PastEvent, PersonHistory, Question
 from recframework.serving.taste import RECENT_EVENTS
 
 LARGEST_ORDER = 50  # a larger one is a restock, not products that go together
@@ -24,7 +24,7 @@ LAUNCH_DAYS = 120  # for which a new product's buyers are its right audience
 SETTLING_DAYS = 75  # in a shorter history, what has not sold yet is slow and not new
 CATEGORY_SIZES = range(10, 501)
 CATEGORIES_EACH = 3  # that one person is asked about
-MIXED_SHELVES, OTHER_CATEGORIES = 0.5, 2
+MIXED_LISTINGS, OTHER_CATEGORIES = 0.5, 2
 UNSEEN = 2**62  # the id of an event after the cut
 
 
@@ -54,7 +54,7 @@ def cases(
     past, found = holdout.past, list[Case]()
     rng = np.random.default_rng(0)
     for scope in past.scopes:
-        offered = past.shelf.offered & past.shelf.within(scope)
+        offered = past.item_table.offered & past.item_table.within(scope)
         future = holdout.future[offered[holdout.future.item]]
         room = max(1, round(limit * len(future) / max(len(holdout.future), 1)))
         maker = Maker(holdout, future, goal, repeats, to_learn, scope, room, rng)
@@ -131,7 +131,7 @@ class Maker:
         """A few events after the cut, and what came next; of an order, that is the rest of it.
         Those without `rows` are strangers, but to learn from, anyone can be taken for one."""
         past, since = self.holdout.past, self.holdout.since
-        since = since[past.shelf.within(self.scope)[since.item] & (since.weight > 0)]
+        since = since[past.item_table.within(self.scope)[since.item] & (since.weight > 0)]
         if rows or not self.to_learn:
             since = since[self._known()[since.person] == rows]
         since = since[np.lexsort((self.rng.random(len(since)), -since.age, since.person))]
@@ -139,7 +139,7 @@ class Maker:
         pairs = since.person.astype(np.int64) << 32 | since.item
         news = np.zeros(len(since), bool)
         news[np.unique(pairs, return_index=True)[1]] = True
-        news &= past.shelf.offered[since.item]
+        news &= past.item_table.offered[since.item]
         moments = np.cumsum(
             (np.diff(since.person, prepend=-1) != 0) | (np.diff(since.age, prepend=0) != 0)
         )
@@ -164,7 +164,7 @@ class Maker:
         fitting &= np.array([bool(feature.label) for feature in items.features], bool)
         named = fitting & np.array([f.attribute in items.categories for f in items.features], bool)
         fitting = named if named.any() else fitting
-        vectors, usable, shelves = (
+        vectors, usable, listings = (
             scaled(items.vectors, columns=fitting),
             np.flatnonzero(fitting),
             _rows(members),
@@ -179,15 +179,15 @@ class Maker:
             found += [(case, c) for c in {self.rng.choice(each) for each in own if len(each)}]
         for case, category in (found[at] for at in self._some(np.arange(len(found)))):
             # A department or a search's results hold other kinds too, which must be told apart.
-            mixed = self.to_learn and self.rng.random() < MIXED_SHELVES
+            mixed = self.to_learn and self.rng.random() < MIXED_LISTINGS
             shown = [category, *self.rng.choice(usable, OTHER_CATEGORIES * mixed)]
-            shelf = candidates[np.concatenate([shelves[each] for each in shown])]
-            shelf = self.rng.permutation(np.setdiff1d(shelf, case.settled + case.items))
+            listing = candidates[np.concatenate([listings[each] for each in shown])]
+            listing = self.rng.permutation(np.setdiff1d(listing, case.settled + case.items))
             yield replace(
                 case,
                 situation=Situation.CATEGORY,
-                question=replace(case.question, within=[items.keys[item] for item in shelf]),
-                wanted=np.intersect1d(case.wanted, shelf),
+                question=replace(case.question, within=[items.keys[item] for item in listing]),
+                wanted=np.intersect1d(case.wanted, listing),
             )
 
     def _about(self, situation: Situation, items: list[int], wanted: np.ndarray, unit: int) -> Case:
@@ -209,13 +209,13 @@ class Maker:
         earlier = history.events[slice(*rows.searchsorted(np.array([row, row + 1], rows.dtype)))]
         keys, latest = past.data.items.keys, (fresh if len(fresh) else earlier).age[-1]
 
-        def newest_first(part: Events, pk: int) -> Iterator[Event]:
+        def newest_first(part: Events, pk: int) -> Iterator[PastEvent]:
             part = part[: -EVENTS - 1 : -1]
             return map(
-                Event,
+                PastEvent,
                 repeat(pk),
                 map(part.kinds.__getitem__, part.kind.tolist()),
-                past.shelf.ids[part.item].tolist(),
+                past.item_table.ids[part.item].tolist(),
                 map(keys.__getitem__, part.item.tolist()),
                 (part.age - latest).tolist(),
                 (None if isnan(stars) else stars for stars in part.value.tolist()),
@@ -228,7 +228,9 @@ class Maker:
         )
         settled = refused if self.repeats else refused + owned
         visitor = int(past.visitors[number]) if len(earlier) else 0
-        person = Person(visitor, events, {keys[i] for i in owned}, {keys[i] for i in refused})
+        person = PersonHistory(
+            visitor, events, {keys[i] for i in owned}, {keys[i] for i in refused}
+        )
         seen = fresh.item.tolist()
         question = Question(person=person, scope=self.scope, exclude={keys[i] for i in seen})
         wanted = np.array(sorted(set(wanted.tolist()).difference(settled)), int)

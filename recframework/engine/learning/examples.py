@@ -92,7 +92,7 @@ def _scored(
     """For each case: its unit, the signals by its candidates, and which of those are right."""
     table = config.table(store, store.scope)
     assert table
-    positions = table.find(store.snapshot.shelf.ids)
+    positions = table.find(store.snapshot.item_table.ids)
     for case in cases:
         within = None if case.question.within is None else list(case.question.within)
         evidence = Recall(config, [lists], case.question, store).evidence(lists, within)

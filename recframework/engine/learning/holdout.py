@@ -32,12 +32,15 @@ class Holdout:
 
     def without_the_unchosen(self) -> "Holdout":
         """What nobody had chosen even by the end may not have been on sale."""
-        shelf = self.past.shelf
+        item_table = self.past.item_table
         chosen = np.isin(
-            np.arange(len(shelf.ids)), np.r_[self.past.data.events.item, self.future.item]
+            np.arange(len(item_table.ids)), np.r_[self.past.data.events.item, self.future.item]
         )
         return replace(
-            self, past=replace(self.past, shelf=replace(shelf, offered=shelf.offered & chosen))
+            self,
+            past=replace(
+                self.past, item_table=replace(item_table, offered=item_table.offered & chosen)
+            ),
         )
 
 

@@ -25,24 +25,24 @@ MATCH = gettext_noop("Matches your search")
 
 
 def table_of(snapshot: Snapshot, scope: str) -> ScopeTable:
-    items, shelf = snapshot.data.items, snapshot.shelf
-    own = np.flatnonzero(shelf.listed & shelf.within(scope))
+    items, item_table = snapshot.data.items, snapshot.item_table
+    own = np.flatnonzero(item_table.listed & item_table.within(scope))
     having = (items.vectors[own] > 0).sum(axis=0)
     shared = np.flatnonzero(having > 1)
     strongest = keep_top(items.vectors[own][:, shared], FEATURES)
     numbered = (strongest.indices + 1).astype(np.min_scalar_type(len(shared)))
 
-    new = np.flatnonzero((snapshot.new & shelf.offered)[own])
+    new = np.flatnonzero((snapshot.new & item_table.offered)[own])
     new = new[np.argsort(items.added[own[new]], kind="stable")[:MOST_NEW]]
 
     def after_blank(values: np.ndarray) -> np.ndarray:
         return np.insert(values, 0, 0, axis=0)
 
     return ScopeTable(
-        numbers=after_blank(shelf.ids[own].astype(np.uint32)),
+        numbers=after_blank(item_table.ids[own].astype(np.uint32)),
         refs=np.array(["", *(items.keys[item] for item in own.tolist())], object),
-        checks=after_blank(shelf.checks[own]),
-        families=after_blank(shelf.families[own].astype(np.int32)),
+        checks=after_blank(item_table.checks[own]),
+        families=after_blank(item_table.families[own].astype(np.int32)),
         new=new + 1,
         just_listed=is_new(snapshot.data, new, own[new]),
         features=after_blank(padded(strongest, numbered, 0)),
@@ -81,7 +81,7 @@ def term_rows(snapshot: Snapshot, only: set[str] | None = None) -> Iterator[Made
         index = index[[places.get(term, len(places)) for term in terms]]
     for scope in snapshot.scopes:
         candidates = snapshot.candidates(scope)
-        own, ids = index[:, candidates], snapshot.shelf.ids[candidates]
+        own, ids = index[:, candidates], snapshot.item_table.ids[candidates]
         for start in range(0, len(terms), BLOCK):
             scores = keep_top(own[start : start + BLOCK], TERM_DEPTH)
             columns = best(scores, scores.shape[0], TERM_DEPTH)

@@ -44,14 +44,14 @@ def people_in(snapshot: Snapshot, *scopes: str) -> np.ndarray:
     """The people who can be asked about and have history in a scope, most recent first."""
     people = snapshot.data.people
     events = people.events
-    found = np.unique(events.person[snapshot.shelf.within(*scopes)[events.item]])
+    found = np.unique(events.person[snapshot.item_table.within(*scopes)[events.item]])
     found = found[snapshot.visitors[found] > 0]
     return found[np.argsort(people.idle[found], kind="stable")]
 
 
 def histories(snapshot: Snapshot, people: np.ndarray, *scopes: str) -> History:
     history = snapshot.data.people[people]
-    history = history.where(snapshot.shelf.within(*scopes)[history.events.item])
+    history = history.where(snapshot.item_table.within(*scopes)[history.events.item])
     return history.weighed(np.where(history.events.of(*kinds.REFUSED), kinds.DISMISSAL, 1))
 
 

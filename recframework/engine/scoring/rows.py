@@ -41,7 +41,7 @@ def subjects(snapshot: Snapshot, owner: Owner, scope: str) -> np.ndarray:
     if owner == Owner.PERSON:
         return questions.people_in(snapshot, scope)[: setting("PERSONAL_LISTS")]
     if owner == Owner.ITEM:
-        return np.flatnonzero(snapshot.shelf.listed & snapshot.shelf.within(scope))
+        return np.flatnonzero(snapshot.item_table.listed & snapshot.item_table.within(scope))
     return np.zeros(1, int)
 
 
@@ -94,11 +94,11 @@ def make_rows(
         assert answer.signals
         scores, items = (
             answer.signals(which, columns)[:stored],
-            snapshot.shelf.ids[candidates[columns]],
+            snapshot.item_table.ids[candidates[columns]],
         )
         if not recipe.combiner:  # a plugin's own scores may mean something, such as stars
             alone = scores[0]
-        anchors = np.r_[snapshot.shelf.ids, 0][reasons.anchors]
+        anchors = np.r_[snapshot.item_table.ids, 0][reasons.anchors]
         wordings, words = reasons.wordings.tolist(), reasons.words.tolist()
         ends = np.bincount(which, minlength=len(block.rows)).cumsum().tolist()
         for number, own in zip(numbers[block.rows], map(slice, [0, *ends], ends), strict=True):

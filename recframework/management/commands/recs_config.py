@@ -25,7 +25,7 @@ class Command(TablesCommand):
                 file.write_text(transfer.dump(), encoding="utf-8")
             else:
                 self.stdout.write(transfer.dump())
-        except (OSError, transfer.Refused) as error:
+        except (OSError, transfer.InvalidConfiguration) as error:
             raise CommandError(f"{error}\nNothing was changed.") from error
 
     def load(self, file: Path, dry_run: bool) -> None:

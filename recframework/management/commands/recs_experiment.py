@@ -7,7 +7,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from recframework.experiments import lifecycle
 from recframework.experiments.outcomes import COLUMNS, Outcomes, is_whole
-from recframework.experiments.report import Report, forecast, signed
+from recframework.experiments.report import ExperimentReport, forecast, signed
 from recframework.files.writers import csv_lines, replacing
 from recframework.management.base import TablesCommand
 from recframework.models import Experiment, Placement
@@ -66,7 +66,7 @@ class Command(TablesCommand):
             self.stdout.write(f"In {weeks} weeks like the last {weeks}, {found}.")
 
     def report(self, name: str, as_json: bool, people: Path | None) -> None:
-        report = Report.of(experiment := self.started(name))
+        report = ExperimentReport.of(experiment := self.started(name))
         conclusion = report.conclusion(bool(experiment.running))
         marks = lifecycle.warnings(experiment)
         if people and not is_whole(experiment):
@@ -93,7 +93,7 @@ class Command(TablesCommand):
 
     def stop(self, name: str, keep_winner: bool) -> None:
         experiment = self.started(name)
-        lifecycle.stop(experiment, Report.of(experiment).winner if keep_winner else None)
+        lifecycle.stop(experiment, ExperimentReport.of(experiment).winner if keep_winner else None)
         kept = (
             f"Everyone now gets {experiment.kept}." if experiment.kept else "Nothing was changed."
         )

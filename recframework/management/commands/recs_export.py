@@ -7,7 +7,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from recframework.core.links import is_absolute
 from recframework.files import exporting
-from recframework.files.errors import Refused
+from recframework.files.errors import InvalidFile
 from recframework.files.writers import replacing
 from recframework.management.base import TablesCommand
 
@@ -59,7 +59,7 @@ class Command(TablesCommand):
                 with suppress(BrokenPipeError):  # as after `| head`
                     for line in lines:
                         self.stdout.write(line, ending="")
-        except Refused as error:
+        except InvalidFile as error:
             raise CommandError(error) from None
         except OSError as error:
             raise CommandError(f"{file} could not be written: {error.strerror}.") from None
@@ -74,13 +74,13 @@ class Command(TablesCommand):
     ) -> exporting.Export:
         if (placements or mail) and what != "lists":
             option = "placement" if placements else next(iter(mail)).replace("_", "-")
-            raise Refused(f"--{option} applies to lists only.")
+            raise InvalidFile(f"--{option} applies to lists only.")
         if bool(items) != (what == "audiences"):
-            raise Refused("Audiences need --item KEY, and nothing else takes it.")
+            raise InvalidFile("Audiences need --item KEY, and nothing else takes it.")
         if what == "lists":
             return exporting.lists(placements, n, **mail)
         if what == "audiences":
             return exporting.audiences(items, n or 100)
         if n:
-            raise Refused("-n applies to lists and audiences only.")
+            raise InvalidFile("-n applies to lists and audiences only.")
         return exporting.items() if what == "items" else exporting.interactions()

@@ -10,7 +10,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from recframework.files.attributes import TYPES
 from recframework.files.dates import ORDERS
-from recframework.files.errors import NoLines, Refused
+from recframework.files.errors import InvalidFile, NoLines
 from recframework.files.importing import Importer
 from recframework.files.numbers import MARKS
 from recframework.files.options import Options
@@ -134,7 +134,7 @@ class Command(TablesCommand):
                 self.say(describe_outcome(importer.report, options))
         except NoLines:
             return self.say(f"{file} is empty: there is nothing to load.")
-        except (Refused, Superseded, MassLoss, OSError) as error:
+        except (InvalidFile, Superseded, MassLoss, OSError) as error:
             raise CommandError(f"{file} was not loaded. {error}") from None
         if failed:
             raise CommandError(

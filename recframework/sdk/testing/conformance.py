@@ -3,7 +3,7 @@
 from copy import deepcopy
 from typing import Any
 
-from recframework.sdk.declarations import Refused, vet
+from recframework.sdk.declarations import InvalidPlugin, vet
 from recframework.sdk.plugin import Combiner, Extractor, Recommender
 from recframework.sdk.testing import rules
 from recframework.sdk.testing.shops import Shop, sample_shop
@@ -32,7 +32,7 @@ def check(plugin: Any, data: Shop | None = None) -> None:
     cls = plugin if isinstance(plugin, type) else type(plugin)
     try:
         vet(cls, Extractor if issubclass(cls, Extractor) else Recommender)
-    except Refused as refusal:
+    except InvalidPlugin as refusal:
         raise NonConformant(cls, "declaration", str(refusal), "It would not load.") from None
     plugin = cls() if plugin is cls else plugin
     kind = next(base for base in (Combiner, Recommender, Extractor) if isinstance(plugin, base))

@@ -6,7 +6,7 @@ import numpy as np
 from django.utils import timezone
 
 from recframework.experiments import lifecycle
-from recframework.experiments.report import Report
+from recframework.experiments.report import ExperimentReport
 from recframework.experiments.statistics import Sample
 from recframework.models import Placement
 
@@ -29,7 +29,7 @@ def create_experiments() -> None:
     paid = random.lognormal(3.7, 0.7, len(buyer)).round(2)
     sample = Sample(arm, entered, 50 * random.poisson(4 * keenness), buyer, day, paid)
     clicks = random.poisson(keenness) * (arm == 0)
-    report = Report.of_sample(list(finished.arms.all()), sample, paid, clicks, DAYS, True)
+    report = ExperimentReport.of_sample(list(finished.arms.all()), sample, paid, clicks, DAYS, True)
     finished.arms.update(strategy=None)
     finished.final, finished.kept = report.to_json(), report.winner or ""
     finished.ended_at = timezone.now() - timedelta(days=3)

@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 
 from recframework import db
 from recframework.core.links import is_absolute
-from recframework.failsoft import failsoft, later
 from recframework.hosts import identity
+from recframework.hosts.failsoft import failsoft, later
 from recframework.hosts.identity import Person
 from recframework.hosts.reach import viewer
 from recframework.ingest.events import visitor_ids
