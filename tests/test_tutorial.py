@@ -6,7 +6,11 @@ import shlex
 import subprocess
 import sys
 
+import pytest
+
 from tests.manual import DOCS
+
+pytestmark = pytest.mark.slow
 
 STEP = re.compile(r"(?:(Write|end of)\s+`(\S+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
 PROGRAMS = {"python": [sys.executable], "django-admin": [sys.executable, "-m", "django"]}

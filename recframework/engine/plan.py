@@ -1,5 +1,6 @@
 """What a run will make: the configuration, copied so that edits cannot change a run under way."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -19,6 +20,9 @@ from recframework.engine.stages import StrategyError
 from recframework.models import Arm, Extractor, Part, Placement, Run, Strategy
 from recframework.models.strategies import GOALS
 
+_OWN = ("id", "name", "plugin", "params", "heading")  # what a Spec copies of a Strategy
+_ROLE = ("weight", "refines")  # and of the Part that it is
+
 
 @dataclass(frozen=True)
 class Spec(Record):
@@ -36,20 +40,18 @@ class Spec(Record):
 
     @classmethod
     def of(cls, strategy: Strategy) -> "Spec":
-        rows = list(Part.objects.select_related("strategy"))  # few, so one query reads them all
+        parts = defaultdict(list)  # few, so one query reads them all
+        columns = (f"strategy__{name}" for name in _OWN)
+        for hybrid, *row in Part.objects.values_list("hybrid", *columns, *_ROLE):
+            parts[hybrid].append(dict(zip(_OWN + _ROLE, row, strict=True)))
 
-        def spec(strategy: Strategy, above: tuple[int, ...], **role: Any) -> Spec:
-            own = (strategy.pk, strategy.name, strategy.plugin, strategy.params, strategy.heading)
-            if strategy.pk in above:
-                return cls(*own, error="it contains itself, and a cycle is refused")
-            parts = (
-                spec(row.strategy, (*above, strategy.pk), weight=row.weight, refines=row.refines)
-                for row in rows
-                if row.hybrid_id == strategy.pk
-            )
-            return cls(*own, tuple(parts), **role)
+        def spec(own: dict[str, Any], above: tuple[int, ...]) -> Spec:
+            if own["id"] in above:
+                return cls(**own, error="it contains itself, and a cycle is refused")
+            inner = (spec(part, (*above, own["id"])) for part in parts[own["id"]])
+            return cls(**own, parts=tuple(inner))
 
-        return spec(strategy, ())
+        return spec({name: getattr(strategy, name) for name in _OWN}, ())
 
     def recommender(self, **overrides: Any) -> sdk.Recommender:
         known = plugins.recommenders()

@@ -32,6 +32,7 @@ def in_preview(boss, placement, product):
     return [result.title for result, *_ in column["results"]]
 
 
+@pytest.mark.slow
 def test_widgets_do_not_repeat_each_other_and_pins_survive(boss, goods):
     similar = place("similar-items", length=2)
     bought = place("others-also-bought", length=4, after=["similar-items"])
@@ -90,6 +91,7 @@ def test_the_limit_is_blamed_only_where_the_list_has_reached_it(boss, goods):
     assert "its limit" not in why(goods.lock)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "why"),
     [

@@ -3,9 +3,12 @@
 import html
 import re
 
+import pytest
 from django.contrib.auth.models import Permission
 
 from tests.admin.test_safety import urls  # noqa: F401
+
+pytestmark = pytest.mark.slow
 
 
 def usual(model):

@@ -8,6 +8,8 @@ from axe_playwright_python.sync_playwright import Axe
 
 from tests.admin.walking import Walker
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def walker(demo, page):

@@ -75,6 +75,7 @@ class TestPlantedShop:
             planted()
             yield
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         ("placement", "names"),
         [
@@ -114,6 +115,7 @@ class TestPlantedShop:
         assert Run.objects.get().report == report
         assert not any([Control.get().published, Learning.objects.all(), Blob.objects.all()])
 
+    @pytest.mark.slow
     def test_values_are_compared_and_the_best_is_named(self):
         Strategy.objects.filter(name="user-cf").update(params={"neighbours": 1})
         report = evaluate("user-cf --alone --vary neighbours=2,30 --vary power=1,2")
@@ -181,6 +183,7 @@ class TestPlantedShop:
             evaluate(arguments)
 
 
+@pytest.mark.slow
 def test_no_fit_and_no_score_sees_what_is_held_back():
     planted()
     stock("omen")
@@ -256,6 +259,7 @@ def test_the_manuals_commands_run():
         assert manage(*shlex.split(command, comments=True)[2:])
 
 
+@pytest.mark.slow
 def test_visits_and_categories_are_asked_about_too():
     planted()
     report = evaluate("for-you dice --placement for-you")
@@ -264,6 +268,7 @@ def test_visits_and_categories_are_asked_about_too():
         assert found["for-you"]["low"] > found["dice"]["high"], group
 
 
+@pytest.mark.slow
 def test_a_shop_of_anonymous_visits_is_judged_on_those():
     stock(" ".join(f"p{n}" for n in range(60)))
     start = TODAY - timedelta(days=30)

@@ -4,7 +4,11 @@ import gzip
 import socket
 from urllib.request import urlopen
 
+import pytest
+
 from tests.demo.server import Demo
+
+pytestmark = pytest.mark.slow
 
 HEADER = "InvoiceNo,StockCode,Description,Quantity,InvoiceDate,UnitPrice,CustomerID,Country\n"
 # Made-up lines in the format of Online Retail, with its kinds of untidiness.

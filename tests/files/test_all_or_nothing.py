@@ -115,6 +115,7 @@ call_command("recs_import", "interactions", sys.argv[2])
 """
 
 
+@pytest.mark.slow
 def test_the_next_import_cleans_up_after_sigkill(tmp_path):
     def site(*arguments):
         env = {name: value for name, value in os.environ.items() if "DJANGO" not in name}

@@ -123,6 +123,7 @@ def test_json_lines_keep_every_key_and_text(db, tmp_path, shop):
     assert stored() == before
 
 
+@pytest.mark.slow
 @seeded(3)
 @given(shop=shops())
 def test_an_empty_site_builds_the_same_lists_from_an_export(db, tmp_path, shop):

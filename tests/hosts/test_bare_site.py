@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import closing
 
+import pytest
 from django.apps import apps
 
 from tests.manual import DOCS
@@ -38,6 +39,7 @@ def contents(folder):
         ]
 
 
+@pytest.mark.slow
 def test_a_site_with_its_own_users_and_databases_from_install_to_uninstall(tmp_path):
     python(tmp_path, "-m", "django", "migrate", "--run-syncdb", UNINSTALLED="1")
     before = contents(tmp_path)
@@ -66,6 +68,7 @@ def test_a_site_with_its_own_users_and_databases_from_install_to_uninstall(tmp_p
     assert contents(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_a_command_before_migrate_says_so(tmp_path):
     (tmp_path / "items.csv").write_text("item,title\npot,Teapot\n")
     for command in (["recs_build"], ["recs_import", "items", "items.csv"]):

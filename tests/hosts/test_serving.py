@@ -129,6 +129,7 @@ def test_one_event_changes_for_you_with_no_build(built, commit):
     assert top(viewer) == top(visit()) == top(visit(member, sec_gpc="1"))
 
 
+@pytest.mark.slow
 def test_a_thousand_fresh_sessions_behind_a_proxy_move_no_other_public_list(built):
     def public():
         lists = [recs.recommend("trending")]

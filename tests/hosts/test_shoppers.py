@@ -75,6 +75,7 @@ def test_a_reason_names_no_product_that_only_one_shopper_had_with_the_result(ord
     assert "Anvil" not in result.reason
 
 
+@pytest.mark.slow
 def test_a_guest_and_the_account_with_that_address_are_one_shopper(orders):
     anvil, banjo, *_ = orders
     order(None, anvil, banjo, orders[2], email="Ann@Example.com")
@@ -85,6 +86,7 @@ def test_a_guest_and_the_account_with_that_address_are_one_shopper(orders):
     assert paired(anvil, banjo)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_a_table", [False, True])
 def test_an_order_that_two_browsers_report_is_one_shopper(goods, request, in_a_table):
     anvil, banjo, *_ = goods
@@ -105,6 +107,7 @@ def test_an_order_reported_with_and_without_its_customer_is_one_shopper(goods):
     assert not paired(*goods[:2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["dislike", "search"])
 def test_turning_down_or_searching_makes_nobody_the_second_shopper(goods, kind):
     anvil, banjo, *_ = goods
@@ -125,6 +128,7 @@ def forwarded(address):
     return {"address": "10.0.0.1", "X-Forwarded-For": address}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("proxies", "browsers", "is_many"),
     [

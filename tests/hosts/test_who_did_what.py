@@ -14,6 +14,8 @@ from tests.host.shop import Products, Purchases, order, product, user
 from tests.hosts.helpers import did, visit
 from tests.shops import manage
 
+pytestmark = pytest.mark.slow
+
 ADDRESSES = ["a@example.com", "b@example.com", "c@example.com"]
 
 

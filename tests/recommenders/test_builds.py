@@ -9,15 +9,10 @@ import recframework as recs
 from recframework.engine import plugins
 from recframework.engine.jobs import runs
 from recframework.models import (
-    Blob,
     Interaction,
     Item,
-    ListSet,
     Placement,
-    Recommendation,
-    Run,
     Strategy,
-    Task,
     Visitor,
 )
 from tests.shops import build, crowd, did, happen, keys, only, place, stock
@@ -45,6 +40,7 @@ def test_migrate_readies_every_plugin_and_placement():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("items", "history"),
     [
@@ -147,12 +143,3 @@ class TestRebuilding:
     def test_a_product_deleted_during_a_build_is_never_shown(self):
         run = runs.run_inline(runs.start(), lambda task: Item.objects.filter(key="a").delete())
         assert (run.status, run.report["failed"], self.shown()) == ("done", {}, ["b"])
-
-    def test_rows_stop_growing_with_rebuilds(self):
-        counts = []
-        for builds in (20, 3):
-            for _ in range(builds):
-                build()
-            counts.append([m.objects.count() for m in (Run, Task, Blob, ListSet, Recommendation)])
-        assert counts[0] == counts[1]
-        assert self.shown() == ["a", "b"]

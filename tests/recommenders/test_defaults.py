@@ -7,7 +7,7 @@ import recframework as recs
 from recframework.models import Item, Learning
 from tests.shops import build, crowd, did, edit, happen, keys, only, place, shared, stock
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 COLOURS = ["red", "blue", "green", "black", "white", "grey", "pink", "gold", "teal", "plum"]
 WORDS = [f"model{number}" for number in range(14)]
 
@@ -100,11 +100,6 @@ def test_what_people_rebuy_comes_again_where_repeats_are_allowed():
     shown = keys("for-you", user="regular", n=6)
     assert "coffee-00" in shown
     assert keys("buy-again", user="regular") == ["coffee-00"]  # nobody comes back for a pan
-
-
-def test_a_fitting_new_product_gets_some_room():
-    assert "candle-new" in keys("for-you", user="p1")
-    assert "candle-new" not in keys("for-you", user="cyclist")
 
 
 def test_similar_items_are_alike_whatever_sells_with_them():

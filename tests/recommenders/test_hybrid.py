@@ -77,6 +77,7 @@ class TestFixed:
         assert keys("mix", item="page") == ["d", "b"]
 
 
+@pytest.mark.slow
 class TestLearning:
     @pytest.fixture(scope="class", autouse=True)
     @classmethod
@@ -138,6 +139,7 @@ class TestLearning:
         assert max(learning) < last == Interaction.objects.count()
 
 
+@pytest.mark.slow
 def test_undated_history_is_split_at_random():
     planted(dated=False)
     strategy("dice", "dice")

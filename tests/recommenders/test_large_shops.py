@@ -13,7 +13,7 @@ from recframework.models import Item, Learning, Recommendation
 from recframework.sdk import dataset, items
 from tests.shops import RANGES, build, crowd, happen, keys, only, planted, stock
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 
 
 def lists():

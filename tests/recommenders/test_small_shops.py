@@ -111,6 +111,7 @@ def test_every_placement_gives_new_products_their_room(placement, question, kind
     assert len(set(found)) == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["return", "dislike"])
 def test_what_was_returned_or_dismissed_is_not_offered_again(kind):
     stock("pot cup jug")

@@ -35,6 +35,7 @@ def program(*arguments, cwd):
     return python("-c", "from recframework.authoring.cli import main; main()", *arguments, cwd=cwd)
 
 
+@pytest.mark.slow
 def test_a_new_package_passes_its_tests(tmp_path):
     assert program("startplugin", "my-2nd-try", cwd=tmp_path).returncode == 0
     done = python("-m", "pytest", cwd=tmp_path / "my-2nd-try")
@@ -76,6 +77,7 @@ def test_the_tutorials_code_runs(number, monkeypatch):
         names[name]()
 
 
+@pytest.mark.slow
 def test_a_plugin_is_backtested_on_two_files_with_no_site(tmp_path):
     runpy.run_path(ROOT / "examples/check_install.py")["write_files"](tmp_path)
     files = tmp_path / "items.csv", tmp_path / "events.csv"

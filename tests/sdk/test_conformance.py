@@ -114,6 +114,7 @@ def test_a_slip_in_a_history_is_named():
         testing.shop(people={"one": {"teapot": "veiw"}})
 
 
+@pytest.mark.slow
 def test_the_kit_needs_no_django():
     code = "import sys; from recframework.sdk import testing; testing.sample_shop()"
     subprocess.run(

@@ -31,6 +31,7 @@ class TestYoungShop:
         assert len({tuple(ranked(shelf, user=who)) for who in people}) > 2
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("planted_shop")
 class TestPlantedShop:
     def test_everything_comes_back_with_their_own_kind_first(self):

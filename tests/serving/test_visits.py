@@ -38,6 +38,7 @@ def look(who, items, **details):
         assert recs.track(who, item, "view", **details)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("planted_shop")
 class TestPlantedShop:
     def test_the_list_follows_a_visitor_from_one_interest_to_the_next(self):
@@ -110,6 +111,7 @@ class TestPlantedShop:
         assert not {f"tea-{n:02}" for n in range(9)} & set(shown)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("days", [1, 250])
 def test_the_first_few_views_after_an_export_of_orders_spoil_no_learning(days):
     planted()
@@ -150,6 +152,7 @@ def test_any_plugin_answers_a_visit_in_progress(settings):
     assert [(r.key, r.strategy) for r in results] == [(f"baking-0{n}", "insider") for n in range(3)]
 
 
+@pytest.mark.slow
 def test_a_shop_learns_what_comes_next_from_imported_sessions_alone():
     """Visitors walk along a ring, mostly forwards. Products have no words to go by."""
     random, rows = np.random.default_rng(0), []

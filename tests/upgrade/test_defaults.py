@@ -6,6 +6,8 @@ from django.core.management import CommandError, call_command
 from recframework.models import Control, Part, Run, Strategy
 from tests.shops import build, crowd, happen, keys, stock
 
+pytestmark = pytest.mark.slow
+
 
 def parts():
     rows = Part.objects.filter(hybrid__name="for-you")

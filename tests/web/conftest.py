@@ -15,6 +15,7 @@ from django.test import Client
 from django.utils import timezone
 
 from recframework.api import callers
+from recframework.ingest.sync import sync_all
 from tests.browser import USER_AGENT, browser, page  # noqa: F401
 from tests.host.models import Product
 
@@ -126,3 +127,19 @@ def titles(html):
 def examples(page_name, language):
     text = (Path(__file__).parents[2] / "docs" / page_name).read_text()
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+@pytest.fixture
+def teapot(shop):
+    product = shop.product("Blue Teapot", pk=1)
+    sync_all()
+    return product
+
+
+def names(response):
+    assert response.status_code == 200, response.text
+    return [result["title"] for result in response.json()["results"]]
+
+
+def refusal(response):
+    return response.status_code, response.json()["errors"][0]["field"]

@@ -19,8 +19,7 @@ from recframework.sales.report import totals
 from tests.host import shop as host
 from tests.host.models import Category, Product
 from tests.shops import build, did, happen, only, stock
-from tests.web.conftest import examples, post
-from tests.web.test_api import names, refusal
+from tests.web.conftest import examples, names, post, refusal
 from tests.web.test_sales import ALWAYS
 
 SIMILAR = "/recs/lists/similar-items/"
@@ -44,6 +43,7 @@ def app(settings):
     return install
 
 
+@pytest.mark.slow
 def test_a_generated_client_makes_a_whole_visit(
     goods, shop, app, application, tmp_path, monkeypatch
 ):

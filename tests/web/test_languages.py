@@ -50,6 +50,7 @@ def test_searches_match_in_each_language_and_words_are_in_the_shoppers(db, regis
         assert results[0].reason == "Ähnlich wie Teekanne grün: Ton"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", ["de", "fr", "es"])
 def test_all_that_shoppers_read_is_translated(language):
     sources = [*ROOT.rglob("*.py"), *(ROOT.parent / "plugins").rglob("*.py")]

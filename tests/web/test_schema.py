@@ -1,3 +1,4 @@
+import pytest
 import schemathesis
 from drf_spectacular.validation import validate_schema
 from hypothesis import HealthCheck, given
@@ -26,6 +27,7 @@ def test_the_shipped_schema_is_valid_current_and_complete(client):
     assert routes - set(schema.OPERATIONS) == {"openapi.json", "fragment/"}
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_fault(goods, member, application, settings):
     settings.ALLOWED_HOSTS = ["localhost"]
     settings.RECFRAMEWORK = {"API_RATE": None}

@@ -10,6 +10,8 @@ from recframework.sales.report import totals
 from tests.web.conftest import examples
 from tests.web.test_sales import ALWAYS
 
+pytestmark = pytest.mark.slow
+
 _, OWN, _, _, FRAGMENT, TRACKING = examples("widgets.md", "django")
 POLICIES = ["csp.middleware.CSPMiddleware"]
 POLICIES += ["django.middleware.csp.ContentSecurityPolicyMiddleware"] * (django.VERSION >= (6,))

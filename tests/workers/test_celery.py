@@ -13,6 +13,8 @@ from tests.servers import free_port, wait_for
 from tests.workers import shop
 from tests.workers.test_in_place import STAGES
 
+pytestmark = pytest.mark.slow
+
 TRAPPED = "trapped (alike)"
 
 

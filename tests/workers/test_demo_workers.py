@@ -9,6 +9,8 @@ import pytest
 
 from tests.servers import listens, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-server is not installed")
 def test_beat_and_a_worker_build_the_demo_and_all_stop_together(built_demo, tmp_path):

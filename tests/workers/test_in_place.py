@@ -17,6 +17,8 @@ from tests.host.models import Product
 from tests.servers import wait_for
 from tests.workers import shop
 
+pytestmark = pytest.mark.slow
+
 STAGES = [
     "sync",
     "scan",

@@ -2,10 +2,13 @@
 
 from datetime import UTC, datetime
 
+import pytest
 from django.core.management import call_command
 from django.db import connection
 
 from recframework.models import Attribute, Interaction
+
+pytestmark = pytest.mark.slow
 
 
 def load(kind, folder, *lines):

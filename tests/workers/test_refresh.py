@@ -160,6 +160,7 @@ def test_it_builds_where_there_is_nothing_to_refresh_and_waits_for_a_build_under
         refresh()
 
 
+@pytest.mark.slow
 def test_refreshes_leave_storage_bounded():
     show(trending="trending")
     call_command("recs_build", verbosity=0)

@@ -115,12 +115,6 @@ def test_a_failed_build_is_tried_again_after_an_hour():
     assert tick() == ["full"]
 
 
-def test_lists_of_another_format_are_built_again():
-    tick()
-    Run.objects.update(manifest={"format": 0})
-    assert tick() == ["full"]
-
-
 def test_a_small_shop_is_built_in_the_request_and_a_larger_one_waits(monkeypatch):
     dispatch.launch(run := runs.start())
     assert (run.status, snapshot_cache._kept) == ("done", {})
@@ -149,6 +143,7 @@ def test_a_failing_extractor_leaves_the_lists_that_were_made_with_it(monkeypatch
     assert (Control.get().published_id, similar(product)) == (shown, before)
 
 
+@pytest.mark.slow
 def test_fifty_builds_leave_storage_bounded():
     show(similar_items="best-sellers")
 

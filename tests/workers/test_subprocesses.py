@@ -11,6 +11,8 @@ from recframework.models import Recommendation, Run
 from tests.servers import wait_for
 from tests.workers.shop import show
 
+pytestmark = pytest.mark.slow
+
 on_both = pytest.mark.parametrize("site", ["postgresql", "sqlite"], indirect=True)
 TRAPS = ("score alike", "score personal")
 

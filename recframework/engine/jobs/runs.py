@@ -91,10 +91,8 @@ def run_inline(run: Run, progress: Callable[[Task], None] = lambda task: None) -
     """Do all of a run's tasks here and now, within the time limit."""
     try:
         with resource_limits.alarm():
-            while if_open(run).exists():
-                if task := run.tasks.filter(status=Status.QUEUED).first():
-                    work_and_tell(task, progress)
-                elif not adopt(run):  # another process has the remaining tasks
+            while (worked := work_one(run.tasks.all(), progress)) or if_open(run).exists():
+                if not (worked or adopt(run)):  # another process has the remaining tasks
                     time.sleep(POLL_SECONDS)
     except resource_limits.Overdue:
         logger.exception("%s ran out of time", run)
@@ -109,16 +107,18 @@ def run_inline(run: Run, progress: Callable[[Task], None] = lambda task: None) -
     return run
 
 
-def work_and_tell(task: Task, progress: Callable[[Task], None]) -> None:
-    if claimed := _claim(task.pk):
-        _work(claimed)
-        for ended in Task.objects.filter(pk=task.pk):
+def work_one(among: QuerySet[Task], progress: Callable[[Task], None]) -> bool:
+    """Do the first of these tasks that waits. Says whether there was one."""
+    if task := _claim(among):
+        _work(task)
+        for ended in Task.objects.filter(pk=task.pk).only("label", "status", "seconds"):
             progress(ended)
+    return bool(task)
 
 
 def work(task_id: int) -> list[int]:
     """Do a task, unless someone else has. Returns the tasks that its end has made ready."""
-    return _work(task) if (task := _claim(task_id)) else []
+    return _work(task) if (task := _claim(Task.objects.filter(pk=task_id))) else []
 
 
 def _work(task: Task) -> list[int]:
@@ -150,16 +150,18 @@ def release_memory() -> None:
     snapshot_cache.release()
 
 
-def _claim(task_id: int) -> Task | None:
-    now, tasks = timezone.now(), Task.objects.filter(pk=task_id)
-    if not (task := tasks.filter(status=Status.QUEUED).select_related("run").first()):
+def _claim(among: QuerySet[Task]) -> Task | None:
+    """The first of these tasks that waits, unless someone else is quicker."""
+    if not (task := among.filter(status=Status.QUEUED).select_related("run").first()):
         return None
+    now, tasks = timezone.now(), Task.objects.filter(pk=task.pk)
     claim = {"status": Status.RUNNING, "attempts": task.attempts + 1, "started_at": now}
     with db.atomic():
         touch(task.run)
         if not tasks.filter(status=Status.QUEUED, attempts=task.attempts).update(**claim):
             return None
-        if_open(task.run).filter(started_at=None).update(status=Status.RUNNING, started_at=now)
+        if not task.run.started_at:
+            if_open(task.run).filter(started_at=None).update(status=Status.RUNNING, started_at=now)
     task.attempts += 1
     return task
 

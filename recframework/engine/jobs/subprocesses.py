@@ -44,11 +44,9 @@ def help_with(ticket: str, progress: Callable[[Task], None]) -> None:
     import_module("recframework.engine.builds")
     run = Run.objects.get(pk=pk, created_at=datetime.fromisoformat(created_at))
     # A stage's only task, such as publishing, and the one that plans it stay with the build.
-    shared = run.tasks.filter(status=Run.Status.QUEUED).exclude(label=F("stage"))
+    shared = run.tasks.exclude(label=F("stage"))
     while os.getppid() == int(parent):
-        if task := shared.first():
-            runs.work_and_tell(task, progress)
-        else:
+        if not runs.work_one(shared, progress):
             time.sleep(runs.POLL_SECONDS)
 
 
