@@ -127,6 +127,13 @@ def scale(bench: Bench) -> Iterator[Line]:
         yield ratio(f"  serving {case}", large["ours"], tenth["ours"], "ms", 1.5)
 
 
+def growth(bench: Bench) -> Iterator[Line]:
+    sizes = (bench.options.size // 10, bench.options.size // 100)
+    large, tenth = (bench.shop(size).call("growth.measure")["jobs"] for size in sizes)
+    for job in large:
+        yield ratio(job, large[job], tenth[job], "s", 12)
+
+
 def workers(bench: Bench) -> Iterator[Line]:
     shop, seconds = bench.shop(), []
     worker = ("celery", "-A", "shop_demo", "-q", "worker", "-c1", "--prefetch-multiplier", 1)
@@ -177,6 +184,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "workers": workers,
     "load": load,
     "scale": scale,
+    "growth": growth,  # last, since it changes its shops
 }
 ONLY_POSTGRESQL = ("workers", "load")
 

@@ -1,6 +1,6 @@
 """The control room, in Django's own admin.
 
-Every web process imports this package, so the engine and plugins are imported inside views.
+Every web process imports this package, so views import what loads NumPy, SciPy or plugins.
 """
 
 from django.contrib import admin

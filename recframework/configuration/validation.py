@@ -13,6 +13,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from recframework import db, sdk
+from recframework.configuration import PARAMETER
 from recframework.core.conditions import condition
 from recframework.core.goals import Goal
 from recframework.engine import plugins
@@ -20,8 +21,6 @@ from recframework.engine.plan import misfit, targets_of
 from recframework.hosts import registry
 from recframework.models import Attribute, Extractor, Placement, Rule, Strategy
 from recframework.serving.attributes import mismatch
-
-PARAMETER = "param_"  # begins the name of a fault's field, if that is a plugin's parameter
 
 
 class Fault(NamedTuple):
@@ -70,8 +69,11 @@ def faults() -> Iterator[Fault]:
         yield from _of_placement(placement)
     yield from _of_order(placements)
     for rule in Rule.objects.all():
-        for name, value in ((rule.attribute, rule.value), (rule.page_attribute, rule.page_value)):
-            if condition(value).is_inequality and (why := mismatch(name, value)):
+        own = rule.attribute, rule.value, rule.action in Rule.NUMERIC
+        for name, value, numeric in (own, (rule.page_attribute, rule.page_value, False)):
+            if (numeric or condition(value).is_inequality) and (
+                why := mismatch(name, value, numeric)
+            ):
                 yield Fault(rule, "", why)
 
 

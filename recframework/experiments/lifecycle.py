@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from recframework import db
+from recframework.configuration import validation
 from recframework.core.goals import Goal
 from recframework.engine.plan import Spec, Target, misfit
 from recframework.engine.publishing import published_manifest
@@ -223,4 +224,8 @@ def _keep(experiment: Experiment, arm: Arm) -> None:
             Control.change(widgets=False)
     elif placement := _placement(experiment):
         placement.filled_by, placement.strategy = arm.filled_by, arm.strategy or placement.strategy
-        placement.save(update_fields=["filled_by", "strategy"])
+        try:
+            with validation.checked():
+                placement.save(update_fields=["filled_by", "strategy"])
+        except validation.Invalid as error:
+            raise ValidationError(str(error)) from None

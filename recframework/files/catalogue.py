@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
 
 from recframework.core.keys import clean_text, digest
 from recframework.files.attributes import Column, Tally, usual
 from recframework.files.errors import InvalidFile, quote
+from recframework.files.item_keys import ItemKeys
 from recframework.files.layout import DESCRIBING, FLAGS, STATE_FLAGS, Cells, ColumnLayout
 from recframework.files.on_show import is_on_show
 from recframework.files.tables import plain
@@ -23,7 +23,7 @@ class ItemReader:
 
     def __init__(self, layout: ColumnLayout) -> None:
         self.layout = layout
-        self.key = layout.key()
+        self.key = ItemKeys(layout)
         self.texts = {name: layout.fields[name] for name in DESCRIBING if name in layout.fields}
         self.flags = {index: layout.numbers(index) for index in layout.fields.get("available", ())}
         self.states = list(filter(layout.is_state, self.flags))
@@ -35,13 +35,14 @@ class ItemReader:
         self.keys_at = layout.fields.get("item", [])
         self.parents: dict[str, tuple[str, ...]] = {}
         self.variants: dict[str, str] = {}  # each one's key, with its item's
+        self.shared: dict[str, list[str]] = {}  # variants' keys that several items have
         # For each key, its distinct rows (the cells at `indexes`) and how often each came.
         self.rows: dict[str, dict[tuple[str, ...], int]] = {}
 
     def add(self, cells: Cells) -> None:
         if not (key := self.key(cells)):
             raise self.layout.fault(self.keys_at[-1], "is empty")
-        row = tuple(map(cells.__getitem__, self.indexes))
+        row, variants = tuple(map(cells.__getitem__, self.indexes)), self.key.variants(cells)
         if self.keys_at[1:] and not cells[self.keys_at[0]]:  # a parent, among its variants' rows
             self.parents.setdefault(key, row)
         seen = self.rows.get(key, {})
@@ -49,8 +50,9 @@ class ItemReader:
             self._check(cells)
             self.rows[key] = seen
         seen[row] = seen.get(row, 0) + 1
-        if self.layout.is_of_items:
-            self.variants |= dict.fromkeys(self.layout.variant_keys(cells), key)
+        for variant in variants:
+            if (first := self.variants.setdefault(variant, key)) != key:
+                self.shared.setdefault(variant, [first]).append(key)
 
     def keys(self) -> list[str]:
         return list(self.rows)
@@ -71,6 +73,9 @@ class ItemReader:
                 self.unchosen.add(column.name)
             meaning = f"{'private ' * private}attribute {column.name!r}, {column.type}"
             self.layout.note(column.index, meaning + column.oddity(cells))
+        for variant, keys in self.shared.items():  # a draft is often the copy of a product
+            records = (self.record(ItemRecord(key), overwrite=True) for key in keys)
+            self.variants[variant] = next((r.key for r in records if r.available), keys[0])
 
     def record(self, stored: ItemRecord, *, overwrite: bool) -> ItemRecord:
         """What was stored, with the file's columns laid over it, or only filling its gaps."""
@@ -78,7 +83,7 @@ class ItemReader:
         columns = zip(self.indexes, zip(*rows, strict=True), strict=True)
         tallies = {index: _tally(cells, rows.values()) for index, cells in columns}
         parent = dict(zip(self.indexes, self.parents.get(stored.key, ()), strict=False))
-        record, is_part = replace(stored), self._names_parents and not parent
+        record, is_part = replace(stored), self._is_part(parent, tallies)
         for name, indexes in self.texts.items():
             if (overwrite and not is_part) or not getattr(stored, name):
                 own = (_tally([parent[i]], [1]) for i in indexes if parent)
@@ -88,12 +93,13 @@ class ItemReader:
                 setattr(record, name, _address(cells) if name in ("url", "image") else usual(cells))
         for column in self.columns:
             others = [value for value in record.attributes if value.name != column.name]
-            if overwrite or len(others) == len(record.attributes):
+            is_said = not is_part or tallies[column.index]
+            if (overwrite and is_said) or len(others) == len(record.attributes):
                 record.attributes = others + column.values(tallies[column.index])
         if self.flags:  # one variant in stock is enough, but every column must agree
             said = ({self._flag(i, cell) for cell in tallies[i]} - {None} for i in self.flags)
             hidden = any(self._flag(i, parent[i]) is False for i in self.states if parent)
-            hidden |= is_part and bool(self.states) and not stored.available
+            hidden |= is_part and bool(self.states) and not (stored.available and record.title)
             variants = [row for row in rows if row != self.parents.get(stored.key)] or rows
             record.available = (
                 any(map(self._is_offered, variants))
@@ -104,12 +110,13 @@ class ItemReader:
             record.retired = False
         return record
 
-    @cached_property
-    def _names_parents(self) -> bool:
-        """Then rows without their parent's say nothing of its title, or whether it is published."""
-        return (
-            bool(self.keys_at[1:]) and plain(self.layout.table.header[self.keys_at[0]]) == "parent"
-        )
+    def _is_part(self, parent: dict[int, str], tallies: dict[int, Tally]) -> bool:
+        """Variants without their product's own row say nothing of it by leaving cells empty."""
+        if not self.keys_at[1:]:
+            return False
+        if plain(self.layout.table.header[self.keys_at[0]]) == "parent":
+            return not parent
+        return "title" in self.texts and not any(map(tallies.get, self.texts["title"]))
 
     def _is_offered(self, row: tuple[str, ...]) -> bool:
         cells = dict(zip(self.indexes, row, strict=True))

@@ -13,7 +13,8 @@ from recframework.models import Attribute
 _PARTS = ("name", "kind", "value", "private")
 
 
-def dump(key: str, record: ItemRecord, private: set[str]) -> dict[str, Any]:
+def dump(key: str, record: ItemRecord, private: set[str], variants: list[str]) -> dict[str, Any]:
+    optional = {"other_scopes": record.other_scopes, "variants": variants}
     return {
         EXACT: 1,
         "item": key,
@@ -23,7 +24,7 @@ def dump(key: str, record: ItemRecord, private: set[str]) -> dict[str, Any]:
             dict(zip(_PARTS, (v.name, v.kind, v.value, fold(v.name) in private), strict=True))
             for v in record.attributes
         ],
-    } | ({"other_scopes": record.other_scopes} if record.other_scopes else {})
+    } | {name: values for name, values in optional.items() if values}
 
 
 class ExactItemReader:
@@ -37,6 +38,7 @@ class ExactItemReader:
         self.date = layout.dates(layout.index("added"))
         self.records: dict[str, ItemRecord] = {}
         self.variants: dict[str, str] = {}
+        self.shared: dict[str, list[str]] = {}
         self.private, self.unchosen = set(options.private), set[str]()
         for index in set(range(len(self.header))) - layout.notes.keys():
             layout.note(index, "as exported")
@@ -53,15 +55,15 @@ class ExactItemReader:
             if private == "True":
                 self.private.add(name)
         texts: dict[str, Any] = {name: clean_text(row[name]) for name in DESCRIBING}
-        key, others = clean_key(row["item"]), row.get("other_scopes", "")
-        scopes = others.parts if isinstance(others, ListCell) else filter(None, [others])
+        key = clean_key(row["item"])
+        self.variants |= dict.fromkeys(_keys(row.get("variants", "")), key)
         self.records[key] = ItemRecord(
             key,
             **texts,
             available=row["available"] != "False",
             retired=row["retired"] == "True",
             scope=clean_text(row["scope"], MAX_KEY_LENGTH),
-            other_scopes=list(map(clean_key, scopes)) or None,
+            other_scopes=_keys(row.get("other_scopes", "")) or None,
             created_at=self.date(row["added"]),
             attributes=values,
         )
@@ -74,3 +76,7 @@ class ExactItemReader:
 
     def record(self, stored: ItemRecord, *, overwrite: bool) -> ItemRecord:
         return self.records[stored.key]
+
+
+def _keys(cell: str) -> list[str]:
+    return list(map(clean_key, cell.parts if isinstance(cell, ListCell) else filter(None, [cell])))

@@ -1,5 +1,6 @@
 """Items, interactions, lists and audiences as rows, read a page at a time."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import tee
@@ -23,7 +24,7 @@ from recframework.hosts.handles import email_of, named
 from recframework.hosts.identity import ANONYMOUS, IMPORTED, SESSION
 from recframework.hosts.reach import reachable
 from recframework.ingest.items import ItemRecord, ids_by_key
-from recframework.models import Attribute, Facet, Interaction, Item, Visitor
+from recframework.models import Attribute, Facet, Interaction, Item, OtherKey, Visitor
 from recframework.serving import config as configuration
 from recframework.serving.batches import Batches, Job
 from recframework.serving.config import Config, Slot
@@ -73,10 +74,18 @@ def items() -> Export:
             ),
         ]
 
+    def exactly() -> Iterator[dict[str, Any]]:
+        variants: dict[int, list[str]] = defaultdict(list)
+        for page in db.pages(OtherKey.objects.filter(item__catalog=""), "item__digest", "key"):
+            for _, item, key in page:
+                variants[item].append(key)
+        for r in _records():
+            yield exact.dump(item_name(r.catalog, r.key), r, private, variants.get(r.digest, []))
+
     return Export(
         [*ITEM_FIELDS, *(f"{n} (attribute)" if plain(n) in ITEM_FIELDS else n for n in names)],
         map(row, _records()),
-        (exact.dump(item_name(r.catalog, r.key), r, private) for r in _records()),
+        exactly(),
     )
 
 

@@ -10,6 +10,7 @@ from django.db.models import EmailField
 from recframework import db
 from recframework.conf import kind_weights, setting
 from recframework.files.errors import InvalidFile, quote
+from recframework.files.item_keys import ItemKeys
 from recframework.files.layout import Cells, ColumnLayout
 from recframework.files.options import Options
 from recframework.files.spellings import whole
@@ -48,7 +49,7 @@ class EventReader:
         self.top = setting("TOP_RATING")
         self.nobody = set() if layout.table.exact else NOBODY
         self.guests = self.nobody | set(options.guests)
-        self.item = layout.key()
+        self.item = ItemKeys(layout)
         self.user, self.basket, self.query = map(layout.text, ("user", "basket", "query"))
         self.session = layout.text("session")
         self.kind = layout.reader("kind", lambda index: self._kind, "")
@@ -75,6 +76,8 @@ class EventReader:
         session = "" if session in self.nobody else session
         basket = "" if basket in self.nobody else basket
         kind = self.kind(cells) or (self.kinds[self.default] if item or not query else "search")
+        if kind == "return" and quantity:  # it may be only a part of what was bought
+            kind, quantity, is_negative = "purchase", -units, True
         if is_negative and kind != "return":
             if quantity == 0 or kind != "purchase" or not (item and (user or session or basket)):
                 return None

@@ -15,6 +15,7 @@ from recframework.files.catalogue import ItemReader, stored_records
 from recframework.files.errors import InvalidFile
 from recframework.files.exact import ExactItemReader
 from recframework.files.history import EventReader, UserKeys
+from recframework.files.item_keys import renamed
 from recframework.files.layout import EVENT_FIELDS, ITEM_FIELDS, REJECTS, Cells, ColumnLayout
 from recframework.files.options import Options
 from recframework.files.returns import Returns
@@ -24,6 +25,7 @@ from recframework.hosts import registry
 from recframework.ingest.events import Event, EventWriter
 from recframework.ingest.items import ItemRecord, ids_by_key, write_items, write_other_keys
 from recframework.ingest.loads import Load, loading
+from recframework.ingest.rekeying import rename_imported
 from recframework.ingest.sync import sync_catalogs
 from recframework.models import Facet, Item
 
@@ -42,6 +44,7 @@ class ImportReport:
     hosted: int = 0  # items that a Catalog describes, which no file changes
     strangers: list[str] = field(default_factory=list)  # keys that the catalogue lacks
     apart: list[str] = field(default_factory=list)  # variants' keys that items of their own have
+    shared: list[str] = field(default_factory=list)  # keys that the file gives to several items
     events: Counts | None = None
 
 
@@ -151,6 +154,11 @@ class Importer:
             if load:
                 load.beat()
 
+        variants = {key: own for key, own in self.catalogue.variants.items() if key != own}
+        listed = set(self.catalogue.keys())
+        if load and (moved := renamed(variants, listed)):
+            rename_imported({pk: new for pk, (_, new) in moved.items()})
+            variants |= dict(moved.values())
         self.report.items = write_items(
             self._records(advance),
             load=load.id if load else None,
@@ -158,8 +166,11 @@ class Importer:
             dry_run=not load,
         )
         self.report.items.unchanged += self._unchanged
-        variants = {key: own for key, own in self.catalogue.variants.items() if key != own}
-        self.report.apart = [key for chunk in db.chunks(variants) for key in stored_records(chunk)]
+        self.report.shared = [
+            key for key in variants if key in self.catalogue.shared or key in listed
+        ]
+        others = db.chunks(key for key in variants if key not in listed)
+        self.report.apart = [key for chunk in others for key in stored_records(chunk)]
         if load:
             write_other_keys(variants)
         if self.history:

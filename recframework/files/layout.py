@@ -4,13 +4,13 @@ import difflib
 import operator
 import re
 from collections.abc import Callable, Iterable
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from django.utils import timezone
 
-from recframework.core.keys import MAX_KEY_LENGTH, clean_text, digest
+from recframework.core.keys import MAX_KEY_LENGTH, clean_text
 from recframework.files.dates import Dates
 from recframework.files.errors import InvalidFile, quote
 from recframework.files.formats import ListCell
@@ -18,8 +18,6 @@ from recframework.files.numbers import Numbers
 from recframework.files.options import Options
 from recframework.files.spellings import Spellings, whole
 from recframework.files.tables import Table, plain
-from recframework.hosts import registry
-from recframework.models import Item, OtherKey
 
 T = TypeVar("T")
 Cells = list[str]
@@ -75,9 +73,6 @@ class ColumnLayout:
             for index in indexes:
                 self.note(index, name)
         self.is_of_items = fields is ITEM_FIELDS
-        self._items = Item.objects.filter(catalog__in=["", *registry.keyed_labels()])
-        keys = self._items.values_list("key", flat=True).iterator
-        self._item_spellings = self.spellings("item", keys, self._item_of_variant)
         self.filtered: list[int] = []  # the columns that conditions read
         self.conditions = [self._condition(text) for text in options.where]
 
@@ -95,7 +90,7 @@ class ColumnLayout:
         self.notes.setdefault(index, []).append(meaning)
 
     def text(self, field: str) -> Callable[[Cells], str]:
-        checked = self.reader(field, lambda index: _one_text, "")
+        checked = self.reader(field, lambda index: one_text, "")
         if len(self.fields.get(field, ())) != 1:
             return checked
         (index,) = self.fields[field]
@@ -107,49 +102,10 @@ class ColumnLayout:
 
         return read
 
-    def key(self) -> Callable[[Cells], str]:
-        read, columns = self.text("item"), self.fields.get("item", [])
-
-        def key(cells: Cells) -> str:
-            text = read(cells)
-            if text and self._ends_with_id and not any(cells[index] for index in columns[:-1]):
-                text = f"id:{text}"
-            return self._item_spellings(text.upper() if self.options.upper_keys else text)
-
-        return key
-
-    def variant_keys(self, cells: Cells) -> list[str]:
-        """What a row of items holds in its further key columns, such as a variant's SKU."""
-        columns = self.fields["item"][: -1 if self._ends_with_id else None]
-        keys = [whole(_one_text(cells[index])) for index in columns if cells[index]][1:]
-        return list(map(str.upper, keys)) if self.options.upper_keys else keys
-
-    def spellings(
-        self,
-        what: str,
-        stored: Callable[[], Iterable[str]],
-        meant: Callable[[str], str | None] = lambda key: None,
-    ) -> Callable[[str], str]:
+    def spellings(self, what: str, stored: Callable[[], Iterable[str]]) -> Callable[[str], str]:
         if self.table.exact:
             return lambda key: key
-        return _remembering(Spellings(what, stored, self.options.alike, meant))
-
-    @cached_property
-    def _ends_with_id(self) -> bool:
-        """WooCommerce calls a parent that has no SKU `id:7`, which no SKU can be taken for."""
-        columns = self.fields.get("item", [])
-        return len(columns) > 1 and plain(self.table.header[columns[-1]]) == "id"
-
-    def _item_of_variant(self, key: str) -> str | None:
-        """History may name an item by another key that it goes by."""
-        labels = [] if self.is_of_items else ["", *registry.keyed_labels()]
-        return next(filter(None, (self._other_keys.get(digest(c, key)) for c in labels)), None)
-
-    @cached_property
-    def _other_keys(self) -> dict[int, str]:
-        return dict(
-            OtherKey.objects.filter(item__in=self._items).values_list("digest", "item__key")
-        )
+        return _remembering(Spellings(what, stored, self.options.alike))
 
     def is_state(self, index: int) -> bool:
         return plain(self.table.header[index]) in map(plain, STATES)
@@ -252,7 +208,7 @@ class ColumnLayout:
         return holds
 
 
-def _one_text(cell: str) -> str:
+def one_text(cell: str) -> str:
     if isinstance(cell, ListCell) and len(cell.parts) > 1:
         raise ValueError("is a list; give each of its values a line")
     return clean_text(cell, MAX_KEY_LENGTH)

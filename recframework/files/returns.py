@@ -49,9 +49,9 @@ class Returns:
         return bool(last and is_sale and _turn(line) < _turn(last))
 
     def verdicts(self) -> Iterator[Line]:
-        """Events of the kind `return`, which also undo what an earlier file said of the person."""
+        """Events of the kind `return`, which also undo what an earlier file said of the sale."""
         for pair, line in self._last.items():
-            if (line.user or line.session) and pair not in self._bought_again:
+            if pair not in self._bought_again:
                 yield line._replace(kind="return", amount=None)
 
 

@@ -16,26 +16,16 @@ class Spellings:
     """Finds the spelling under which a key is known.
 
     Only a number with `.0` after it is certainly the same number. Other likenesses are for the
-    person who imports to settle, with `alike`. `meant` gives the key that another stands for.
+    person who imports to settle, with `alike`.
     """
 
-    def __init__(
-        self,
-        what: str,
-        stored: Callable[[], Iterable[str]],
-        alike: str | None,
-        meant: Callable[[str], str | None],
-    ) -> None:
-        self.what, self._read, self.alike, self._meant = what, stored, alike, meant
+    def __init__(self, what: str, stored: Callable[[], Iterable[str]], alike: str | None) -> None:
+        self.what, self._read, self.alike = what, stored, alike
 
     def __call__(self, key: str) -> str:
         if not key or key in self._stored:
             return key
-        if _ROUNDED.fullmatch(key):
-            raise ValueError(f"a spreadsheet has rounded the {self.what} to {key}: export it again")
-        if meant := self._meant(key) or self._meant(whole(key)):
-            return meant
-        known = self._by_likeness.get(_likeness(key))
+        known = self._by_likeness.get(_likeness(unrounded(key, self.what)))
         same = next((k for k in (whole(key), f"{key}.0") if k in self._stored), None)
         if same and whole(same) == whole(key):
             return same
@@ -55,6 +45,12 @@ class Spellings:
     @cached_property
     def _by_likeness(self) -> dict[str, str]:
         return {_likeness(key): key for key in sorted(self._stored)}
+
+
+def unrounded(key: str, what: str) -> str:
+    if _ROUNDED.fullmatch(key):
+        raise ValueError(f"a spreadsheet has rounded the {what} to {key}: export it again")
+    return key
 
 
 def whole(key: str) -> str:

@@ -37,6 +37,12 @@ def describe_outcome(report: ImportReport, options: Options) -> str:
             f"({', '.join(map(quote, report.strangers[:5]))}). Their history is kept, but they "
             "are not recommended until a file of items lists them."
         )
+    if report.shared:
+        lines.append(
+            f"  {len(report.shared):,} keys belong to several products "
+            f"({', '.join(map(quote, report.shared[:5]))}). History that names one counts for the "
+            "product whose own key it is, or else for the first that is available."
+        )
     if report.apart:
         lines.append(
             f"  {len(report.apart):,} variants are stored as items of their own "

@@ -20,6 +20,7 @@ _ALTERED = re.compile(
     r"""'*(?:
         \s*[=+\-@\uff1d\uff0b\uff0d\uff20] | [\t\r\n]
         | (?!(?:0|[1-9]\d{0,10})\Z) \.?\d[\d.,/:-]*(?:[eE][+-]?\d+)?\Z
+        | (?<=')\d+\Z  # Shopify guards any number
         | [$€£¥(]?\ ?[.,]*\d[\d.,]*\ ?[%)€]\Z | [$€£¥]\ ?[\d.,]+\Z
         | \d+\ \d+/\d+\Z | \d[\d/:\ -]*(?::\d\d|[ap]m?)\Z
         | (?:true|false|\#n/a)\Z

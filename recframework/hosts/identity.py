@@ -15,10 +15,11 @@ from django.utils.module_loading import import_string
 from recframework import db
 from recframework.conf import setting
 from recframework.core.keys import BY_PK, digest, make_ref
+from recframework.db import bulk
 from recframework.hosts import registry
 from recframework.hosts.hashing import keyed_hash
 from recframework.hosts.people import People
-from recframework.models import Item, Visitor
+from recframework.models import Item, OtherKey, Visitor
 
 USER, CUSTOMER, IMPORTED, GUEST, ANONYMOUS, SESSION = (kind.value for kind in Visitor.Kind)
 NAMED = (USER, CUSTOMER, IMPORTED)  # those whom the site can ask about, and write to
@@ -74,23 +75,28 @@ def labels_of(model: type[Model], pks: Collection[Any]) -> dict[Any, str]:
     return labels
 
 
-def through_keys(refs: list[str]) -> list[str]:
-    """The same refs, but one made from a key that a Catalog knows now names that object."""
+def through_keys(refs: list[str], other_keys: bool = True) -> list[str]:
+    """The same refs, but a Catalog's key now names its object, and a variant's its product."""
     # A primary key says too little where there are several catalogues.
     alone = len(registry.catalogs) == 1
     labels = [label for label, catalog in registry.catalogs.items() if catalog.key or alone]
-    bare = {ref: ref[1:] for ref in refs if ref[0] == ":" and labels}
+    bare = {ref: ref[1:] for ref in refs if ref[0] == ":"}
     wanted = {digest(label, key): ref for ref, key in bare.items() for label in ("", *labels)}
     found = {
         ref: make_ref(labels[0], key.removeprefix(BY_PK))
         for ref, key in bare.items()
         if alone and key.startswith(BY_PK)
     }
-    items = (item for chunk in db.chunks(wanted) for item in Item.objects.filter(digest__in=chunk))
+    chunks = db.chunks(wanted) if labels else ()
+    items = (item for chunk in chunks for item in Item.objects.filter(digest__in=chunk))
     # The last wins. An imported item gives way to a stable key, but not to a mere primary key.
     order = [label for label in labels if not registry.catalogs[label].key]
     order += ["", *(label for label in labels if label not in order)]
     found |= {wanted[i.digest]: i.ref for i in sorted(items, key=lambda i: order.index(i.catalog))}
+    unknown = [key for key, ref in wanted.items() if other_keys and ref not in found]
+    others = bulk.find(OtherKey, "item_id", unknown)
+    for key in others.keys() - bulk.find(Item, "id", others).keys():
+        found[wanted[key]] = Item.objects.get(pk=others[key][0]).ref
     return [found.get(ref, ref) for ref in refs]
 
 

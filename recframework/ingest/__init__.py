@@ -1,1 +1,1 @@
-"""How items and history get in: sync, tracking, files and erasure."""
+"""Writes items and history from the site and from trackers, and erases them."""

@@ -179,11 +179,12 @@ def _move(old: Visitor, account: Person) -> list[int]:
     reports = list(old.interactions.order_by("pk"))
     reports = [r for r in reports if not (erased and erasures.cover(r.at, erased))]
     for report in reports:
-        event = events.Event(account, *(getattr(report, n) for n in events.Event._fields[1:9]))
+        copied = ("item_id", "kind", "at", "value", "amount", "query", "basket", "record")
+        event = events.Event(account, **{name: getattr(report, name) for name in copied})
         report.pk, report.visitor_id = None, visitor_id
         row = report.record.removeprefix("#") if report.record and report.record[0] == "#" else ""
         if row or report.kind == "purchase" or not report.record:  # a scan renames the others
-            report.digest = events.identity(event._replace(row=row), who, report.origin)
+            report.digest = events.event_digest(event._replace(row=row), who, report.origin)
     old.interactions.all().delete()
     Interaction.reports.bulk_create(reports, batch_size=db.IN_LIMIT, ignore_conflicts=True)
     for rows in (old.clicks, old.exposures):

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import Count, F, IntegerField, Max, Sum
 
 from recframework.conf import setting
-from recframework.core.keys import digest, make_ref
+from recframework.core.keys import BY_PK, digest, make_ref
 from recframework.hosts import registry
 from recframework.hosts.failsoft import failsoft
 from recframework.hosts.source import Source
@@ -22,14 +22,16 @@ Tallies = dict[str, dict[str, list[int]]]  # of each Source, by the first key of
 
 def catch_up_catalogs() -> None:
     """After `bulk_create`, a catalogue has more objects than we have items or, if others were
-    deleted, a last object that we do not know."""
+    deleted, a last object that we do not know by its primary key and its key together."""
     for label, catalog in registry.catalogs.items():
         with failsoft(f"looking for new {label} objects"):
             known = Item.objects.filter(catalog=label, retired=False)
-            keys = catalog.objects().using(setting("SYNC_DATABASE")).values_list("pk", flat=True)
-            last = [digest(make_ref(label, pk)) for pk in keys.order_by("-pk")[:1]]
-            if last and (keys.count() > known.count() or not known.filter(ref_digest__in=last)):
-                scan_catalog(catalog)
+            objects = catalog.objects().using(setting("SYNC_DATABASE")).prefetch_related(None)
+            if last := objects.order_by("pk").last():
+                keys = [digest(label, key) for key in (catalog.key_of(last), f"{BY_PK}{last.pk}")]
+                same = known.filter(ref_digest=digest(make_ref(label, last.pk)), digest__in=keys)
+                if objects.values("pk").count() > known.count() or not same.exists():
+                    scan_catalog(catalog)
 
 
 def tally_sources() -> Tallies:

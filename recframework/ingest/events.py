@@ -40,7 +40,7 @@ class Event(NamedTuple):
     also: Person | None = None
 
 
-def identity(event: Event, who: int | None, origin: str = Interaction.TRACKED) -> int:
+def event_digest(event: Event, who: int | None, origin: str = Interaction.TRACKED) -> int:
     """`Interaction.digest`, given the person's. A product is bought once in an order, whenever."""
     if event.record:
         whole = digest(
@@ -126,7 +126,7 @@ class EventWriter:
             if who in refusing or also in refusing or (any(marks) and erasures.cover(at, marks)):
                 self.counts.erased += 1
             else:
-                given.setdefault(identity(event, who, origin), event)
+                given.setdefault(event_digest(event, who, origin), event)
                 self.counts.unchanged += 1  # until found to be otherwise
         repeats = list(compress(given, self.has_seen(list(given))))
         for key in repeats:

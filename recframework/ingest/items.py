@@ -172,7 +172,7 @@ def write_other_keys(owners: dict[str, str]) -> None:
             )
             OtherKey.objects.filter(digest__in=digests).delete()
             OtherKey.objects.bulk_create(
-                OtherKey(digest=own, item_id=ids[owners[key]])
+                OtherKey(digest=own, key=key, item_id=ids[owners[key]])
                 for key, own in zip(chunk, digests, strict=True)
             )
 

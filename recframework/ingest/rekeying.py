@@ -36,6 +36,20 @@ def following_objects(
     yield from waiting.values()
 
 
+def rename_imported(new_keys: dict[int, str]) -> None:
+    """Give imported Items, by id, keys that no other has."""
+    with db.atomic():
+        for pk, key in new_keys.items():
+            record, now = ItemRecord(key), timezone.now()
+            names = {
+                "key": key,
+                "object_id": key,
+                "digest": record.digest,
+                "ref_digest": record.ref_digest,
+            }
+            Item.objects.filter(pk=pk).update(**names, changed_at=now, moved_at=now)
+
+
 def _is_same(
     item: Item, record: ItemRecord, heir: ItemRecord | None, edited: Collection[str]
 ) -> bool:
@@ -67,7 +81,9 @@ def _rekey(wanted: dict[int, tuple[int, str]]) -> None:
     with db.atomic():
         for chunk in db.chunks(leaving):
             real = Item.objects.filter(pk__in=chunk).exclude(key=F("object_id"))
-            former = [OtherKey(digest=d, item_id=pk) for pk, d in real.values_list("pk", "digest")]
+            former = [
+                OtherKey(item=i, digest=i.digest, key=i.key) for i in real.only("digest", "key")
+            ]
             OtherKey.objects.filter(digest__in=[each.digest for each in former]).delete()
             OtherKey.objects.bulk_create(former, ignore_conflicts=True)
         for pk in leaving & set(holders.values()):  # two products may have swapped keys

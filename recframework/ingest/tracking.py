@@ -160,10 +160,11 @@ class TrackedEvent:
         if ref and not item_id and not (item_id := synced_ids({ref}).get(ref)):
             logger.warning("An interaction was dropped: no item is known as %r", ref)
             return False
-        key = self.key or events.identity(event._replace(item_id=item_id), self.who)
+        key = self.key or events.event_digest(event._replace(item_id=item_id), self.who)
         visitor_id = known.visitor_id or self._new_visitor()
         origin = Interaction.TRACKED if self.request is None else Interaction.BROWSER
-        row = (key, visitor_id, item_id, event.kind, bulk.adapted(self.at), *event[4:8], origin)
+        details = event.value, event.amount, event.query, event.basket
+        row = (key, visitor_id, item_id, event.kind, bulk.adapted(self.at), *details, origin)
         if known.opted_out:
             _disown(row)
             return False

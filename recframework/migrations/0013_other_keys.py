@@ -9,6 +9,11 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.RenameModel(old_name='FormerKey', new_name='OtherKey'),
+        migrations.AddField(
+            model_name='otherkey',
+            name='key',
+            field=models.CharField(default='', max_length=255),
+        ),
         migrations.RemoveField(model_name='control', name='reloaded_at'),
         migrations.AddField(
             model_name='item',

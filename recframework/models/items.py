@@ -94,11 +94,12 @@ class Item(models.Model):
 class OtherKey(models.Model):
     """Another key by which order lines and files name an item: a corrected one, or a variant's."""
 
-    digest = models.BigIntegerField(unique=True)  # as the Item's was
+    digest = models.BigIntegerField(unique=True)  # as an Item with this key would have
+    key = models.CharField(max_length=MAX_KEY_LENGTH, default="")
     item = models.ForeignKey(Item, models.CASCADE, related_name="+")
 
     def __str__(self) -> str:
-        return str(self.digest)
+        return self.key
 
 
 class Attribute(models.Model):

@@ -154,6 +154,8 @@ class Rule(models.Model):
         DIFFERENT = "different", _("Only a different value from the product on the page")
         RANGE = "range", _("Only a number near that of the product on the page")
 
+    NUMERIC = (Action.RANGE, Action.HIGH, Action.LOW)  # their attribute must be a number
+
     name = models.CharField(_("name"), max_length=200, unique=True)
     action = models.CharField(_("action"), max_length=9, choices=Action)
     placement = models.ForeignKey(

@@ -22,6 +22,7 @@ from recframework.models import (
     Experiment,
     Facet,
     Item,
+    OtherKey,
     Placement,
     Rule,
     Strategy,
@@ -75,6 +76,7 @@ class Config:
     removed: list[str] = field(default_factory=list)  # placements
     rules: list[Rule] = field(default_factory=list)
     private: set[str] = field(default_factory=set)
+    has_other_keys: bool = False  # or else no query need look for a variant's product
     placements: dict[str, Slot] = field(default_factory=dict)
     splits: dict[str, Split] = field(default_factory=dict)  # by placement
     _lists: dict[str, Lists] = field(default_factory=dict)
@@ -245,6 +247,7 @@ def load(manifest: Manifest | None = None) -> Config:
         removed=control.removed,
         rules=list(Rule.objects.select_related("item", "target")),
         private=Facet.private_names(),
+        has_other_keys=OtherKey.objects.exists(),
     )
     placements = Placement.objects.select_related("strategy")
     for placement in placements.prefetch_related("fallbacks__strategy"):

@@ -49,4 +49,4 @@ def capped(
             used.update(values)
             yield pick
         else:
-            out.left_out[pick.ref] = ("diversity", "")
+            out.left_out[pick.ref] = ("limit", "")

@@ -150,7 +150,10 @@ class Call:
 
     def _for_anyone(self, config: Config, request: Any, person: PersonHistory | None) -> Question:
         """Only the scope can depend on the person."""
-        refs, excluded = map(identity.through_keys, (list(self.objects), self.excluded))
+        refs, excluded = (
+            identity.through_keys(list(given), config.has_other_keys)
+            for given in (self.objects, self.excluded)
+        )
         if (scope := self.scope) is None:
             scope = arguments.find_scope(config, self.asked, request, self.within, person)
         store = DatabaseStore(request, str(getattr(scope, "pk", scope)), config)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import AnonymousUser
 from django.http import HttpRequest
 from django.template import Context, Engine, TemplateDoesNotExist, loader
 from django.templatetags.static import static
@@ -16,6 +17,7 @@ from django.utils.translation import gettext_noop
 
 import recframework as recs
 from recframework.core.keys import BY_PK, MAX_KEY_LENGTH, split_ref
+from recframework.hosts import reach
 from recframework.hosts.caching import is_in_template_cache
 from recframework.hosts.failsoft import failsoft
 from recframework.hosts.identity import item_ref
@@ -33,14 +35,15 @@ UNTITLED = gettext_noop("Recommendations")  # the template's label for a list wi
 def cards(placement: str, **question: Any) -> Cards:
     """`recs.recommend` for a site's own markup."""
     with _guard("showing a widget"):
-        return Cards.of(recs.recommend(placement, **question), question.get("request"))
+        results = recs.recommend(placement, **_for_whom() | question)
+        return Cards.of(results, question.get("request"))
     return Cards()
 
 
 def ranked(items: Any, **question: Any) -> Cards:
     """`recs.rank` for a site's own markup."""
     with _guard("ranking products"):
-        return Cards.of(recs.rank(items, **question), question.get("request"))
+        return Cards.of(recs.rank(items, **_for_whom() | question), question.get("request"))
     return Cards()
 
 
@@ -58,7 +61,7 @@ def widget(
             url = fragment if isinstance(fragment, str) else fragments.url(placement, options)
             return format_html('<div data-recs-fragment="{}"></div>{}', url, _script(request))
         looks = {name: options.pop(name) for name in LOOKS if name in options}
-        results = recs.recommend(placement, request=request, **options)
+        results = recs.recommend(placement, request=request, **_for_whom() | options)
         return _draw(results, request, context, **looks)
     return NOTHING
 
@@ -86,10 +89,19 @@ def script(
 
 
 def _must_be_private(placement: str, options: dict[str, Any]) -> bool:
-    """Inside `{% cache %}`, only a fragment can show each person their arm of an experiment."""
+    """Inside `{% cache %}`, only a fragment can show each person what is for them."""
     # Looking up the stack costs less than the query behind `current`, so it comes first.
-    can = is_in_template_cache() and _route("fragment") and not options.keys() & fragments.REFUSED
-    return bool(can and current().splits_of(placement))
+    if not is_in_template_cache() or not _route("fragment") or options.keys() & fragments.REFUSED:
+        return False
+    config = current()
+    slot = config.placements.get(placement)
+    is_personal = bool(slot and slot.goal.is_personal) or reach.is_personal()
+    return is_personal or bool(config.splits_of(placement))
+
+
+def _for_whom() -> dict[str, Any]:
+    """What `{% cache %}` keeps is shown to others, so it is the list that a stranger would get."""
+    return {"user": AnonymousUser()} if is_in_template_cache() else {}
 
 
 def _guard(doing: str) -> AbstractContextManager[None]:

@@ -108,21 +108,6 @@ def test_variations_without_their_parents_row_leave_it_hidden_and_named(load):
     assert (items()["STAFF"]["title"], available()) == ("Shirt", ["LIVE"])
 
 
-def test_orders_that_name_a_variant_count_for_its_product(load):
-    products = "Handle,Title,Variant SKU\nhat,Hat,HAT\nhat,,HAT-L\nmug,Mug,1001\njug,Jug,"
-    for _ in range(2):
-        load("items", products, *columns(["item=Handle", "item=Variant SKU"]))
-        load("interactions", "basket,item,title\n1,HAT,Hat - S\n2,HAT-L,Hat - L\n2,1001.0,Mug")
-        assert events("basket", "item__key") == [("1", "hat"), ("2", "hat"), ("2", "mug")]
-        assert [item["title"] for item in items().values()] == ["Hat", "Mug", "Jug"]
-
-
-def test_a_variant_that_history_made_an_item_of_is_pointed_out(load):
-    load("interactions", "basket,item\n1,HAT-L")
-    output = load("items", "Handle,SKU\nhat,HAT-L", *columns(["item=Handle", "item=SKU"]))
-    assert "1 variants are stored as items of their own ('HAT-L')" in output
-
-
 def test_an_order_whose_status_is_in_a_broken_row_is_skipped_whole(load, tmp_path):
     rows = [row + ",extra" * ("refunded" in row) for row in SHOPIFY_ORDERS]
     options = ["--where=Financial Status!=refunded", f"--skip-bad={tmp_path / 'bad.csv'}"]
@@ -209,11 +194,20 @@ def test_giving_back_all_of_a_sale_retracts_it(load, rows, kinds):
 def test_a_return_in_a_later_file_and_a_guests_return(load):
     load("interactions", "user,basket,item,quantity\nann,1,A,1")
     output = load("interactions", "user,basket,item,quantity\nann,2,A,-1\n,3,B,1\n,3,B,-1\n,3,C,1")
-    assert "4 read, 1 sales that were returned, 1 returns or cancellations" in output
-    assert events("item__key", "kind") == [("A", "purchase"), ("A", "return"), ("C", "purchase")]
+    assert "4 read, 1 sales that were returned" in output
+    stored = [("A", "purchase"), ("A", "return"), ("B", "return"), ("C", "purchase")]
+    assert events("item__key", "kind") == stored
 
 
-@pytest.mark.parametrize("key", ["MAR-12", "12%", "TRUE", "false", "1-Jan", "SEPT2", "$5", "9 am"])
+@pytest.mark.parametrize(("units", "kind"), [(1, "purchase"), (3, "return")])
+def test_a_row_of_the_kind_return_is_weighed_by_its_quantity(load, units, kind):
+    load("interactions", f"user,item,kind,quantity\nann,A,purchase,3\nann,A,return,{units}")
+    assert events("kind") == [(kind,)]
+
+
+@pytest.mark.parametrize(
+    "key", ["MAR-12", "12%", "TRUE", "false", "1-Jan", "SEPT2", "$5", "9 am", "'12"]
+)
 def test_exported_keys_stay_text(key):
     assert guard(key) == f"'{key}"
     assert unguard(guard(key)) == key

@@ -1,11 +1,13 @@
 """With a stable key, lists and history stay with the product, whatever its primary key does."""
 
 import pytest
+from django.core.management import CommandError
 
 import recframework as recs
 from recframework.hosts import registry
 from recframework.ingest.sync import sync_all
 from recframework.models import Item, Rule
+from tests.files.conftest import run
 from tests.host.models import Product
 from tests.host.shop import Products, Purchases, order, product, user
 from tests.hosts.helpers import history, titles
@@ -54,6 +56,22 @@ def test_a_reload_that_shuffles_primary_keys_shows_right_products_or_none(built,
         step()
     assert {name: paired(name) for name in NAMES} == right
     assert history("item__key", "kind")[-1] == ("Dril", "rating")
+
+
+@pytest.mark.parametrize("option", ["--if-due", "--refresh"])
+def test_a_reload_onto_the_same_primary_keys_is_built_at_once(built, option):
+    stock(NAMES[::-1])
+    run("recs_build", option)
+    assert paired("Teapot") == [("Teacup", "Often bought with Teapot")]
+
+
+def test_a_build_that_met_half_a_reload_is_tried_again_when_the_rest_is_there(built):
+    stock(["Banned"])
+    with pytest.raises(CommandError, match="half reloaded"):
+        run("recs_build")
+    stock(NAMES[::-1])
+    run("recs_build", "--if-due")
+    assert paired("Teapot") == [("Teacup", "Often bought with Teapot")]
 
 
 @pytest.mark.parametrize("how", ["saved with a new title", "updated", "swapped"])

@@ -4,6 +4,7 @@ import pytest
 
 import recframework as recs
 from recframework.models import Interaction
+from tests.files.conftest import run
 from tests.shops import build, crowd, did, happen, keys, only, place, stock
 
 pytestmark = pytest.mark.django_db
@@ -112,3 +113,24 @@ def test_a_return_in_a_later_file_takes_its_sale_out_of_the_pairs():
     happen(did("ann", "tea", "return", ago=5), did("ann", "lid", "return", ago=20))
     show("bought-together", "bought-together")
     assert keys("bought-together", item="pot") == ["lid"]
+
+
+@pytest.mark.parametrize(
+    ("row", "paired"),
+    [
+        ("ann,,tea,return,", []),
+        (",1,tea,return,2024-03-09", []),
+        ("another-id,1,tea,return,2024-03-09", []),
+        (",3,tea,return,2024-03-09", ["tea"]),
+    ],
+)
+def test_a_return_finds_its_sale_by_person_or_order_even_with_no_date(tmp_path, row, paired):
+    stock("pot tea")
+    sales = [
+        f"{o},{item},purchase,2024-03-05" for o in ("ann,1", "bob,2") for item in ("pot", "tea")
+    ]
+    for rows in ([*sales, "cy,,pot,view,2024-03-01"], [row]):
+        (tmp_path / "f.csv").write_text("\n".join(["user,basket,item,kind,timestamp", *rows]))
+        run("recs_import", "interactions", tmp_path / "f.csv")
+    show("bought-together", "bought-together")
+    assert keys("bought-together", item="pot") == paired

@@ -188,6 +188,21 @@ def test_a_personal_list_never_enters_the_page_cache(goods, member, client, sett
     assert "your search" not in client.get(url).text
 
 
+@pytest.mark.parametrize(
+    ("tag", "is_fragment"),
+    [
+        ('{% recommend "for-you" %}', True),
+        ('{% recommend "for-you" as r %}{{ r.0.reason }}', False),
+    ],
+)
+def test_a_personal_list_never_enters_a_cached_block(goods, member, settings, tag, is_fragment):
+    settings.PAGE = f"{{% load cache %}}{{% cache 60 block{len(tag)} %}}{tag}{{% endcache %}}"
+    recs.track((searcher := member()).user, None, "search", query="glass")
+    page = searcher.get(f"/products/{goods.bike.pk}/").text
+    assert "your search" not in page
+    assert ("data-recs-fragment" in page) is is_fragment
+
+
 def test_a_fragment_refuses_what_a_url_cannot_carry(db, settings):
     settings.DEBUG = True
     with pytest.raises(ValueError, match="cannot carry within"):

@@ -43,7 +43,7 @@ class Findings:
 
 
 def examine(snapshot: Snapshot) -> Findings:
-    items, listed = snapshot.data.items, np.flatnonzero(snapshot.item_table.listed)
+    items, listed = snapshot.data.items, np.flatnonzero(snapshot.item_table.live)
     has = (items.vectors[listed] != 0).astype(np.int32)
     featureless = listed[has @ (has.sum(axis=0) > 1) == 0]
     silent = [
@@ -83,7 +83,7 @@ def _strays(snapshot: Snapshot, name: str, tags: Any, labels: list[str]) -> Iter
     weighted = sdk.scaled(orders, rows=each).T.tocsr()
     company = weighted @ (orders @ tags) - sdk.scaled(tags, rows=weighted.sum(axis=1))
     company = sdk.scaled(company.tocsr(), rows=1 / counts.clip(1))
-    judged = (counts >= FEWEST_ORDERS) & snapshot.item_table.listed & (tags.sum(axis=1) > 0)
+    judged = (counts >= FEWEST_ORDERS) & snapshot.item_table.live & (tags.sum(axis=1) > 0)
     own, peers = company.multiply(tags).tocsr(), judged.astype(float) @ tags
     usual = judged.astype(float) @ own / peers.clip(1)
     expected = tags.multiply(usual).max(axis=1).toarray().ravel()

@@ -139,7 +139,7 @@ class Previewer:
         if step := alone.left_out.get(ref) or deep.left_out.get(ref):
             return why_left_out(step, self.placement)
         if 0 < _place(deep, ref) <= length and self._is_at_its_limit(ref):
-            return why_left_out(("diversity", ""), self.placement)
+            return why_left_out(("limit", ""), self.placement)
         if not (place := _place(deep, ref)) or deep.picks[place - 1].strategy == SELECTION:
             return self._not_proposed(item)
         pick, plain = deep.picks[place - 1], copy(self.placement)
@@ -147,7 +147,7 @@ class Previewer:
         facts = {"place": place, "length": length, "rules": ", ".join(pick.rules)}
         sentences = [_("It comes in place %(place)s, and the list has %(length)s.") % facts]
         if self._is_at_its_limit(ref):
-            sentences.append(why_left_out(("diversity", ""), self.placement))
+            sentences.append(why_left_out(("limit", ""), self.placement))
         if pick.rules:
             sentences.append(_("Rules that moved it: %(rules)s.") % facts)
         undiverse = replace(self.slot, placement=plain)

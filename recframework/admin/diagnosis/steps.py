@@ -18,9 +18,7 @@ STEPS = {
     "hidden": gettext_lazy(
         "The shop hides it: it may be sold out, unpublished or in another shop."
     ),
-    "diversity": gettext_lazy(
-        "The list already has its limit of products with that %(attribute)s."
-    ),
+    "limit": gettext_lazy("The list already has its limit of products with that %(attribute)s."),
 }
 
 

@@ -56,7 +56,7 @@ class CheckedAdmin(Admin):
     def get_form(self, request: Any, obj: Any = None, *args: Any, **kwargs: Any) -> Any:
         form: Any = super().get_form(request, obj, *args, **kwargs)
 
-        class Refused(form):
+        class WithFaults(form):
             def full_clean(self) -> None:
                 super().full_clean()
                 for fault in request.recs_faults:
@@ -65,7 +65,7 @@ class CheckedAdmin(Admin):
                     field = fault.field if is_own and fault.field in self.fields else None
                     self.add_error(field, fault.text if is_own else str(fault))
 
-        return Refused if hasattr(request, "recs_faults") else form
+        return WithFaults if hasattr(request, "recs_faults") else form
 
     def _or_back(self, request: Any, view: Callable[[], Any]) -> Any:
         if response := self.checked(request, view):

@@ -13,8 +13,7 @@ from django.utils.translation import gettext_lazy
 
 from recframework.admin.kit.checking import CheckedAdmin
 from recframework.admin.kit.parts import Notice, PageTable, badge
-
-PREFIX = "param_"
+from recframework.configuration import PARAMETER
 
 
 class Lines(forms.CharField):
@@ -63,7 +62,7 @@ def param_fields(plugin: Any, stored: dict[str, Any]) -> dict[str, forms.Field]:
             "initial": stored.get(name, default),
         }
         if field := _field(described, schema, common):
-            fields[PREFIX + name] = field
+            fields[PARAMETER + name] = field
     return fields
 
 
@@ -115,12 +114,14 @@ class ConfiguredForm(forms.ModelForm):
         if not (plugin := self.plugin_class):
             return cleaned
         values = {
-            name: cleaned[PREFIX + name] if PREFIX + name in cleaned else self.instance.params[name]
+            name: cleaned[PARAMETER + name]
+            if PARAMETER + name in cleaned
+            else self.instance.params[name]
             for name in plugin.Params.model_fields
-            if PREFIX + name in cleaned or name in self.instance.params
+            if PARAMETER + name in cleaned or name in self.instance.params
         }
         for name, why in refusals(plugin, values).items():
-            self.add_error(PREFIX + name if PREFIX + name in self.fields else None, why)
+            self.add_error(PARAMETER + name if PARAMETER + name in self.fields else None, why)
         if not self.errors:
             self.instance.plugin = plugin.name
             params = plugin(**values).params

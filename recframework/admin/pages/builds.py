@@ -41,7 +41,7 @@ def how_runs_start() -> list[Notice]:
     return [Notice(text, level="info")]
 
 
-class RunsAdmin(Records):
+class BaseRunAdmin(Records):
     """What builds and evaluations share."""
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
@@ -116,7 +116,7 @@ class RunsAdmin(Records):
         return PageTable(_("Progress"), columns, rows)
 
 
-class RunAdmin(RunsAdmin):
+class RunAdmin(BaseRunAdmin):
     list_display = ["__str__", "state", "in_the_shop", "created_at", "took"]
     opened_by = ("view_run", "add_run", "change_run")
 

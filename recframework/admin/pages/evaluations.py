@@ -15,7 +15,7 @@ from recframework.admin.kit import charts
 from recframework.admin.kit.base import may, view
 from recframework.admin.kit.launching import launch
 from recframework.admin.kit.parts import Notice, PageTable, Tool, badge, figures, number, percent
-from recframework.admin.pages.builds import RunsAdmin, how_runs_start
+from recframework.admin.pages.builds import BaseRunAdmin, how_runs_start
 from recframework.core.goals import Goal
 from recframework.engine.reports import BacktestReport, Group, Outcome, Winner
 from recframework.models import Placement, Run, Strategy
@@ -98,7 +98,7 @@ class BacktestForm(forms.Form):
         return chosen | {"vary": vary, "alone": asked["alone"]}
 
 
-class EvaluationAdmin(RunsAdmin):
+class EvaluationAdmin(BaseRunAdmin):
     list_display = ["__str__", "placement", "state", "winner", "created_at", "took"]
     opened_by = ("view_evaluation", "add_evaluation")
 

@@ -7,7 +7,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponseRedirect
 from django.utils.translation import gettext as _
 
-from recframework.admin.diagnosis import availability
+from recframework.admin.diagnosis import availability, idle_rules
 from recframework.admin.kit import charts
 from recframework.admin.kit.base import Page, may, view
 from recframework.admin.kit.launching import build_now, notices_of, status_of
@@ -23,7 +23,6 @@ from recframework.admin.kit.parts import (
     percent,
 )
 from recframework.admin.pages.builds import how_runs_start
-from recframework.admin.pages.rules import idle_rules
 from recframework.core.goals import Goal
 from recframework.engine.reports import BuildReport
 from recframework.engine.status import Kind

@@ -10,12 +10,13 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from recframework.admin.diagnosis import idle_rules
 from recframework.admin.kit.base import Rows, may
 from recframework.admin.kit.checking import CheckedAdmin
 from recframework.admin.kit.fields import attribute_field
 from recframework.admin.kit.launching import build_needed, under_test
 from recframework.admin.kit.parts import Notice, PageTable, Tool
-from recframework.admin.pages.rules import idle_rules, standing, summary
+from recframework.admin.pages.rules import standing, summary
 from recframework.core.goals import Goal
 from recframework.hosts import registry
 from recframework.models import Fallback, Placement, Rule

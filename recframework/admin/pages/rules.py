@@ -13,6 +13,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from recframework.admin.diagnosis import idle_rules
 from recframework.admin.kit.base import Admin, may
 from recframework.admin.kit.fields import attribute_field
 from recframework.admin.kit.names import labelled
@@ -43,7 +44,6 @@ USES = {
     Action.DIFFERENT: ["attribute"],
     Action.RANGE: ["attribute", "lowest", "highest"],
 }
-NUMERIC = (Action.RANGE, Action.HIGH, Action.LOW)
 DETAILS = [*NAMING, "position", "strength", "lowest", "highest"]
 HELP = {
     "name": gettext_lazy("For you and your colleagues. Previews name the rules that applied."),
@@ -78,14 +78,6 @@ def summary(rule: Rule) -> str:
         "lowest": rule.lowest or 0,
         "highest": "∞" if rule.highest is None else rule.highest,
     }
-
-
-def idle_rules(*args: Any) -> "dict[Rule, Idle]":
-    from recframework.admin.diagnosis import (
-        idle,
-    )  # ranking needs NumPy, which start-up does without
-
-    return idle.idle_rules(*args)
 
 
 def standing(rule: Rule, idle: "dict[Rule, Idle]") -> str:
@@ -145,7 +137,7 @@ class RuleForm(forms.ModelForm):
         for name in set(DETAILS) - set(USES[action]):
             self.errors.pop(name, None)
             cleaned[name] = Rule._meta.get_field(name).get_default()  # type: ignore[union-attr]
-        for prefix, numeric in (("", action in NUMERIC), ("page_", False)):
+        for prefix, numeric in (("", action in Rule.NUMERIC), ("page_", False)):
             name, value = (cleaned.get(prefix + field) or "" for field in ("attribute", "value"))
             if why := mismatch(name, value, numeric):
                 self.add_error(prefix + ("value" if value else "attribute"), why)

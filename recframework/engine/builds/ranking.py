@@ -13,6 +13,7 @@ from recframework.core.lists import CATALOGUE
 from recframework.core.manifest import Entry, Manifest
 from recframework.engine import publishing, snapshot_cache
 from recframework.engine.builds.refreshing import touched, touched_terms
+from recframework.engine.data.blobs import PIECE_BYTES
 from recframework.engine.plan import Plan, Target
 from recframework.engine.reports import BuildReport
 from recframework.engine.scoring import catalogue, rows
@@ -83,7 +84,7 @@ def _store(run: Run, list_set: int, made: Iterable[rows.Made]) -> int:
             # An empty row matters only where it hides an older one.
             if links or run.kind == Run.Kind.REFRESH
         ]
-        at_once = max(1, rows.PIECE_BYTES // max(len(row.data) for row in batch))
+        at_once = max(1, PIECE_BYTES // max(len(row.data) for row in batch))
         with db.atomic():
             check_open(run)
             # A task may run twice.

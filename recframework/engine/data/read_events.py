@@ -51,7 +51,9 @@ def read_snapshot(catalogue: Catalogue, stored: EventLog) -> Snapshot:
     log = _where(log, ((log["item"] >= 0) | searched) & ~hearsay)
     log["age"] = _ages(log["seconds"], int(tracked[log["person"]].sum()))
     log = _where(log, _once_for_each_shopper(log, shoppers, anonymous))
-    log = _where(log, ~_given_back(log, log["kind"] == kinds.index("return")))
+    returns = log["kind"] == kinds.index("return")
+    vouched = returns & ~tracked[log["person"]]  # a browser must not undo the orders of others
+    log = _where(log, ~_given_back(log, returns, "person") & ~_given_back(log, vouched, "order"))
 
     log["weight"] = np.array(list(weights.values()), np.float32)[log["kind"]]
     rated = (log["kind"] == kinds.index("rating")) & ~np.isnan(log["value"])
@@ -140,15 +142,20 @@ def _once_for_each_shopper(log: Log, shoppers: np.ndarray, anonymous: np.ndarray
     return counts
 
 
-def _given_back(log: Log, returns: np.ndarray) -> np.ndarray:
-    """A mask of the purchases that their buyer has since returned."""
-    found = np.zeros(len(returns), bool)
-    rows = np.flatnonzero(log["bought"] & np.isin(log["person"], log["person"][returns]))
-    pairs = log["person"].astype(np.int64) << 32 | log["item"]
-    newest_first = np.flatnonzero(returns)[log["age"][returns].argsort()]
-    returned, latest = np.unique(pairs[newest_first], return_index=True)
-    ages = np.r_[log["age"][newest_first[latest]], np.inf]
-    found[rows] = log["age"][rows] >= ages[_positions(returned, pairs[rows])]
+def _given_back(log: Log, returns: np.ndarray, whose: str) -> np.ndarray:
+    """A mask of the purchases that a later return matches, by "person" or by "order". With no
+    date, a sale comes first and a return last."""
+    found, returns = np.zeros(len(returns), bool), np.flatnonzero(returns & (log[whose] >= 0))
+    sales = np.flatnonzero(log["bought"] & np.isin(log[whose], log[whose][returns]))
+    sold, returned = (
+        log[whose][at].astype(np.int64) << 32 | log["item"][at] for at in (sales, returns)
+    )
+    pairs, pair = np.unique(returned, return_inverse=True)
+    latest = np.full(len(pairs) + 1, -np.inf)
+    np.maximum.at(latest, pair, np.nan_to_num(log["seconds"][returns], nan=np.inf))
+    found[sales] = (
+        np.nan_to_num(log["seconds"][sales], nan=-1e18) <= latest[_positions(pairs, sold)]
+    )
     return found
 
 

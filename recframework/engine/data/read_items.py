@@ -93,8 +93,8 @@ def _rarest_attributes() -> set[str]:
 
 
 def _item_table(rows: list[ItemRow], refs: Sequence[str]) -> ItemTable:
-    listed = np.array([not row.retired for row in rows], bool)
-    numbers = {refs[at]: at for at in np.flatnonzero(listed).tolist()}
+    live = np.array([not row.retired for row in rows], bool)
+    numbers = {refs[at]: at for at in np.flatnonzero(live).tolist()}
     members = [[numbers[ref] for ref in pair] for pair in _members() if numbers.keys() >= {*pair}]
     scopes = [[row.scope, *(row.other_scopes or ())] for row in rows]
     inherited = defaultdict(set)  # a brand with no scope of its own is wherever its products are
@@ -103,7 +103,7 @@ def _item_table(rows: list[ItemRow], refs: Sequence[str]) -> ItemTable:
     for at, row in enumerate(rows):
         if not registry.drawn_on(row.catalog, ()) and scopes[at] == [""]:
             scopes[at] = sorted(inherited[at]) or scopes[at]
-            listed[at] &= bool(inherited[at])
+            live[at] &= bool(inherited[at])
     further = [(at, scope) for at, own in enumerate(scopes) for scope in own[1:]]
     checks = (0 if r.key in (r.object_id, BY_PK + r.object_id) else check_of(r.key) for r in rows)
     return ItemTable(
@@ -111,8 +111,8 @@ def _item_table(rows: list[ItemRow], refs: Sequence[str]) -> ItemTable:
         scopes=np.array([*(own[0] for own in scopes), *(scope for _, scope in further)], str),
         shared=np.array([at for at, _ in further], int),
         members=np.array(members, int).reshape(-1, 2),
-        listed=listed,
-        offered=listed & np.array([row.available for row in rows], bool),
+        live=live,
+        offered=live & np.array([row.available for row in rows], bool),
         families=np.zeros(len(rows), int),
         checks=np.fromiter(checks, np.uint32),
     )

@@ -31,7 +31,7 @@ class ItemTable:
     scopes: np.ndarray  # each item's first, and then those of `shared`
     shared: np.ndarray  # the items that are in several scopes, once for each further one
     members: np.ndarray  # pairs of a product and its brand or category
-    listed: np.ndarray  # not retired, so it has a page
+    live: np.ndarray  # not retired, so it has a page
     offered: np.ndarray  # also available, so it may be recommended
     families: np.ndarray  # near-duplicates share a number above 0
     checks: np.ndarray  # of each key; 0 where that is only the primary key
@@ -74,7 +74,7 @@ class Snapshot:
     @cached_property
     def scopes(self) -> list[str]:
         return np.unique(
-            self.item_table.scopes[self.item_table.listed[self.item_table.scoped]]
+            self.item_table.scopes[self.item_table.live[self.item_table.scoped]]
         ).tolist() or [""]
 
     @cached_property
@@ -83,7 +83,7 @@ class Snapshot:
         return np.isnan(self.data.first_sold) & (self.data.items.added <= NEW_DAYS)
 
     def sizes(self) -> dict[str, Any]:
-        items, people = int(self.item_table.listed.sum()), int(np.count_nonzero(self.visitors))
+        items, people = int(self.item_table.live.sum()), int(np.count_nonzero(self.visitors))
         return {"items": items, "people": people, "events": len(self.data.events)}
 
     def candidates(self, scope: str) -> np.ndarray:

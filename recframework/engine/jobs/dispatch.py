@@ -1,4 +1,4 @@
-"""Whoever ticks, works. A request only queues a run, unless the shop is small."""
+"""A request only queues a run for the next tick, unless the shop is small enough to wait for."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from recframework.engine.jobs import runs
 from recframework.hosts import registry
 from recframework.models import Interaction, Item, Run
 
-# A shop up to this size is built in a few seconds, which a request can wait for.
+# A shop up to this size is built within a minute, so a request may wait for it.
 SMALL_ITEMS, SMALL_EVENTS = 2_000, 50_000
 
 

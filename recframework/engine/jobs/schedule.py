@@ -23,8 +23,7 @@ def tick() -> Iterator[Run]:
     yield from filter(runs.adopt, Run.objects.filter(status__in=Run.OPEN).order_by("pk"))
     if runs.open_builds().exists():
         return
-    if Control.objects.exclude(published=None).exists():  # or else a full build will find them
-        catching_up.catch_up_catalogs()
+    look_for_reloads()
     if not _due():
         return
     with db.locked():
@@ -32,6 +31,11 @@ def tick() -> Iterator[Run]:
         run = runs.start(due) if due else None
     if run and runs.adopt(run):
         yield run
+
+
+def look_for_reloads() -> None:
+    if Control.objects.exclude(published=None).exists():  # or else a full build will find them
+        catching_up.catch_up_catalogs()
 
 
 def may_refresh() -> bool:
@@ -51,19 +55,29 @@ def _is_on_show(full: int, control: Control) -> bool:
 
 def _is_usable(build: Any) -> bool:
     """After a reload, a refresh would mix the old primary keys with the new."""
-    if build["manifest__format"] != FORMAT:
-        return False
-    read_at = build["plan__read_at"]
-    return not Item.objects.filter(changed_at__gte=read_at, moved_at__gte=read_at).exists()
+    return build["manifest__format"] == FORMAT and not _reloaded_since(build["plan__read_at"])
+
+
+def _reloaded_since(moment: datetime | str) -> bool:
+    return Item.objects.filter(changed_at__gte=moment, moved_at__gte=moment).exists()
+
+
+def _may_build() -> bool:
+    """A build that stopped at a half-reloaded catalogue is tried again as the rest arrives."""
+    latest = (
+        Run.objects.filter(kind=Run.Kind.FULL).only("status", "created_at", "finished_at").first()
+    )
+    return (
+        not latest
+        or latest.status == Run.Status.DONE
+        or timezone.now() - latest.created_at >= RETRY
+        or _reloaded_since(latest.finished_at or timezone.now())
+    )
 
 
 def _due() -> str | None:
     control, now = Control.get(), timezone.now()
-    latest = Run.objects.filter(kind=Run.Kind.FULL).values("status", "created_at").first()
-    good = _last_good()
-    may_build = not latest or latest["status"] == Run.Status.DONE
-    may_build = may_build or bool(latest and now - latest["created_at"] >= RETRY)
-    full = Run.Kind.FULL if may_build else None
+    good, full = _last_good(), Run.Kind.FULL if _may_build() else None
     if not good or not _is_usable(good):
         return full
     if full and now - good["created_at"] >= timedelta(hours=control.build_every):

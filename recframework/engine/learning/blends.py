@@ -13,7 +13,7 @@ from recframework.core.goals import Owner, Situation
 from recframework.core.signals import FADES, PROFILE, stored_as
 from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.learning.examples import Batch
-from recframework.engine.learning.holdout import Holdout, hold_back, sampled
+from recframework.engine.learning.holdout import HistorySplit, hold_back, sampled
 from recframework.engine.learning.supply import FEWEST_QUESTIONS, Supply
 from recframework.engine.plan import Target
 from recframework.engine.scoring.blending import Signal
@@ -40,7 +40,7 @@ def learn(snapshot: Snapshot, target: Target, others: dict[str, Any]) -> Learned
     goal, sample = target.goal, sampled(snapshot.drawing_on(target.catalogs))
 
     @lru_cache(None if len(goal.situations) > 1 else 1)  # each holds its plugins' state
-    def cut(step: int) -> tuple[Holdout, Recipe]:
+    def cut(step: int) -> tuple[HistorySplit, Recipe]:
         holdout = hold_back(sample, step)
         if Situation.LOOK_ALIKES in goal.situations:
             holdout = holdout.without_the_unchosen()

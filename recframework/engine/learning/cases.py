@@ -10,7 +10,7 @@ import numpy as np
 from recframework.core import kinds
 from recframework.core.goals import Goal, Situation
 from recframework.core.keys import digest
-from recframework.engine.learning.holdout import Holdout
+from recframework.engine.learning.holdout import HistorySplit
 from recframework.engine.scoring import questions
 from recframework.sdk import Events, History, Matrix, keep_top, scaled, without_diagonal
 from recframework.serving.people import EVENTS
@@ -42,7 +42,7 @@ class Case:
 
 
 def cases(
-    holdout: Holdout,
+    holdout: HistorySplit,
     goal: Goal,
     repeats: bool,
     situation: Situation,
@@ -66,7 +66,7 @@ def cases(
 class Maker:
     """The cases of one scope. `future` is what people went on to do with its items."""
 
-    holdout: Holdout
+    holdout: HistorySplit
     future: Events
     goal: Goal
     repeats: bool

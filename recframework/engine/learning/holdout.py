@@ -15,7 +15,7 @@ LIKED = 0.5  # the weight from which an event is a right answer: four stars, but
 
 
 @dataclass(frozen=True)
-class Holdout:
+class HistorySplit:
     """Ages run back from the cut, so those of later events are negative."""
 
     past: Snapshot
@@ -30,7 +30,7 @@ class Holdout:
         shape = (len(self.past.visitors), len(self.past.data.items))
         return sparse(1, liked.person, liked.item, shape).sign()
 
-    def without_the_unchosen(self) -> "Holdout":
+    def without_the_unchosen(self) -> "HistorySplit":
         """What nobody had chosen even by the end may not have been on sale."""
         item_table = self.past.item_table
         chosen = np.isin(
@@ -52,7 +52,7 @@ def sampled(snapshot: Snapshot) -> Snapshot:
     return snapshot.with_events(events[chosen[events.person]])
 
 
-def hold_back(snapshot: Snapshot, step: int = 0) -> Holdout:
+def hold_back(snapshot: Snapshot, step: int = 0) -> HistorySplit:
     """Hold back the newest stretch of history. Each `step` moves the stretch into the past."""
     events = snapshot.data.events
     if not snapshot.data.dated or np.mean(events.age == events.age.max()) > 1 - HELD_SHARE:
@@ -62,7 +62,7 @@ def hold_back(snapshot: Snapshot, step: int = 0) -> Holdout:
         _, unit = np.unique(basket if ordered else person << 32 | events.item, return_inverse=True)
         held = (np.random.default_rng(step).random(len(events)) < HELD_SHARE)[unit]
         future = replace(events[held], age=np.zeros(held.sum(), np.float32))
-        return Holdout(snapshot.with_events(events[~held]), future, future, 0)
+        return HistorySplit(snapshot.with_events(events[~held]), future, future, 0)
     silence = _silence(events.age)
     busy = events.age - silence
     days = min(HELD_DAYS, np.quantile(busy, HELD_SHARE, method="lower"))
@@ -71,7 +71,9 @@ def hold_back(snapshot: Snapshot, step: int = 0) -> Holdout:
     later, held = busy < end + days, busy >= end
     cut = np.float32(end + days) + silence[~later].min(initial=silence.max())
     events = replace(events, age=events.age - cut)
-    return Holdout(snapshot.with_events(events[~later]), events[later], events[later & held], days)
+    return HistorySplit(
+        snapshot.with_events(events[~later]), events[later], events[later & held], days
+    )
 
 
 def _silence(ages: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from recframework.core.goals import Situation
 from recframework.core.signals import PROFILE
 from recframework.engine.learning.cases import cases
 from recframework.engine.learning.examples import Batch, of_audiences, replayed
-from recframework.engine.learning.holdout import Holdout
+from recframework.engine.learning.holdout import HistorySplit
 from recframework.engine.scoring.blending import Signal
 from recframework.engine.scoring.recipes import Recipe
 from recframework.sdk import Examples
@@ -25,7 +25,7 @@ class Supply:
 
     def __init__(
         self,
-        cut: Callable[[int], tuple[Holdout, Recipe]],
+        cut: Callable[[int], tuple[HistorySplit, Recipe]],
         recipe: Recipe,
         situation: Situation,
         names: dict[str, Signal],

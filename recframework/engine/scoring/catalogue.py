@@ -26,7 +26,7 @@ MATCH = gettext_noop("Matches your search")
 
 def table_of(snapshot: Snapshot, scope: str) -> ScopeTable:
     items, item_table = snapshot.data.items, snapshot.item_table
-    own = np.flatnonzero(item_table.listed & item_table.within(scope))
+    own = np.flatnonzero(item_table.live & item_table.within(scope))
     having = (items.vectors[own] > 0).sum(axis=0)
     shared = np.flatnonzero(having > 1)
     strongest = keep_top(items.vectors[own][:, shared], FEATURES)

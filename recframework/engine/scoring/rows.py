@@ -10,6 +10,7 @@ from recframework.core import rows
 from recframework.core.goals import Goal, Owner, Situation
 from recframework.core.lists import item_subject, person_subject, scope_subject
 from recframework.core.manifest import Entry
+from recframework.engine.data.blobs import PIECE_BYTES
 from recframework.engine.data.snapshot import Snapshot
 from recframework.engine.scoring import questions
 from recframework.engine.scoring.recipes import Recipe
@@ -20,7 +21,6 @@ from recframework.sdk.ranks import best
 LINKS_IN_A_SET = 5_000_000  # a large shop gets shorter rows, but never below SHORTEST
 SHORTEST = 40
 PERSON_DEPTH = 200
-PIECE_BYTES = 4_000_000  # within MariaDB's default packet size, even when escaped
 
 
 class Made(NamedTuple):
@@ -41,7 +41,7 @@ def subjects(snapshot: Snapshot, owner: Owner, scope: str) -> np.ndarray:
     if owner == Owner.PERSON:
         return questions.people_in(snapshot, scope)[: setting("PERSONAL_LISTS")]
     if owner == Owner.ITEM:
-        return np.flatnonzero(snapshot.item_table.listed & snapshot.item_table.within(scope))
+        return np.flatnonzero(snapshot.item_table.live & snapshot.item_table.within(scope))
     return np.zeros(1, int)
 
 

@@ -76,6 +76,7 @@ class Command(TablesCommand):
                     self.check_outcome(run)
 
     def start_refresh(self) -> Run:
+        schedule.look_for_reloads()
         with db.locked():
             if running := runs.open_builds().first():
                 raise CommandError(f"{running} is under way. A tick carries on if it has died.")

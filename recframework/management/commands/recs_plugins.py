@@ -4,7 +4,8 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from recframework import db, sdk
+from recframework import sdk
+from recframework.configuration import validation
 from recframework.engine import plugins
 from recframework.management.base import TablesCommand
 from recframework.models import Placement, Strategy
@@ -64,12 +65,17 @@ class Command(TablesCommand):
         if placement.goal not in plugin.goals and plugin.goals != {sdk.Goal.POPULAR}:
             goals = ", ".join(sorted(plugin.goals)) or "none"
             raise CommandError(f"{placement} has the goal {placement.goal}; {name} has: {goals}.")
-        with db.atomic():
-            strategy, _ = Strategy.objects.get_or_create(name=name, defaults={"plugin": name})
-            if strategy.plugin != name:
-                raise CommandError(f"The strategy {name} uses another plugin, {strategy.plugin}.")
-            before, placement.strategy = placement.strategy, strategy
-            placement.save()
+        try:
+            with validation.checked():
+                strategy, _ = Strategy.objects.get_or_create(name=name, defaults={"plugin": name})
+                if strategy.plugin != name:
+                    raise CommandError(
+                        f"The strategy {name} uses another plugin, {strategy.plugin}."
+                    )
+                before, placement.strategy = placement.strategy, strategy
+                placement.save()
+        except validation.Invalid as error:
+            raise CommandError(error) from None
         self.stdout.write(f"{placement} now uses {name} in place of {before}. Run recs_build.")
 
 
