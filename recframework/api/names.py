@@ -16,7 +16,8 @@ from recframework import db
 from recframework.core.conditions import condition
 from recframework.core.keys import BY_PK, digest, make_ref
 from recframework.core.words import fold
-from recframework.hosts import registry
+from recframework.db import bulk
+from recframework.hosts import identity, registry
 from recframework.hosts.failsoft import failsoft
 from recframework.hosts.people import Users
 from recframework.hosts.reach import viewer
@@ -46,9 +47,17 @@ def products(
         # An imported item that has ever sold is no secret.
         sold = Exists(Interaction.objects.filter(item=OuterRef("pk"), kind="purchase"))
         known = Q(available=True) if shown else Q(available=True) | sold
-        items = Item.objects.counted().filter(known, retired=False)
-        return {item.key: item for item in items.filter(digest__in=[digest("", k) for k in keys])}
+        return _imported(Item.objects.counted().filter(known, retired=False), keys)
     return {}
+
+
+def _imported(items: QuerySet[Item], keys: list[str]) -> dict[str, Item]:
+    """Each by its own key, or by a variant's."""
+    found = {item.key: item for item in items.filter(digest__in=[digest("", k) for k in keys])}
+    unknown = {digest("", key): key for key in keys if key not in found}
+    refs = identity.variants_products(list(unknown))
+    known = {item.ref: item for item in items.filter(ref_digest__in=[*map(digest, refs.values())])}
+    return found | {unknown[own]: known[ref] for own, ref in refs.items() if ref in known}
 
 
 def object_ids(label: str, keys: list[str]) -> dict[str, str]:
@@ -56,11 +65,10 @@ def object_ids(label: str, keys: list[str]) -> dict[str, str]:
     if not (host := registry.catalogs.get(label)):
         return {key: key for key in keys}
     ids = {key: key.removeprefix(BY_PK) for key in keys}
-    for chunk in db.chunks(key for key in keys if host.key and ids[key] == key):
-        named = Item.objects.filter(digest__in=[digest(label, key) for key in chunk])
+    wanted = {digest(label, key): key for key in keys if host.key and ids[key] == key}
+    for own, (object_id, retired) in bulk.find(Item, "object_id, retired", wanted).items():
         # A retired product's key names nothing, and not whoever has it as a primary key.
-        rows = named.values_list("key", "object_id", "retired")
-        ids |= {key: "" if retired else object_id for key, object_id, retired in rows}
+        ids[wanted[own]] = "" if retired else object_id
     return {key: object_id for key, object_id in ids.items() if object_id}
 
 

@@ -63,9 +63,8 @@ class ListView(PersonalView):
         if keys := query.get("item"):
             shown = names.products(query, keys, self.http, self.person(query))
             question["items"] = [shown[key] for key in keys if key in shown]
-            if (
-                len(keys) == 1 and placement != "cart"
-            ):  # a product's page, which is the same for everyone
+            # A product's page is the same for everyone, and a cart is not.
+            if len(keys) == 1 and placement != "cart":
                 question["item"] = next(iter(question.pop("items")), None)
         if keys := query.get("exclude"):
             question["exclude"] = [

@@ -9,13 +9,12 @@ from uuid import UUID
 from django.contrib.auth import get_user_model
 from django.contrib.sessions.backends import signed_cookies
 from django.core import signing
-from django.db.models import Model
+from django.db.models import Exists, Model, OuterRef
 from django.utils.module_loading import import_string
 
 from recframework import db
 from recframework.conf import setting
 from recframework.core.keys import BY_PK, digest, make_ref
-from recframework.db import bulk
 from recframework.hosts import registry
 from recframework.hosts.hashing import keyed_hash
 from recframework.hosts.people import People
@@ -77,10 +76,11 @@ def labels_of(model: type[Model], pks: Collection[Any]) -> dict[Any, str]:
 
 def through_keys(refs: list[str], other_keys: bool = True) -> list[str]:
     """The same refs, but a Catalog's key now names its object, and a variant's its product."""
+    if not (bare := {ref: ref[1:] for ref in refs if ref[0] == ":"}):
+        return refs
     # A primary key says too little where there are several catalogues.
     alone = len(registry.catalogs) == 1
     labels = [label for label, catalog in registry.catalogs.items() if catalog.key or alone]
-    bare = {ref: ref[1:] for ref in refs if ref[0] == ":"}
     wanted = {digest(label, key): ref for ref, key in bare.items() for label in ("", *labels)}
     found = {
         ref: make_ref(labels[0], key.removeprefix(BY_PK))
@@ -93,11 +93,16 @@ def through_keys(refs: list[str], other_keys: bool = True) -> list[str]:
     order = [label for label in labels if not registry.catalogs[label].key]
     order += ["", *(label for label in labels if label not in order)]
     found |= {wanted[i.digest]: i.ref for i in sorted(items, key=lambda i: order.index(i.catalog))}
-    unknown = [key for key, ref in wanted.items() if other_keys and ref not in found]
-    others = bulk.find(OtherKey, "item_id", unknown)
-    for key in others.keys() - bulk.find(Item, "id", others).keys():
-        found[wanted[key]] = Item.objects.get(pk=others[key][0]).ref
+    if other_keys and (unknown := [key for key, ref in wanted.items() if ref not in found]):
+        found |= {wanted[key]: ref for key, ref in variants_products(unknown).items()}
     return [found.get(ref, ref) for ref in refs]
+
+
+def variants_products(digests: list[int]) -> dict[int, str]:
+    """The ref of each item that goes by one of these keys, unless another has it as its own."""
+    others = OtherKey.objects.exclude(Exists(Item.objects.filter(digest=OuterRef("digest"))))
+    chunks = (others.filter(digest__in=own).select_related("item") for own in db.chunks(digests))
+    return {other.digest: other.item.ref for chunk in chunks for other in chunk}
 
 
 def is_request(who: Any) -> bool:

@@ -92,10 +92,13 @@ def test_an_exact_export_keeps_the_keys_of_variants(products, load, tmp_path):
     assert events("item__key") == [("hat",), ("mug",)]
 
 
-def test_a_variant_gets_the_lists_of_its_product(products, load):
+def test_a_variant_gets_the_lists_of_its_product(products, load, client, settings):
+    settings.ROOT_URLCONF = "tests.web.urls"
     only("others-also-bought")
     products("hat,H,Hat,,active,9\nmug,M,Mug,,active,4")
     load("interactions", "basket,item\n1,H\n1,M\n2,H\n2,M")
     build()
     results = recs.recommend("others-also-bought", item="H")
     assert [r.reason for r in results] == ["Also bought with Hat"]
+    answer = client.get("/recs/lists/others-also-bought/?item=H&catalog=").json()
+    assert [r["reason"] for r in answer["results"]] == ["Also bought with Hat"]
