@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from django.contrib.auth.models import User
 from django.core.management import call_command
+from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.models import Model
 from django.utils import timezone
@@ -32,6 +33,8 @@ def fill(source: str | int) -> None:
         else:
             retail.load(Path(source))
     with connection.cursor() as cursor:
+        for statement in connection.ops.sequence_reset_sql(no_style(), [Order]):
+            cursor.execute(statement)
         if connection.vendor == "postgresql":  # as autovacuum would have, in a shop of that age
             cursor.execute("VACUUM ANALYZE")
 
