@@ -7,10 +7,12 @@ import argparse
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import count
 from pathlib import Path
 from statistics import median
+from subprocess import Popen
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
@@ -51,20 +53,27 @@ class Bench:
         if database == "postgresql":
             self.server = stack.enter_context(servers.postgresql(durable=True))
         self.shops: dict[Path | int, Shop] = {}
+        self.numbers = count()
 
     def shop(self, source: Path | int | None = None) -> Shop:
         source = source or self.options.data or self.options.size // 10
         if source not in self.shops:
-            name, url = f"shop{len(self.shops)}", ""
-            if self.server:
-                import psycopg
-
-                with psycopg.connect(self.server.url, autocommit=True) as admin:
-                    admin.execute(f"CREATE DATABASE {name}")
-                url = f"{self.server.url.rpartition('/')[0]}/{name}"
-            self.shops[source] = Shop(source, self.folder / name, url)
-            self.shops[source].open()
+            self.shops[source] = self.filled(source)
+            self.shops[source].first_build = self.shops[source].call("building.build")
         return self.shops[source]
+
+    def filled(self, source: Path | int) -> Shop:
+        name, url = f"shop{next(self.numbers)}", ""
+        if self.server:
+            import psycopg
+
+            with psycopg.connect(self.server.url, autocommit=True) as admin:
+                admin.execute(f"CREATE DATABASE {name}")
+            url = f"{self.server.url.rpartition('/')[0]}/{name}"
+        shop = Shop(source, self.folder / name, url)
+        print(f"Filling a shop with {shop.name}…", file=sys.stderr)
+        shop.call("filling.fill", source)
+        return shop
 
     def serve(self, case: str, shop: Shop | None = None) -> dict[str, Any]:
         return (shop or self.shop()).call("serving.measure", case, self.options.calls)
@@ -134,17 +143,37 @@ def growth(bench: Bench) -> Iterator[Line]:
         yield ratio(job, large[job], tenth[job], "s", 12)
 
 
-def workers(bench: Bench) -> Iterator[Line]:
-    shop, seconds = bench.shop(), []
+@contextmanager
+def hiring(shop: Shop) -> Iterator[tuple[Callable[[str], Popen[str]], dict[str, str]]]:
+    """A way to start a Celery worker of one process, and the environment that reaches it."""
     worker = ("celery", "-A", "shop_demo", "-q", "worker", "-c1", "--prefetch-multiplier", 1)
     with servers.redis() as redis, ExitStack() as stack:
         env = {"DEMO_BROKER_URL": redis.url, "OMP_NUM_THREADS": "1", "C_FORCE_ROOT": "1"}
-        for name in ("one", "two"):
+
+        def hire(name: str) -> Popen[str]:
             process = stack.enter_context(shop.start(*worker, "-n", name, **env))
             stack.callback(process.terminate)
+            return process
+
+        yield hire, env
+
+
+def workers(bench: Bench) -> Iterator[Line]:
+    shop, seconds = bench.shop(), []
+    with hiring(shop) as (hire, env):
+        for name in ("one", "two"):
+            hire(name)
             shop.call("building.on_workers", **env)  # so that each has loaded its libraries
             seconds.append(shop.call("building.on_workers", **env)["seconds"])
     yield speedup("Two workers", seconds[1], seconds[0], "s", 1.6)
+
+
+def huge(bench: Bench) -> Iterator[Line]:
+    shop = bench.filled(4 * bench.options.size)
+    with hiring(shop) as (hire, env):
+        got = shop.call("building.on_workers", watching=[hire("one"), hire("two")], **env)
+    yield Line("Huge shop, on two workers", f"{got['seconds']:,.0f} s, {got['together']:,.0f} MB")
+    yield Line("", f"seconds by stage: {got['stages']}")
 
 
 def load(bench: Bench) -> Iterator[Line]:
@@ -185,13 +214,17 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "load": load,
     "scale": scale,
     "growth": growth,  # last, since it changes its shops
+    "huge": huge,
 }
-ONLY_POSTGRESQL = ("workers", "load")
+USUAL = [row for row in ROWS if row != "huge"]  # which takes most of an hour
+ONLY_POSTGRESQL = ("workers", "load", "huge")
 
 
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", help=f"Any of {', '.join(ROWS)}; all by default")
+    parser.add_argument(
+        "rows", nargs="*", help=f"Any of {', '.join(ROWS)}; all but huge by default"
+    )
     parser.add_argument("--data", type=Path, help="Online Retail; else a tenth of the large shop")
     parser.add_argument("--database", choices=["sqlite", "postgresql"], help="Both by default")
     parser.add_argument("--size", type=int, default=5_000_000, help="The large shop's interactions")
@@ -210,7 +243,7 @@ def main() -> bool:
         print(f"\n{database}, {'Online Retail' if options.data else 'simulated data'}", flush=True)
         with ExitStack() as stack:
             bench = Bench(database, options, stack)
-            for row in options.rows or ROWS:
+            for row in options.rows or USUAL:
                 for line in ROWS[row](bench) if bench.server or row not in ONLY_POSTGRESQL else ():
                     verdict = line.target and ("ok" if line.met else "MISSED")
                     print(f"{line.what:26}{line.figures:50}{line.target:18}{verdict}", flush=True)

@@ -46,11 +46,11 @@ def seconds_by_stage(run: Run) -> dict[str, float]:
     return stages
 
 
-def on_workers() -> dict[str, float]:
+def on_workers() -> dict[str, Any]:
     """Seconds from the first task to publishing."""
     run = runs.start()
     tasks.tick()
-    deadline = time.monotonic() + 3600
+    deadline = time.monotonic() + 3 * 3600
     while run.status in Run.OPEN and time.monotonic() < deadline:
         time.sleep(1)
         run.refresh_from_db(fields=["status"])
@@ -58,7 +58,8 @@ def on_workers() -> dict[str, float]:
     assert run.published_at, run.error
     assert not run.report["failed"], run.report["failed"]
     assert run.started_at
-    return {"seconds": (run.published_at - run.started_at).total_seconds()}
+    seconds = (run.published_at - run.started_at).total_seconds()
+    return {"seconds": seconds, "stages": seconds_by_stage(run)}
 
 
 def with_implicit() -> None:

@@ -3,11 +3,12 @@
 import json
 import os
 import resource
-import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE, Popen, TimeoutExpired
 from typing import Any
 
 ROOT = Path(__file__).parent.parent
@@ -20,6 +21,7 @@ class Shop:
         self.source, self.name = source, "Online Retail"
         if isinstance(source, int):
             self.name = f"{source:,} simulated interactions"
+        self.first_build: dict[str, Any] = {}
         foreign = ("DEMO_", "CELERY_", "PYTHONDONTWRITEBYTECODE")  # an installed site is compiled
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(foreign)} | {
             "DJANGO_SETTINGS_MODULE": "benchmarks.site.settings",
@@ -27,48 +29,47 @@ class Shop:
             "DEMO_DATABASE_URL": database,
         }
 
-    def start(self, *arguments: object, **env: str) -> subprocess.Popen[str]:
+    def start(self, *arguments: object, **env: str) -> Popen[str]:
         command = [sys.executable, "-m", *map(str, arguments)]
-        return subprocess.Popen(
-            command, env=self.env | env, cwd=ROOT, stdout=subprocess.PIPE, text=True
-        )
+        return Popen(command, env=self.env | env, cwd=ROOT, stdout=PIPE, text=True)
 
-    def call(self, function: str, *arguments: Any, **env: str) -> dict[str, Any]:
-        """What a function of this package returns, with its `seconds`, `cpu` and `megabytes`."""
+    def call(
+        self, function: str, *arguments: Any, watching: Sequence[Popen[str]] = (), **env: str
+    ) -> dict[str, Any]:
+        """What a function of this package returns, with its `seconds`, `cpu` and `megabytes`.
+        Meanwhile we sample the memory of a build, or of the processes that we are `watching`."""
         process = self.start(__name__, function, json.dumps(arguments, default=str), **env)
-        memory = sampled_memory(process) if function == "building.build" else {}
+        watching = [process] if function == "building.build" else watching
+        memory = sampled_memory(watching, process) if watching else {}
         printed = process.communicate()[0]
         if process.returncode:
             sys.exit(f"{function} failed.")
         return json.loads(printed.splitlines()[-1]) | memory
 
-    def open(self) -> None:
-        print(f"Filling and building a shop with {self.name}…", file=sys.stderr)
-        self.call("filling.fill", self.source)
-        self.first_build = self.call("building.build")
 
-
-def sampled_memory(process: subprocess.Popen[str]) -> dict[str, float]:
-    """On Linux, the peaks in megabytes: of the process and its child `together`, with shared pages
-    counted once; of the `first` alone; and of what the `second` shares with nobody."""
+def sampled_memory(watched: Sequence[Popen[str]], during: Popen[str]) -> dict[str, float]:
+    """On Linux, the peaks in megabytes: of the processes and their children `together`, with shared
+    pages counted once; of the `first` alone; and of what a `second` shares with nobody."""
     peaks, folder = dict.fromkeys(("together", "first", "second"), 0.0), Path("/proc")
+
+    def family(pid: int) -> list[object]:
+        return [pid, *(folder / f"{pid}/task/{pid}/children").read_text().split()]
 
     def figures(pid: object) -> dict[str, float]:
         lines = (folder / f"{pid}/smaps_rollup").read_text().splitlines()[1:]
         return {line.partition(":")[0]: int(line.split()[1]) / 1024 for line in lines}
 
-    while process.poll() is None:
+    while during.poll() is None:
         with suppress(OSError, KeyError):
-            children = (folder / f"{process.pid}/task/{process.pid}/children").read_text().split()
-            first, *others = everyone = list(map(figures, [process.pid, *children]))
+            first, *others = everyone = [figures(pid) for p in watched for pid in family(p.pid)]
             now = {
                 "together": sum(each["Pss"] for each in everyone),
                 "first": first["Rss"],
                 "second": sum(each["Private_Dirty"] for each in others),
             }
             peaks = {name: max(peak, now[name]) for name, peak in peaks.items()}
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(1)
+        with suppress(TimeoutExpired):
+            during.wait(1)
     return peaks
 
 
