@@ -19,7 +19,8 @@ from django.utils import timezone
 import recframework as recs
 from benchmarks.site import views
 from recframework.core.keys import digest
-from recframework.hosts.identity import item_ref, person_digest
+from recframework.hosts.identity import person_digest
+from recframework.hosts.products import item_ref
 from recframework.models import Attribute, Interaction, Item, Placement, Problem, Visitor
 from shop_demo.shop.models import OrderLine, Product
 

@@ -25,7 +25,7 @@ class RecframeworkConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from recframework.checks import site  # noqa: F401
+        from recframework.checks import money, site  # noqa: F401
         from recframework.checks.plugins import check_plugins
         from recframework.configuration import fixtures
         from recframework.configuration.defaults import create_defaults

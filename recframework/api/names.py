@@ -14,12 +14,12 @@ from rest_framework import exceptions
 
 from recframework import db
 from recframework.core.conditions import condition
-from recframework.core.keys import BY_PK, digest, make_ref
+from recframework.core.keys import BY_PK, make_ref
 from recframework.core.words import fold
-from recframework.db import bulk
-from recframework.hosts import identity, registry
+from recframework.hosts import registry
 from recframework.hosts.failsoft import failsoft
 from recframework.hosts.people import Users
+from recframework.hosts.products import by_key
 from recframework.hosts.reach import viewer
 from recframework.models import Attribute, Interaction, Item
 from recframework.serving.attributes import matching, mismatch
@@ -53,11 +53,9 @@ def products(
 
 def _imported(items: QuerySet[Item], keys: list[str]) -> dict[str, Item]:
     """Each by its own key, or by a variant's."""
-    found = {item.key: item for item in items.filter(digest__in=[digest("", k) for k in keys])}
-    unknown = {digest("", key): key for key in keys if key not in found}
-    refs = identity.variants_products(list(unknown))
-    known = {item.ref: item for item in items.filter(ref_digest__in=[*map(digest, refs.values())])}
-    return found | {unknown[own]: known[ref] for own, ref in refs.items() if ref in known}
+    ids = {key: item.id for key, item in by_key(keys, [""]).items()}
+    known = items.in_bulk(ids.values())
+    return {key: known[pk] for key, pk in ids.items() if pk in known}
 
 
 def object_ids(label: str, keys: list[str]) -> dict[str, str]:
@@ -65,10 +63,10 @@ def object_ids(label: str, keys: list[str]) -> dict[str, str]:
     if not (host := registry.catalogs.get(label)):
         return {key: key for key in keys}
     ids = {key: key.removeprefix(BY_PK) for key in keys}
-    wanted = {digest(label, key): key for key in keys if host.key and ids[key] == key}
-    for own, (object_id, retired) in bulk.find(Item, "object_id, retired", wanted).items():
+    stable = [key for key in keys if host.key and ids[key] == key]
+    for key, item in by_key(stable, [label], other_keys=False).items():
         # A retired product's key names nothing, and not whoever has it as a primary key.
-        ids[wanted[own]] = "" if retired else object_id
+        ids[key] = "" if item.retired else item.object_id
     return {key: object_id for key, object_id in ids.items() if object_id}
 
 

@@ -17,7 +17,7 @@ from recframework.api import inputs, names
 from recframework.api.base import View, answer
 from recframework.core.keys import make_ref, split_ref
 from recframework.hosts import identity, registry
-from recframework.ingest.items import ids_by_ref
+from recframework.hosts.products import ids_by_ref
 from recframework.serving.arguments import UnknownPerson
 from recframework.widgets.card import Card
 

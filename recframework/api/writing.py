@@ -16,6 +16,7 @@ from recframework.api.base import View, answer
 from recframework.core.kinds import OWN
 from recframework.hosts import identity
 from recframework.hosts.failsoft import failsoft
+from recframework.hosts.products import ids_by_key
 from recframework.ingest import duplicates, items
 from recframework.ingest.catalogs import synced_ids
 from recframework.ingest.events import Event, EventWriter
@@ -79,7 +80,7 @@ class ItemsView(View):
         self.require("recframework.add_item")
         self.require(self.permission)
         batch = inputs.ItemSerializer.read_batch(self.body())
-        ids = items.ids_by_key(entry["item"] for entry in batch.values())
+        ids = ids_by_key(entry["item"] for entry in batch.values())
         hosted = Item.objects.exclude(catalog="").in_bulk(list(ids.values()))
         records = []
         for prefix, entry in batch.items():

@@ -14,7 +14,8 @@ from recframework.engine import snapshot_cache
 from recframework.engine.plan import Target
 from recframework.engine.scoring import questions
 from recframework.engine.scoring.blending import Blended
-from recframework.hosts import identity, registry
+from recframework.hosts import registry
+from recframework.hosts.products import item_ref
 from recframework.hosts.reach import reachable
 from recframework.ingest.catalogs import synced_ids
 from recframework.models import Interaction, Placement, Strategy
@@ -41,7 +42,7 @@ def audience(item: Any, m: int = 100, *, strategy: Strategy | str | None = None)
     """The top `m` people who do not have the item yet. `strategy` replaces the placement's."""
     if not isinstance(m, int) or not 0 <= m <= MAX_AUDIENCE:
         raise ValueError(f"m must be a whole number from 0 to {MAX_AUDIENCE:,}, not {m!r}.")
-    ref = identity.item_ref(item)
+    ref = item_ref(item)
     if not (placement := Placement.objects.filter(goal=Goal.AUDIENCE).order_by("pk").first()):
         raise LookupError("No placement has the goal 'audience'. Add one in the admin.")
     if isinstance(strategy, str):

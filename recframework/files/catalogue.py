@@ -112,9 +112,9 @@ class ItemReader:
 
     def _is_part(self, parent: dict[int, str], tallies: dict[int, Tally]) -> bool:
         """Variants without their product's own row say nothing of it by leaving cells empty."""
-        if not self.keys_at[1:]:
+        if not self.key.lists_variants:
             return False
-        if plain(self.layout.table.header[self.keys_at[0]]) == "parent":
+        if self.key.names_parents:
             return not parent
         return "title" in self.texts and not any(map(tallies.get, self.texts["title"]))
 

@@ -22,8 +22,9 @@ from recframework.files.writers import csv_lines, json_lines
 from recframework.hosts import registry
 from recframework.hosts.handles import email_of, named
 from recframework.hosts.identity import ANONYMOUS, IMPORTED, SESSION
+from recframework.hosts.products import ids_by_key
 from recframework.hosts.reach import reachable
-from recframework.ingest.items import ItemRecord, ids_by_key
+from recframework.ingest.items import ItemRecord
 from recframework.models import Attribute, Facet, Interaction, Item, OtherKey, Visitor
 from recframework.serving import config as configuration
 from recframework.serving.batches import Batches, Job

@@ -63,9 +63,10 @@ class EventReader:
         baskets = Interaction.objects.order_by().values_list("basket", flat=True).distinct()
         self.order = layout.spellings("basket", baskets.iterator)
 
-    def read(self, cells: Cells) -> Line | None:
-        """The row's event, or None if it undoes something, but names no sale to take back."""
-        quantity, amount = self.quantity(cells), self.amount(cells)
+    def read(self, cells: Cells, weighed: bool = True) -> Line | None:
+        """The row's event, or None if it undoes something, but names no sale to take back.
+        Unless it is `weighed`, its quantity and amount are not read."""
+        quantity, amount = (self.quantity(cells), self.amount(cells)) if weighed else (None, None)
         units = abs(quantity or 1)
         is_negative = (quantity is not None and quantity <= 0) or (
             (amount or 0) < 0 and not self.exact

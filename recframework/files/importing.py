@@ -7,10 +7,9 @@ from itertools import chain, count, filterfalse
 from pathlib import Path
 
 from recframework import db
-from recframework.core.keys import MAX_KEY_LENGTH, digest, storable
-from recframework.db import bulk
+from recframework.core.keys import MAX_KEY_LENGTH, storable
 from recframework.db.bulk import Counts
-from recframework.files import orders
+from recframework.files import groups
 from recframework.files.catalogue import ItemReader, stored_records
 from recframework.files.errors import InvalidFile
 from recframework.files.exact import ExactItemReader
@@ -22,8 +21,9 @@ from recframework.files.returns import Returns
 from recframework.files.spool import Line, Spool
 from recframework.files.writers import csv_lines, replacing
 from recframework.hosts import registry
+from recframework.hosts.products import by_key, ids_by_key
 from recframework.ingest.events import Event, EventWriter
-from recframework.ingest.items import ItemRecord, ids_by_key, write_items, write_other_keys
+from recframework.ingest.items import ItemRecord, write_items, write_other_keys
 from recframework.ingest.loads import Load, loading
 from recframework.ingest.rekeying import rename_imported
 from recframework.ingest.sync import sync_catalogs
@@ -46,6 +46,7 @@ class ImportReport:
     apart: list[str] = field(default_factory=list)  # variants' keys that items of their own have
     shared: list[str] = field(default_factory=list)  # keys that the file gives to several items
     events: Counts | None = None
+    withdrawn: int = 0  # stored events that the file cancels or returns
 
 
 class Importer:
@@ -57,7 +58,7 @@ class Importer:
         self.path, self.options, self.progress = path, options, progress
         if options.skip_bad and options.skip_bad.resolve() == path.resolve():
             raise InvalidFile("--skip-bad would overwrite it. Name another file.")
-        for name in ("kind", "guests", "accounts", "customers"):
+        for name in ("kind", "cancelled", "guests", "accounts", "customers"):
             if what == "items" and getattr(options, name):
                 raise InvalidFile(f"--{name} applies to interactions only.")
         self.layout = ColumnLayout(path, ITEM_FIELDS if what == "items" else EVENT_FIELDS, options)
@@ -67,7 +68,8 @@ class Importer:
         self.catalogue = ExactItemReader(self.layout) if exact else ItemReader(self.layout)
         self.report = ImportReport()
         self._unchanged = 0
-        self._spool, self._returns = Spool(self.people.of), Returns()
+        self._cancelled: list[Line] = []
+        self._spool, self._returns = Spool(self.people.of), Returns(self.people.of)
 
     def check(self) -> None:
         self.layout.table.on_progress = lambda line: self.progress(f"Checking line {line:,}")
@@ -97,7 +99,7 @@ class Importer:
     def _check_rows(self) -> Iterator[list[object]]:
         report, fields = self.report, self.layout.fields
         columns = [*self.layout.filtered, *fields.get("user", ()), *fields.get("timestamp", ())]
-        complete = orders.completing(self.layout, columns)
+        complete = groups.completing(self.layout, columns)
         for line, cells, fault in self.layout.table.rows():
             report.rows += 1
             try:
@@ -119,6 +121,10 @@ class Importer:
                 return
         if not self.history:
             self.catalogue.add(cells)
+        elif self.layout.cancellations and any(each(cells) for each in self.layout.cancellations):
+            if line := self.history.read(cells, weighed=False):
+                self._cancelled.append(line)
+            self.report.left_out["cancelled"] += 1
         elif not (line := self.history.read(cells)):
             self.report.left_out["returns or cancellations"] += 1
         elif line.user and not self.people.find(line.user):
@@ -141,6 +147,7 @@ class Importer:
         report.kinds["purchase"] -= retracted
         report.left_out["sales that were returned"] += retracted
         report.left_out["returns or cancellations"] += self._returns.rows
+        self._cancelled += self._returns.stored_sales()
         keys = {line.item for line in self._returns.verdicts()}
         known = keys and {*self.catalogue.keys(), *ids_by_key(keys)}
         for line in self._returns.verdicts():
@@ -180,7 +187,10 @@ class Importer:
                 dry_run=not load,
             )
             self.report.events = writer.write(self._events(advance))
+            withdrawn = writer.contradicted(self._cancelled_events())
+            self.report.withdrawn = len(withdrawn)
             if load:
+                load.defer_deleting(withdrawn)
                 self.people.tie_sessions(load.beat)
 
     def _records(self, advance: Advance) -> Iterator[ItemRecord]:
@@ -191,7 +201,8 @@ class Importer:
         for start in range(0, len(keys), db.IN_LIMIT):
             advance("Items", start, len(keys))
             chunk = keys[start : start + db.IN_LIMIT]
-            stored, hosted = stored_records(chunk), _hosted(chunk)
+            stored = stored_records(chunk)
+            hosted = by_key(chunk, registry.keyed_labels(), other_keys=False)
             self.report.hosted += len(hosted)
             for key in (key for key in chunk if key not in hosted):
                 before = stored.get(key)
@@ -225,12 +236,13 @@ class Importer:
         for batch in self._spool.batches():
             advance("Interactions", done, self.report.kinds.total())
             people = {who: self.people.of(*who) for who in {(line[0], line[1]) for line in batch}}
-            for user, session, item, *rest, _ in filterfalse(self._returns.retracts, batch):
-                yield Event(people[user, session], ids[item], *rest)  # type: ignore[arg-type]
+            for line in filterfalse(self._returns.retracts, batch):
+                yield line.event(people[line.user, line.session], ids[line.item])
             done += len(batch)
 
-
-def _hosted(keys: list[str]) -> set[str]:
-    """The keys that name a host object, by its Catalog's stable key."""
-    wanted = {digest(label, key): key for label in registry.keyed_labels() for key in keys}
-    return {wanted[found] for found in bulk.find(Item, "id", wanted)}
+    def _cancelled_events(self) -> Iterator[Event]:
+        ids = {"": None} | ids_by_key(line.item for line in self._cancelled)
+        for line in self._cancelled:
+            person = self.people.of(line.user, line.session)
+            if line.item in ids and (person or not line.user):
+                yield line.event(person, ids[line.item])

@@ -18,10 +18,12 @@ class ItemKeys:
     def __init__(self, layout: ColumnLayout) -> None:
         self.layout, self.columns = layout, layout.fields.get("item", [])
         self._read = layout.text("item")
-        self._lists_variants = layout.is_of_items and len(self.columns) > 1
+        self.lists_variants = layout.is_of_items and len(self.columns) > 1
         # WooCommerce calls a parent that has no SKU `id:7`, which no SKU can be taken for.
-        last = layout.table.header[self.columns[-1]] if self.columns[1:] else ""
-        self._ends_with_id = plain(last) == "id"
+        header = layout.table.header
+        self._ends_with_id = len(self.columns) > 1 and plain(header[self.columns[-1]]) == "id"
+        # There, a product's own row leaves the first key column empty.
+        self.names_parents = self.lists_variants and plain(header[self.columns[0]]) == "parent"
         self._items = Item.objects.filter(catalog__in=["", *registry.keyed_labels()])
         self._spelt = layout.spellings("item", lambda: [*self._own, *self._products])
 
@@ -30,7 +32,7 @@ class ItemKeys:
         if key and self._ends_with_id and not any(cells[index] for index in self.columns[:-1]):
             key = f"id:{key}"
         # Of several key columns, pandas may have rewritten only some.
-        key = self._spelt(self._cased(whole(key) if self._lists_variants else key))
+        key = self._spelt(self._cased(whole(key) if self.lists_variants else key))
         if key not in self._products:
             return key
         if self.layout.is_of_items and not self.layout.options.alike:
@@ -43,7 +45,7 @@ class ItemKeys:
 
     def variants(self, cells: Cells) -> list[str]:
         """What a row of items holds in its further key columns, such as a variant's SKU."""
-        columns = self.columns[: -1 if self._ends_with_id else None] * self._lists_variants
+        columns = self.columns[: -1 if self._ends_with_id else None] * self.lists_variants
         keys = [one_text(cells[index]) for index in columns if cells[index]][1:]
         return [self._cased(whole(unrounded(key, "variant"))) for key in keys]
 
@@ -57,7 +59,7 @@ class ItemKeys:
     @cached_property
     def _products(self) -> dict[str, str]:
         """Each stored variant's product, unless the file itself says which that is."""
-        if self._lists_variants or self.layout.table.exact:
+        if self.lists_variants or self.layout.table.exact:
             return {}
         stored = OtherKey.objects.filter(item__in=self._items).exclude(key="")
         return {k: own for k, own in stored.values_list("key", "item__key") if k not in self._own}

@@ -74,7 +74,8 @@ class ColumnLayout:
                 self.note(index, name)
         self.is_of_items = fields is ITEM_FIELDS
         self.filtered: list[int] = []  # the columns that conditions read
-        self.conditions = [self._condition(text) for text in options.where]
+        self.conditions = [self._condition("where", text) for text in options.where]
+        self.cancellations = [self._condition("cancelled", text) for text in options.cancelled]
 
     def index(self, name: str) -> int:
         header = self.table.header
@@ -176,15 +177,15 @@ class ColumnLayout:
             except ValueError as error:
                 raise InvalidFile(f"The column name {quote(name)} {error}.") from None
 
-    def _condition(self, text: str) -> Callable[[Cells], bool]:
+    def _condition(self, option: str, text: str) -> Callable[[Cells], bool]:
         if not (parts := _CONDITION.fullmatch(text.strip())):
             raise InvalidFile(
-                f"--where {text!r} needs a column, one of = != ~ !~ > >= < <=, a value."
+                f"--{option} {text!r} needs a column, one of = != ~ !~ > >= < <=, a value."
             )
         name, sign, value = parts.groups()
         index = self.index(name)
         self.filtered.append(index)
-        self.note(index, f"only where {sign} {value}")
+        self.note(index, f"{'only' if option == 'where' else option} where {sign} {value}")
         wanted = not sign.startswith("!")
         if sign in ("=", "!="):
             values = {whole(part.strip()).casefold() for part in value.split(",")}
@@ -195,7 +196,7 @@ class ColumnLayout:
                 return lambda cells: bool(search(cells[index])) is wanted
             bound = float(value)
         except (re.error, ValueError) as error:
-            raise InvalidFile(f"--where {text!r}: {error}.") from None
+            raise InvalidFile(f"--{option} {text!r}: {error}.") from None
         parse, compare = self.numbers(index), _COMPARISONS[sign]
 
         def holds(cells: Cells) -> bool:

@@ -12,6 +12,7 @@ class Options:
     types: dict[str, str] = field(default_factory=dict)
     private: list[str] = field(default_factory=list)
     where: list[str] = field(default_factory=list)
+    cancelled: list[str] = field(default_factory=list)
     kind: str | None = None
     guests: list[str] = field(default_factory=list)
     accounts: str | None = None

@@ -13,6 +13,7 @@ import orjson
 
 from recframework.core.keys import digest
 from recframework.hosts.identity import Person
+from recframework.ingest.events import Event
 
 BUCKET_BITS = 7
 LINES_PER_BATCH = 500
@@ -35,6 +36,11 @@ class Line(NamedTuple):
     @property
     def is_return(self) -> bool:
         return self.units <= 0
+
+    def event(self, person: Person | None, item_id: int | None) -> Event:
+        _, _, _, kind, at, value, amount, query, basket, units = self
+        quantity = units if 0 < units != 1 else None
+        return Event(person, item_id, kind, at, value, amount, query, basket, quantity=quantity)
 
 
 class Spool:

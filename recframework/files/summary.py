@@ -52,6 +52,10 @@ def describe_outcome(report: ImportReport, options: Options) -> str:
     if report.events:
         lines.append(f"Interactions: {_counted(report.events)}.")
         lines.append(f"  Rows by kind: {_listed(report.kinds)}.")
+    if report.withdrawn:
+        lines.append(
+            f"  {report.withdrawn:,} from earlier files removed, as cancelled or returned."
+        )
     if report.refused and options.skip_bad:
         lines.append(describe_problems(report))
         if not options.dry_run:

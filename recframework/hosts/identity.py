@@ -1,24 +1,21 @@
-"""Which item an object is, and which person a request, a user, a customer or a key is."""
+"""Which person a request, a user, a customer or a key is."""
 
 import secrets
-from collections.abc import Collection
-from itertools import product
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.contrib.auth import get_user_model
 from django.contrib.sessions.backends import signed_cookies
 from django.core import signing
-from django.db.models import Exists, Model, OuterRef
+from django.db.models import Model
 from django.utils.module_loading import import_string
 
-from recframework import db
 from recframework.conf import setting
-from recframework.core.keys import BY_PK, digest, make_ref
+from recframework.core.keys import digest
 from recframework.hosts import registry
 from recframework.hosts.hashing import keyed_hash
 from recframework.hosts.people import People
-from recframework.models import Item, OtherKey, Visitor
+from recframework.models import Visitor
 
 USER, CUSTOMER, IMPORTED, GUEST, ANONYMOUS, SESSION = (kind.value for kind in Visitor.Kind)
 NAMED = (USER, CUSTOMER, IMPORTED)  # those whom the site can ask about, and write to
@@ -37,72 +34,6 @@ class Person(NamedTuple):
     @property
     def digest(self) -> int:
         return digest(self.kind, self.key)
-
-
-def item_ref(item: Any) -> str:
-    """How lists name a host object, an Item, a result or an imported key."""
-    if isinstance(item, Key):
-        return make_ref("", item)
-    if isinstance(item, Model) and not isinstance(item, Item):
-        model = item.__class__  # not `type`: the object may be lazy
-        if (catalog := registry.catalog_of_variant(model)) and (
-            parent := getattr(item, catalog.parent_field.attname)
-        ) is not None:
-            return make_ref(catalog.label, parent)
-        if label := labels_of(model, [item.pk]).get(item.pk, catalog and catalog.label):
-            return make_ref(label, registry.catalogs[label].pk_of(item))
-        raise TypeError(f"{model._meta.label} has no Catalog: register one in recommendations.py.")
-    if not hasattr(item, "ref"):
-        raise TypeError(f"An item is a model instance or a key, not {type(item).__name__}.")
-    return item.ref
-
-
-def labels_of(model: type[Model], pks: Collection[Any]) -> dict[Any, str]:
-    """The Catalog of each object. Where proxies or heirs divide a table, it is the one whose
-    QuerySet has the object, or else the one that had it before it was retired."""
-    if not (holders := registry.catalogs_over(model)):
-        return {}
-    labels = dict.fromkeys(pks, holders[0].label)
-    if holders[1:]:
-        refs = {digest(make_ref(c.label, pk)): (pk, c.label) for c in holders for pk in pks}
-        for chunk in db.chunks(refs):
-            known = Item.objects.filter(ref_digest__in=chunk).values_list("ref_digest", flat=True)
-            labels.update(map(refs.__getitem__, known))
-        for catalog, chunk in product(reversed(holders), db.chunks(pks)):
-            held = catalog.objects().filter(pk__in=chunk).values_list("pk", flat=True)
-            labels |= dict.fromkeys(held, catalog.label)
-    return labels
-
-
-def through_keys(refs: list[str], other_keys: bool = True) -> list[str]:
-    """The same refs, but a Catalog's key now names its object, and a variant's its product."""
-    if not (bare := {ref: ref[1:] for ref in refs if ref[0] == ":"}):
-        return refs
-    # A primary key says too little where there are several catalogues.
-    alone = len(registry.catalogs) == 1
-    labels = [label for label, catalog in registry.catalogs.items() if catalog.key or alone]
-    wanted = {digest(label, key): ref for ref, key in bare.items() for label in ("", *labels)}
-    found = {
-        ref: make_ref(labels[0], key.removeprefix(BY_PK))
-        for ref, key in bare.items()
-        if alone and key.startswith(BY_PK)
-    }
-    chunks = db.chunks(wanted) if labels else ()
-    items = (item for chunk in chunks for item in Item.objects.filter(digest__in=chunk))
-    # The last wins. An imported item gives way to a stable key, but not to a mere primary key.
-    order = [label for label in labels if not registry.catalogs[label].key]
-    order += ["", *(label for label in labels if label not in order)]
-    found |= {wanted[i.digest]: i.ref for i in sorted(items, key=lambda i: order.index(i.catalog))}
-    if other_keys and (unknown := [key for key, ref in wanted.items() if ref not in found]):
-        found |= {wanted[key]: ref for key, ref in variants_products(unknown).items()}
-    return [found.get(ref, ref) for ref in refs]
-
-
-def variants_products(digests: list[int]) -> dict[int, str]:
-    """The ref of each item that goes by one of these keys, unless another has it as its own."""
-    others = OtherKey.objects.exclude(Exists(Item.objects.filter(digest=OuterRef("digest"))))
-    chunks = (others.filter(digest__in=own).select_related("item") for own in db.chunks(digests))
-    return {other.digest: other.item.ref for chunk in chunks for other in chunk}
 
 
 def is_request(who: Any) -> bool:

@@ -38,21 +38,14 @@ class Event(NamedTuple):
     record: str | None = None
     row: str = ""
     also: Person | None = None
+    quantity: float | None = None  # from a file, unless it is 1
 
 
 def event_digest(event: Event, who: int | None, origin: str = Interaction.TRACKED) -> int:
     """`Interaction.digest`, given the person's. A product is bought once in an order, whenever."""
     if event.record:
-        whole = digest(
-            who,
-            event.item_id,
-            event.query,
-            event.basket,
-            event.row,
-            event.record,
-            event.kind,
-            origin,
-        )
+        place = event.basket, event.row, event.record
+        whole = digest(who, event.item_id, event.query, *place, event.kind, origin)
     else:
         timed = event.at and not (event.basket and event.kind == "purchase")
         instant = timed and event.at and event.at.timestamp()
@@ -86,6 +79,13 @@ class EventWriter:
         for chunk in db.chunks(events, EVENTS_PER_TRANSACTION):
             self.write_page(chunk, origin)
         return self.counts
+
+    def contradicted(self, cancelled: Iterable[Event]) -> list[int]:
+        """The ids of these events where an import stored them, unless we have just written them."""
+        events = (event._replace(at=bulk.moment(event.at)) for event in cancelled)
+        named = list({event_digest(e, e.person.digest if e.person else None) for e in events})
+        stored = bulk.find(Interaction, "id, origin", list(compress(named, ~self.has_seen(named))))
+        return [pk for pk, origin in stored.values() if origin == Interaction.IMPORTED]
 
     def has_seen(self, digests: Any) -> Any:
         import numpy as np  # here and below: a process that only serves does without
@@ -170,18 +170,8 @@ class EventWriter:
         adapted = lru_cache(1)(bulk.adapted)  # an order has one time
         now = adapted(timezone.now())
         rows, replaced, updates = [], [], []
-        for key, (
-            person,
-            item_id,
-            kind,
-            at,
-            value,
-            amount,
-            query,
-            basket,
-            record,
-            *_,
-        ) in due.items():
+        for key, event in due.items():
+            person, item_id, kind, at, value, amount, query, basket, record, *_ = event
             when = adapted(at)
             if key in stored:
                 pk, stored_value, *_ = stored[key]
@@ -191,11 +181,13 @@ class EventWriter:
                 replaced.append(pk)  # a new id is how serving and the next scan see a change
             visitor = ids[people[person]] if person else None
             row = (key, visitor, item_id, kind, when, value, amount, query, basket, origin)
-            rows.append((*row, self.load, record, now if record and not at else None))
+            rows.append(
+                (*row, event.quantity, self.load, record, now if record and not at else None)
+            )
         with bulk.by_index(len(rows)), db.atomic(), connections[db.alias()].cursor() as cursor:
             for chunk in db.chunks(replaced):
                 Interaction.reports.filter(pk__in=chunk).delete()
-            bulk.insert(Interaction, f"{COLUMNS} load_id record synced_at", rows)
+            bulk.insert(Interaction, f"{COLUMNS} quantity load_id record synced_at", rows)
             if updates:
                 sql = f"UPDATE {Interaction._meta.db_table} SET at = %s, amount = %s WHERE id = %s"
                 cursor.executemany(sql, updates)

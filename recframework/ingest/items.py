@@ -12,7 +12,7 @@ from recframework.core.keys import digest, make_ref
 from recframework.core.words import unaccented
 from recframework.db import bulk
 from recframework.db.bulk import Counts
-from recframework.hosts import registry
+from recframework.hosts.products import ids_by_key
 from recframework.models import Attribute, Item, OtherKey
 
 ITEMS_PER_TRANSACTION = 300
@@ -150,39 +150,14 @@ def _store(due: dict[int, ItemRecord], stored: set[int], load: int | None, now: 
         bulk.insert(Attribute, "item_id name value kind number", rows)
 
 
-def ids_by_key(keys: Iterable[str]) -> dict[str, int]:
-    """The Items that keys from outside name: by a Catalog's stable key, or else imported; and
-    failing those, by another key that they go by."""
-    keys, ids = set(keys), dict[str, int]()
-    for model, column in ((Item, "id"), (OtherKey, "item_id")):
-        unknown = keys - ids.keys()
-        for label in ["", *registry.keyed_labels()]:
-            wanted = {digest(label, key): key for key in unknown}
-            ids |= {wanted[d]: pk for d, (pk,) in bulk.find(model, column, wanted).items()}
-    return ids
-
-
 def write_other_keys(owners: dict[str, str]) -> None:
     """Let each of these keys name the item that has the key beside it."""
     with db.atomic():
         for chunk in db.chunks(owners):
-            ids, digests = (
-                ids_by_key(map(owners.__getitem__, chunk)),
-                [digest("", k) for k in chunk],
-            )
+            ids = ids_by_key(owners[key] for key in chunk)
+            digests = [digest("", key) for key in chunk]
             OtherKey.objects.filter(digest__in=digests).delete()
             OtherKey.objects.bulk_create(
                 OtherKey(digest=own, key=key, item_id=ids[owners[key]])
                 for key, own in zip(chunk, digests, strict=True)
             )
-
-
-def ids_by_ref(refs: Iterable[str]) -> dict[str, int]:
-    """The Items that refs name. An object id may have passed from a retired Item to another."""
-    wanted = {digest(ref): ref for ref in refs}
-    ids: dict[str, int] = {}
-    for chunk in db.chunks(wanted):
-        found = Item.objects.filter(ref_digest__in=chunk)
-        rows = found.order_by("-retired", "pk").values_list("ref_digest", "pk")
-        ids |= {wanted[key]: pk for key, pk in rows}
-    return ids

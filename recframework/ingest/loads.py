@@ -51,7 +51,11 @@ class Load:
     def defer_events(self, events: list[Event]) -> None:
         self._defer("events", [event._asdict() for event in events])
 
-    def _defer(self, what: str, rows: list[dict[str, Any]]) -> None:
+    def defer_deleting(self, event_ids: list[int]) -> None:
+        for chunk in db.chunks(event_ids):
+            self._defer("deleted", chunk)
+
+    def _defer(self, what: str, rows: list[Any]) -> None:
         Amendment.objects.create(load_id=self.id, data=orjson.dumps({what: rows}, default=list))
 
     def _renew(self, **fields: Any) -> None:
@@ -125,6 +129,7 @@ def _amend(beat: Callable[[], None] = lambda: None) -> None:
                 write_items(map(_item, data.get("items", ())))
                 events = [_event(fields) for fields in data.get("events", ())]
                 EventWriter().write(_of_stored_items(events))
+                Interaction.reports.filter(pk__in=data.get("deleted", ())).delete()
 
 
 def _of_stored_items(events: list[Event]) -> list[Event]:

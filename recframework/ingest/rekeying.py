@@ -1,4 +1,4 @@
-"""An object has a new key: is it the same product, or has a reload reused its primary key?"""
+"""An object has a new key or Catalog: is it the same product, or has a reload reused its id?"""
 
 from collections.abc import Collection, Iterable, Iterator
 from difflib import SequenceMatcher
@@ -7,8 +7,10 @@ from django.db.models import F
 from django.utils import timezone
 
 from recframework import db
-from recframework.core.keys import BY_PK, digest
+from recframework.core.keys import BY_PK, digest, make_ref
 from recframework.db import bulk
+from recframework.hosts import registry
+from recframework.hosts.catalog import Catalog
 from recframework.ingest.items import ITEMS_PER_TRANSACTION, ItemRecord
 from recframework.models import Item, OtherKey
 
@@ -36,18 +38,44 @@ def following_objects(
     yield from waiting.values()
 
 
+def adopting(catalog: Catalog, records: Iterable[ItemRecord]) -> Iterator[ItemRecord]:
+    """The same records, once each object that has come from another proxy of its table has brought
+    its Item along."""
+    table = catalog.model._meta.concrete_model
+    others = [
+        other
+        for other in registry.catalogs.values()
+        if other.label != catalog.label and other.model._meta.concrete_model is table
+    ]
+    for chunk in db.chunks(records, ITEMS_PER_TRANSACTION):
+        for other in others:
+            _adopt(chunk, other)
+        yield from chunk
+
+
+def _adopt(records: list[ItemRecord], former: Catalog) -> None:
+    known = bulk.find(Item, "id", [record.digest for record in records])
+    new = {record.object_id: record for record in records if record.digest not in known}
+    refs = [digest(make_ref(former.label, object_id)) for object_id in new]
+    for item in Item.objects.filter(ref_digest__in=refs).order_by("retired", "-pk"):
+        record = new.get(item.object_id)
+        if not record or former.objects().filter(pk=item.object_id).exists():
+            continue
+        if item.title == record.title or item.key == record.key != BY_PK + item.object_id:
+            _rename(item.pk, new.pop(item.object_id))
+
+
 def rename_imported(new_keys: dict[int, str]) -> None:
     """Give imported Items, by id, keys that no other has."""
     with db.atomic():
         for pk, key in new_keys.items():
-            record, now = ItemRecord(key), timezone.now()
-            names = {
-                "key": key,
-                "object_id": key,
-                "digest": record.digest,
-                "ref_digest": record.ref_digest,
-            }
-            Item.objects.filter(pk=pk).update(**names, changed_at=now, moved_at=now)
+            _rename(pk, ItemRecord(key))
+
+
+def _rename(pk: int, record: ItemRecord) -> None:
+    names = ("catalog", "key", "object_id", "digest", "ref_digest")
+    fields = {name: getattr(record, name) for name in names}
+    Item.objects.filter(pk=pk).update(**fields, changed_at=timezone.now(), moved_at=timezone.now())
 
 
 def _is_same(

@@ -14,6 +14,7 @@ from recframework import db
 from recframework.core.keys import MAX_KEY_LENGTH, MAX_NUMBER, make_ref, storable
 from recframework.hosts import identity, lookups, registry
 from recframework.hosts.identity import Person
+from recframework.hosts.products import labels_of
 from recframework.hosts.source import OPTIONS, Source
 from recframework.ingest.catalogs import synced_ids
 from recframework.ingest.events import EVENTS_PER_TRANSACTION, Event
@@ -144,7 +145,7 @@ def _refs(source: Source, page: Page) -> list[str]:
     """How each row names its item: by a relation or else by a key. Empty where it has none."""
     if not source.item or not (model := lookups.target(source.model, source.item)):
         return [key and make_ref("", key) for key in _converted(page, storable, "item")]
-    own = identity.labels_of(model, set(page["item"]) - {None})
+    own = labels_of(model, set(page["item"]) - {None})
     parent = registry.catalog_of_variant(model)
 
     def ref(pk: Any, parent_pk: Any) -> str:

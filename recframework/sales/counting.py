@@ -16,8 +16,8 @@ from recframework.hosts import addresses, identity
 from recframework.hosts.following import is_automatic
 from recframework.hosts.hashing import keyed_hash
 from recframework.hosts.identity import Person
+from recframework.hosts.products import ids_by_ref
 from recframework.ingest import events
-from recframework.ingest.items import ids_by_ref
 from recframework.models import Click, DailyCount, Exposure, Item, Participant, Receipt, Visitor
 from recframework.sales import tokens
 from recframework.sales.report import day_of

@@ -9,27 +9,20 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
 from django.conf import settings
-from django.db.models import BigIntegerField, Exists, F, Max, Min, OuterRef, Q
+from django.db.models import BigIntegerField, F, Q
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from recframework import db
 from recframework.conf import setting
 from recframework.core.keys import digest
 from recframework.hosts import registry
 from recframework.models import (
     Click,
     DailyCount,
-    Exposure,
     Interaction,
     KeptSale,
-    Placement,
-    Receipt,
 )
 from recframework.models.history import Reports
-from recframework.sales import tokens
-
-LATE_PURCHASES = timedelta(days=30)  # how long a click waits for a purchase to be synced
 
 
 @dataclass
@@ -69,7 +62,7 @@ def totals(
         total.clicks += count.clicks
     zone = timezone.get_default_timezone() if settings.USE_TZ else None
     start, end = datetime.combine(first, time.min, zone), datetime.combine(last, time.max, zone)
-    sales = [*KeptSale.objects.filter(day__range=(first, last)), *_credited(start, end)]
+    sales = [*KeptSale.objects.filter(day__range=(first, last)), *credited(start, end)]
     for sale in {sale.event: sale for sale in sales}.values():
         total = row(sale.day, sale.placement, sale.strategy)
         orders[id(total)].add(sale.order)
@@ -78,35 +71,12 @@ def totals(
     return [rows[key] for key in sorted(rows)]
 
 
-def keep_sales(until: datetime) -> None:
-    """Store the credit for purchases that are about to be deleted. Idempotent."""
-    if first := Click.objects.aggregate(at=Min("at"))["at"]:
-        sales = _credited(first, until)
-        KeptSale.objects.bulk_create(sales, batch_size=db.IN_LIMIT, ignore_conflicts=True)
-
-
-def prune() -> None:
-    """Delete what can no longer change a figure. Idempotent."""
-    now = timezone.now()
-    db.delete_in_pieces(Receipt.objects.filter(at__lt=now - 2 * tokens.LIFETIME))
-    rest = timedelta(days=Placement.objects.aggregate(days=Max("rest_days"))["days"] or 0)
-    db.delete_in_pieces(Exposure.objects.filter(at__lt=now - rest))
-    bought = Interaction.reports.filter(
-        kind="purchase",
-        visitor=OuterRef("visitor"),
-        item=OuterRef("item"),
-        at__range=(OuterRef("at"), OuterRef("at") + _window()),
-    )
-    old = Click.objects.filter(at__lt=now - _window() - LATE_PURCHASES)
-    db.delete_in_pieces(old.exclude(Exists(bought)))
-
-
 def day_of(at: datetime) -> date:
     """In the site's time zone, whichever one a visitor has activated."""
     return timezone.localdate(at, timezone.get_default_timezone()) if settings.USE_TZ else at.date()
 
 
-def _credited(start: datetime, end: datetime) -> list[KeptSale]:
+def credited(start: datetime, end: datetime) -> list[KeptSale]:
     """Each purchase of that time that followed a click, with the last such click."""
     pairs = (
         purchases()
@@ -114,9 +84,11 @@ def _credited(start: datetime, end: datetime) -> list[KeptSale]:
         .filter(
             at__range=(start, end),
             # Implied by the join, but it makes the database start from the few who clicked.
-            visitor__in=Click.objects.filter(at__range=(start - _window(), end)).values("visitor"),
+            visitor__in=Click.objects.filter(at__range=(start - credit_window(), end)).values(
+                "visitor"
+            ),
             visitor__clicks__item=F("item"),
-            visitor__clicks__at__range=(F("at") - _window(), F("at")),
+            visitor__clicks__at__range=(F("at") - credit_window(), F("at")),
         )
         .order_by("visitor__clicks__at", "visitor__clicks__pk")
         .values_list(
@@ -149,5 +121,5 @@ def purchases() -> Reports:
     return reports.exclude(tracked & ~Q(basket=""))
 
 
-def _window() -> timedelta:
+def credit_window() -> timedelta:
     return timedelta(days=setting("CREDIT_DAYS"))

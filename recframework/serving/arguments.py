@@ -8,7 +8,8 @@ from django.db.models import Model, QuerySet
 from recframework.core.goals import Goal
 from recframework.core.keys import digest, split_ref
 from recframework.hosts import identity, registry
-from recframework.hosts.caching import keep_out_of_caches
+from recframework.hosts.caching import keep_for_strangers, keep_out_of_caches
+from recframework.hosts.products import item_ref, through_keys
 from recframework.models import Item, Visitor
 from recframework.serving.config import Config, Slot
 from recframework.serving.people import read_person
@@ -52,6 +53,8 @@ def person_of(
             f"user={user!r} is taken as an imported person's key, and this site has no imported "
             "people. Pass the user or the customer itself."
         )
+    elif goal.is_personal:
+        keep_for_strangers(request)
     return person
 
 
@@ -99,7 +102,7 @@ def find_scope(
 
 def _scopes_of(item: Any) -> list[str]:
     obj = item if isinstance(item, Model) else getattr(item, "object", item)
-    [ref] = identity.through_keys([identity.item_ref(obj)])
+    [ref] = through_keys([item_ref(obj)])
     label, object_id = split_ref(ref)
     if not (catalog := registry.catalogs.get(label)):
         stored = Item.objects.filter(ref_digest=digest(ref)).first()

@@ -11,6 +11,7 @@ from recframework.core.keys import make_ref
 from recframework.hosts import identity
 from recframework.hosts.caching import keep_out_of_caches
 from recframework.hosts.failsoft import failsoft
+from recframework.hosts.products import item_ref, through_keys
 from recframework.hosts.reach import viewer
 from recframework.models.placements import MAX_LENGTH, Filler
 from recframework.serving import arguments, arms
@@ -76,8 +77,8 @@ class Call:
         scope: Any = None,
     ) -> None:
         self.asked = [*many("items", items), *([] if item is None else [item])]
-        self.objects = {identity.item_ref(each): each for each in self.asked}
-        self.excluded = list(map(identity.item_ref, many("exclude", exclude)))
+        self.objects = {item_ref(each): each for each in self.asked}
+        self.excluded = list(map(item_ref, many("exclude", exclude)))
         check_number("n", 1 if n is None else n, MAX_LENGTH)
         check_number("offset", offset, MAX_OFFSET)
         self.within, self.label = within, None if within is None else label_of(within)
@@ -151,7 +152,7 @@ class Call:
     def _for_anyone(self, config: Config, request: Any, person: PersonHistory | None) -> Question:
         """Only the scope can depend on the person."""
         refs, excluded = (
-            identity.through_keys(list(given), config.has_other_keys)
+            through_keys(list(given), config.has_other_keys)
             for given in (self.objects, self.excluded)
         )
         if (scope := self.scope) is None:

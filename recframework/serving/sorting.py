@@ -13,6 +13,7 @@ from recframework.core.keys import make_ref, split_ref
 from recframework.hosts import identity, registry
 from recframework.hosts.catalog import Catalog
 from recframework.hosts.failsoft import failsoft
+from recframework.hosts.products import item_ref, through_keys
 from recframework.hosts.reach import viewer
 from recframework.models.placements import Filler
 from recframework.serving import arguments, arms
@@ -134,7 +135,7 @@ class Given:
             self.refs = [make_ref(catalog.label, pk) for pk in self.items]
         else:
             self.items = list(dict.fromkeys(_as_objects(self.items)))
-            self.refs = list(map(identity.item_ref, self.items))
+            self.refs = list(map(item_ref, self.items))
 
     def objects(self, places: Sequence[int]) -> list[Any]:
         wanted = [self.items[at] for at in places]
@@ -154,11 +155,11 @@ def _plain_catalog(items: Any) -> Catalog | None:
 
 def _as_objects(items: list[Any]) -> list[Model]:
     """With each key replaced by its product. A key that no product has is left out."""
-    refs = {at: identity.item_ref(i) for at, i in enumerate(items) if not isinstance(i, Model)}
+    refs = {at: item_ref(i) for at, i in enumerate(items) if not isinstance(i, Model)}
     found: dict[int, Any] = {}
     if refs:
         with failsoft("finding the products to rank"):
-            named = identity.through_keys(list(refs.values()))
+            named = through_keys(list(refs.values()))
             # For the list as a whole, since one product's SKU may be another's primary key.
             if not (known := objects_of(named)) and len(registry.catalogs) == 1:
                 [label] = registry.catalogs

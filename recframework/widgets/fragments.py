@@ -7,7 +7,7 @@ from django.core import signing
 from django.urls import reverse
 from django.utils.translation import get_language
 
-from recframework.hosts.identity import item_ref
+from recframework.hosts.products import item_ref
 
 REFUSED = {"within", "user"}
 

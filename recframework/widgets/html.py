@@ -20,7 +20,7 @@ from recframework.core.keys import BY_PK, MAX_KEY_LENGTH, split_ref
 from recframework.hosts import reach
 from recframework.hosts.caching import is_in_template_cache
 from recframework.hosts.failsoft import failsoft
-from recframework.hosts.identity import item_ref
+from recframework.hosts.products import item_ref
 from recframework.serving.config import current
 from recframework.widgets import fragments
 from recframework.widgets.card import Cards
@@ -57,11 +57,12 @@ def widget(
 ) -> SafeString:
     """The finished widget or, with `fragment`, a placeholder that the page script fills."""
     with _guard("showing a widget"):
-        if fragment or _must_be_private(placement, options):
+        for_whom = _for_whom()
+        if fragment or (for_whom and _must_be_private(placement, options)):
             url = fragment if isinstance(fragment, str) else fragments.url(placement, options)
             return format_html('<div data-recs-fragment="{}"></div>{}', url, _script(request))
         looks = {name: options.pop(name) for name in LOOKS if name in options}
-        results = recs.recommend(placement, request=request, **_for_whom() | options)
+        results = recs.recommend(placement, request=request, **for_whom | options)
         return _draw(results, request, context, **looks)
     return NOTHING
 
@@ -90,8 +91,7 @@ def script(
 
 def _must_be_private(placement: str, options: dict[str, Any]) -> bool:
     """Inside `{% cache %}`, only a fragment can show each person what is for them."""
-    # Looking up the stack costs less than the query behind `current`, so it comes first.
-    if not is_in_template_cache() or not _route("fragment") or options.keys() & fragments.REFUSED:
+    if not _route("fragment") or options.keys() & fragments.REFUSED:
         return False
     config = current()
     slot = config.placements.get(placement)

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 import recframework as recs
 from recframework.files.writers import replacing
 from recframework.hosts.identity import Person, anonymous
+from recframework.hosts.products import ids_by_key
 from recframework.ingest.events import Event, EventWriter
-from recframework.ingest.items import ItemRecord, Value, ids_by_key, write_items
+from recframework.ingest.items import ItemRecord, Value, write_items
 from recframework.ingest.sync import sync_all
 from recframework.models import Attribute, Facet, Item
 from tests.files.conftest import events, items, run, wipe

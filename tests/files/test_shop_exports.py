@@ -43,6 +43,32 @@ def test_what_one_row_says_of_its_order_holds_for_every_line(load, where, seed):
     assert events("basket", "item__key", "at__day") == [("#1", "MAT", 2), ("#1", "TRAY", 2)]
 
 
+def test_an_order_that_was_refunded_since_the_last_file_is_removed(load):
+    options = [*columns(AS_ORDERS), "--cancelled=Financial Status=refunded"]
+    later = "\n".join([SHOPIFY, *SHOPIFY_ORDERS])
+    load("interactions", later.replace("refunded", "paid"), *options)
+    assert "3 from earlier files" in load("interactions", later, *options, "--dry-run")
+    assert len(events()) == 5
+    assert "3 from earlier files" in load("interactions", later, *options)
+    assert "earlier files" not in load("interactions", later, *options)
+    assert events("basket", "item__key") == [("#1", "MAT"), ("#1", "TRAY")]
+
+
+def test_a_cancelled_line_leaves_a_product_that_its_order_still_has(load):
+    load("interactions", "basket,item,quantity\n1,A,1\n1,B,1")
+    load(
+        "interactions", "basket,item,quantity\n1,A,0\n1,A,1\n1,B,0\n1,C,0", "--cancelled=quantity=0"
+    )
+    assert events("item__key") == [("A",)]
+
+
+def test_a_products_status_holds_for_its_variants_rows(load):
+    content = "Handle,SKU,Status\nhat,H-S,active\nhat,H-L,\ncap,C-S,draft\ncap,C-L,"
+    load("items", content, *columns(["item=Handle", "item=SKU"]), "--where=Status=active")
+    load("interactions", "user,item\nann,H-L")
+    assert (list(items()), events("item__key")) == (["hat"], [("hat",)])
+
+
 def test_a_column_that_every_order_fills_once_is_the_orders(load):
     content = "basket,item,state,returned\n1,A,paid,\n1,B,,yes\n1,C,,\n2,A,void,\n2,C,,"
     load("interactions", content, "--where=state=paid", "--where=returned!=yes")
@@ -195,8 +221,27 @@ def test_a_return_in_a_later_file_and_a_guests_return(load):
     load("interactions", "user,basket,item,quantity\nann,1,A,1")
     output = load("interactions", "user,basket,item,quantity\nann,2,A,-1\n,3,B,1\n,3,B,-1\n,3,C,1")
     assert "4 read, 1 sales that were returned" in output
-    stored = [("A", "purchase"), ("A", "return"), ("B", "return"), ("C", "purchase")]
+    stored = [("A", "return"), ("B", "return"), ("C", "purchase")]
     assert events("item__key", "kind") == stored
+
+
+@pytest.mark.parametrize(
+    ("who", "files", "kinds"),
+    [
+        *((who, ["3,1", "-1,2"], "purchase") for who in ("ann", "")),
+        *((who, ["3,1", "-3,2"], "return") for who in ("ann", "")),
+        ("ann", ["3,1", "3,1 -3,2"], "return"),  # exports overlap
+        ("ann", ["1,1", "-1,2", "2,3", "-1,4"], "purchase return"),
+        ("ann", ["1,1", "-1,2 1,3", "-1,4"], "return"),
+        ("ann", ["1,1", "-1,2", "1,1 2,3", "-2,4"], "purchase return return"),
+    ],
+)
+def test_a_return_is_weighed_against_the_sales_of_earlier_files(load, who, files, kinds):
+    for content in files:
+        rows = (row.split(",") for row in content.split())
+        lines = [f"{who},{day if who else 7},A,{units},2024-01-0{day}" for units, day in rows]
+        load("interactions", "\n".join(["user,basket,item,quantity,timestamp", *lines]))
+    assert [kind for (kind,) in events("kind")] == kinds.split()
 
 
 @pytest.mark.parametrize(("units", "kind"), [(1, "purchase"), (3, "return")])

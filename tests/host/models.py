@@ -29,6 +29,7 @@ class Product(Named):
     brand = models.ForeignKey(Brand, models.SET_NULL, null=True)
     categories = models.ManyToManyField(Category)
     price = models.DecimalField(max_digits=8, decimal_places=2, default=10)
+    price_currency = models.CharField(max_length=3, default="EUR")  # as django-money adds it
     photo = models.FileField(blank=True)
     size = models.IntegerField(choices=[(1, "Small"), (2, "Large")], null=True)
     specs = models.JSONField(default=dict)

@@ -5,7 +5,7 @@ from django.contrib.sessions.backends.cache import SessionStore
 from django.test import RequestFactory
 
 import recframework as recs
-from recframework.hosts.identity import item_ref
+from recframework.hosts.products import item_ref
 from recframework.models import Interaction, Item
 from recframework.sales import counting, tokens
 from recframework.sales.report import totals

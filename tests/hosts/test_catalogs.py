@@ -9,7 +9,7 @@ from django.utils.functional import SimpleLazyObject
 
 import recframework as recs
 from recframework.engine.data.read_items import MAX_ATTRIBUTES, read_items
-from recframework.hosts.identity import item_ref
+from recframework.hosts.products import item_ref
 from recframework.hosts.registry import catalogs
 from recframework.ingest.html import to_text
 from recframework.ingest.items import ItemRecord, Value, write_items

@@ -1,11 +1,13 @@
 """Products as Django shops write them: proxies of one table, and prices that are money."""
 
+from contextlib import nullcontext
 from decimal import Decimal
 
 import pytest
+from django.core.checks import run_checks
 
 import recframework as recs
-from recframework.hosts.identity import item_ref
+from recframework.hosts.products import item_ref
 from recframework.ingest.sync import sync_all
 from recframework.models import Attribute
 from tests.host.models import Kit, Product
@@ -35,6 +37,21 @@ def test_each_proxy_of_a_table_keeps_its_sales(register, commit):
     assert sorted(history("item__catalog", "item__title")) == sold
 
 
+@pytest.mark.parametrize("by_signal", [True, False])
+@pytest.mark.parametrize("kinds", [("Map", "Tent"), ("Tent", "Map")])
+def test_a_product_that_moves_between_proxies_keeps_its_history(register, commit, kinds, by_signal):
+    register("host.Map", OfOneSupplier)
+    register("host.Tent", OfOneSupplier)
+    with commit():
+        tarp = product("Tarp", supplier=kinds[0])
+        recs.track(user("ann"), tarp)
+    tarp.supplier = kinds[1]
+    with commit() if by_signal else nullcontext():
+        tarp.save()
+    sync_all()
+    assert history("item__catalog", "item__retired") == [(f"host.{kinds[1].lower()}", False)]
+
+
 def test_an_heir_with_a_key_of_its_own_is_not_taken_for_another_product(shop):
     other = product("Other")
     kit = Kit.objects.create(name="Kit", number=other.pk)
@@ -52,3 +69,15 @@ def test_money_is_a_number(register):
     product("Wine")
     sync_all()
     assert Attribute.objects.values_list("kind", "number").get() == ("number", 12.5)
+
+
+def test_several_currencies_are_reported(register):
+    def warnings():
+        found = run_checks(tags=["database"], databases=["default"])
+        return [each.msg for each in found if each.id == "recframework.W001"]
+
+    register("host.Product", Products, attributes=["price"])
+    product("Wine")
+    assert warnings() == []
+    product("Sake", price_currency="JPY")
+    assert warnings() == ["price is in EUR, JPY, and we do not convert currencies."]

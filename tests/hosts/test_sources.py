@@ -5,10 +5,11 @@ from django.db.models import F
 
 import recframework as recs
 from recframework.hosts.identity import Person
+from recframework.hosts.products import ids_by_key
 from recframework.hosts.registry import sources
 from recframework.ingest import sources as reading
 from recframework.ingest.events import Event, EventWriter
-from recframework.ingest.items import ItemRecord, ids_by_key, write_items
+from recframework.ingest.items import ItemRecord, write_items
 from recframework.ingest.sync import sync_all
 from recframework.models import Import, Interaction, Visitor
 from tests.host.models import Order, OrderLine, Review, Variant

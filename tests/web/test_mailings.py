@@ -21,7 +21,8 @@ from recframework.models import (
     Receipt,
     Rule,
 )
-from recframework.sales.report import prune, totals
+from recframework.sales.report import totals
+from recframework.sales.retention import prune
 from tests.host.models import Product
 from tests.shops import edit, keys, manage
 from tests.web.conftest import browser_client, examples, post

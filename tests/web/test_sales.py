@@ -5,11 +5,12 @@ from django.contrib.auth import login
 from django.utils import timezone
 
 import recframework as recs
-from recframework.hosts.identity import item_ref
+from recframework.hosts.products import item_ref
 from recframework.ingest.sync import sync_all
 from recframework.models import Click, Control, DailyCount, Interaction, Problem, Receipt, Retention
 from recframework.sales import tokens
-from recframework.sales.report import Total, prune, totals
+from recframework.sales.report import Total, totals
+from recframework.sales.retention import prune
 from tests.browser import USER_AGENT
 from tests.host.models import Order
 from tests.shops import build, only

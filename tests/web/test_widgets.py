@@ -184,6 +184,7 @@ def test_a_fragment_keeps_the_page_public_and_the_list_private(goods, member, cl
 def test_a_personal_list_never_enters_the_page_cache(goods, member, client, settings, tag):
     settings.PAGE, url = tag, f"/cached/{goods.bike.pk}/?{len(tag)}"
     recs.track((searcher := member()).user, None, "search", query="glass")
+    assert "your search" not in client.get(url).text  # nor does a stranger's
     assert "your search" in searcher.get(url).text
     assert "your search" not in client.get(url).text
 

@@ -15,7 +15,7 @@ from recframework.ingest import catching_up, privacy, retention, sync
 from recframework.ingest.scanning import RowRange, Scanned, Stored, scan
 from recframework.ingest.sources import is_recording
 from recframework.models import Control, Run, Visitor
-from recframework.sales import report as sales
+from recframework.sales import retention as sales
 
 BEFORE = f"{blobs.SCRATCH} stored"
 

@@ -98,6 +98,12 @@ class Command(TablesCommand):
             metavar="CONDITION",
             help="Keep only such rows: 'Status!=cancelled,refunded', 'Price>0', 'SKU~^[0-9]'.",
         )
+        add(
+            "--cancelled",
+            action="append",
+            metavar="CONDITION",
+            help="Leave such rows out, and take back what an earlier file said: Status=refunded.",
+        )
         add("--kind", help="The kind of the rows that name none.")
         add("--guests", type=names, action="extend", help="User cells that mean a guest: 0.")
         add(
