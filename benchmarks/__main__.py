@@ -126,7 +126,7 @@ def scale(bench: Bench) -> Iterator[Line]:
         if large["first"]:
             yield ratio("  second process, unshared", large["second"], large["first"], "MB", 0.33)
         yield Line("", f"seconds by stage: {large['stages']}")
-    lines = shops[0].call("building.order_again", REFRESHED)["lines"]
+    lines = shops[0].call("building.order_again", REFRESHED, 7)["lines"]
     refresh = shops[0].call("building.build", "--refresh")
     yield amount(f"Refresh, {lines:,} events", refresh["seconds"], 30, "s")
     held = shops[0].call("serving.held_megabytes", bench.options.calls)["held"]
@@ -176,6 +176,13 @@ def huge(bench: Bench) -> Iterator[Line]:
     yield Line("", f"seconds by stage: {got['stages']}")
 
 
+def refreshes(bench: Bench) -> Iterator[Line]:
+    got = bench.shop(bench.options.size // 1000).call("building.refresh_often", 1000)
+    # The full build's lists, and those of the last two refreshes, each of which may be as large.
+    yield ratio("Storage, 1,000 refreshes", got["most"], got["built"], "MB", 3)
+    yield Line("", f"{got['runs']} runs are kept; {got['seconds']:,.0f} s in all")
+
+
 def load(bench: Bench) -> Iterator[Line]:
     got = bench.shop().call("loading.measure", bench.options.seconds)
     figures = "{rate:.0f} requests/s for {seconds:.0f} s; p50 {p50:.1f} ms, p99 {p99:.1f} ms"
@@ -214,16 +221,17 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "load": load,
     "scale": scale,
     "growth": growth,  # last, since it changes its shops
+    "refreshes": refreshes,
     "huge": huge,
 }
-USUAL = [row for row in ROWS if row != "huge"]  # which takes most of an hour
+USUAL = list(ROWS)[:-2]  # the others take most of an hour together
 ONLY_POSTGRESQL = ("workers", "load", "huge")
 
 
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "rows", nargs="*", help=f"Any of {', '.join(ROWS)}; all but huge by default"
+        "rows", nargs="*", help=f"Any of {', '.join(ROWS)}; all but the last two by default"
     )
     parser.add_argument("--data", type=Path, help="Online Retail; else a tenth of the large shop")
     parser.add_argument("--database", choices=["sqlite", "postgresql"], help="Both by default")

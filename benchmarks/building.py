@@ -2,15 +2,18 @@
 
 import time
 from datetime import timedelta
+from itertools import cycle, islice
 from typing import Any
 
-from django.core.management import execute_from_command_line
+from django.core.management import call_command, execute_from_command_line
 from django.db import transaction
+from django.db.models import Sum
+from django.db.models.functions import Length
 
 from benchmarks.site.models import Pair
 from recframework import tasks
 from recframework.engine.jobs import runs
-from recframework.models import Run
+from recframework.models import Blob, Recommendation, Run
 from shop_demo.shop.models import Order, OrderLine
 
 TOP = 50
@@ -21,22 +24,44 @@ def build(*options: str) -> dict[str, Any]:
     return {"stages": seconds_by_stage(Run.objects.latest("pk"))}
 
 
-def order_again(most: int) -> dict[str, int]:
-    """The latest orders once more, in bulk and a day later: a day's, or about so many lines."""
-    newest = Order.objects.latest("placed_at").placed_at
-    latest = Order.objects.filter(placed_at__gt=newest - timedelta(days=1)).order_by("-placed_at")
+def order_again(most: int, days: int = 1) -> dict[str, int]:
+    """The last days' orders once more, in bulk and that much later, up to about so many lines."""
+    newest, span = Order.objects.latest("placed_at").placed_at, timedelta(days=days)
+    latest = Order.objects.filter(placed_at__gt=newest - span).order_by("-placed_at")
     lines: list[OrderLine] = []
     with transaction.atomic():
         for order in latest:
             if len(lines) < most:
-                own = list(OrderLine.objects.filter(order=order))
-                order.pk, order.placed_at = None, order.placed_at + timedelta(days=1)
-                Order.objects.bulk_create([order])
-                for line in own:
-                    line.pk, line.order = None, order
-                lines += own
+                lines += _placed_again(order, span)
         OrderLine.objects.bulk_create(lines)
     return {"lines": len(lines)}
+
+
+def _placed_again(order: Order, later: timedelta) -> list[OrderLine]:
+    """Store a copy of the order, and give its lines, which are yet to be stored."""
+    lines = list(OrderLine.objects.filter(order=order))
+    order.pk, order.placed_at = None, order.placed_at + later
+    Order.objects.bulk_create([order])
+    for line in lines:
+        line.pk, line.order = None, order
+    return lines
+
+
+def refresh_often(times: int) -> dict[str, Any]:
+    """Megabytes of lists and fitted state, at first and at most, with a new order each time."""
+
+    def stored() -> float:
+        sums = (
+            model.objects.aggregate(size=Sum(Length("data"))) for model in (Recommendation, Blob)
+        )
+        return sum(each["size"] for each in sums) / 2**20
+
+    sizes, orders = [stored()], list(Order.objects.values_list("pk", flat=True))
+    for pk in islice(cycle(orders), times):
+        OrderLine.objects.bulk_create(_placed_again(Order.objects.get(pk=pk), timedelta(hours=1)))
+        call_command("recs_build", "--refresh", verbosity=0)
+        sizes.append(stored())
+    return {"built": sizes[0], "most": max(sizes), "runs": Run.objects.count()}
 
 
 def seconds_by_stage(run: Run) -> dict[str, float]:
