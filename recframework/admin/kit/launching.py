@@ -62,6 +62,8 @@ def launch(admin: Admin, request: HttpRequest, kind: str, **options: Any) -> Run
         messages.error(request, _("%(run)s had a failure: %(error)s") % names)
     elif run.status == Run.Status.DONE:
         messages.success(request, _("%(run)s is done.") % names)
+    elif run.status == Run.Status.RUNNING:
+        messages.info(request, _("%(run)s is under way.") % names)
     else:
         messages.info(request, _("%(run)s is queued, and starts with the next tick.") % names)
     return run
