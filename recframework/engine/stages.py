@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from recframework.core.keys import storable
 from recframework.db import leases
 from recframework.models import Run, Task
 
@@ -57,4 +58,4 @@ def if_held(task: Task) -> QuerySet[Task]:
 
 def describe(error: BaseException) -> str:
     text = str(error) if isinstance(error, StrategyError) else f"{type(error).__name__}: {error}"
-    return text.encode(errors="replace").decode().replace("\x00", "")[:2000]
+    return storable(text, 2000)

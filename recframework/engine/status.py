@@ -202,8 +202,7 @@ class Status:
     def _features(self) -> tuple[list[dict[str, Any]], dict[str, float]]:
         from recframework.engine.plan import extractors_in_use
 
-        weights = Facet.objects.exclude(weight=1).values_list("name", "weight")
-        return extractors_in_use(), dict(weights)
+        return extractors_in_use(), Facet.weights()
 
 
 def is_stalled(run: Run) -> bool:

@@ -72,7 +72,8 @@ def orders_of(source: Source, rows: QuerySet[Any]) -> Iterator[tuple[str, str]]:
 def read_pages(
     source: Source, rows: QuerySet[Any], scanned: bool = False
 ) -> Iterator[tuple[Page, list[int | None]]]:
-    """These rows a page at a time, with the Item of each. `scanned`: so were the catalogues."""
+    """These rows a page at a time, with the Item of each. If the catalogues were just `scanned`,
+    their objects are not read again."""
     known: dict[str, int | None] = {}
     columns = columns_of(source)
     raw = {n: UNCONVERTED[n](F(c), TextField()) for n, c in columns.items() if n in UNCONVERTED}

@@ -195,7 +195,7 @@ def _keyed_digest(item: Any, ref: str | None) -> int | None:
 
 
 def _disown(row: tuple[Any, ...]) -> None:
-    """Someone who has opted out ordered as a guest, which only this report can tell a Source."""
+    """Someone who has opted out ordered as a guest. Only this report says whose order that was."""
     with db.atomic():
         bulk.insert(Interaction, events.COLUMNS, [row])
         duplicates.link(row[:1])

@@ -146,6 +146,11 @@ class Facet(models.Model):
         return self.name
 
     @classmethod
+    def weights(cls) -> dict[str, float]:
+        """Those that are not 1."""
+        return dict(cls.objects.exclude(weight=1).values_list("name", "weight"))
+
+    @classmethod
     def private_names(cls) -> set[str]:
         """Case-folded: `Supplier` is as private as `supplier`."""
         marked = cls.objects.filter(private=True).values_list("name", flat=True)

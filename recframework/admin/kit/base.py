@@ -16,7 +16,7 @@ from django.http import Http404, HttpRequest, HttpResponseBase, HttpResponseRedi
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
-from django.utils.http import url_has_allowed_host_and_scheme, urlencode
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
@@ -127,8 +127,8 @@ class Admin(admin.ModelAdmin):
         return obj
 
     def url(self, name: str, /, *args: Any, **query: Any) -> str:
-        found = reverse(f"admin:recframework_{name}", args=args, current_app=self.admin_site.name)
-        return f"{found}?{urlencode(query, doseq=True)}" if query else found
+        site = self.admin_site.name
+        return reverse(f"admin:recframework_{name}", args=args, current_app=site, query=query)
 
     def link(self, request: HttpRequest, obj: Any, text: Any = None) -> str:
         """Only the text, for those who may not open it."""

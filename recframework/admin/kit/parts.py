@@ -7,6 +7,7 @@ from typing import Any
 
 from django.template.defaultfilters import floatformat
 from django.utils.html import format_html
+from django.utils.http import content_disposition_header
 from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 
@@ -71,3 +72,8 @@ def ago(at: datetime | str | None) -> str:
 
 def badge(text: Any, level: str) -> str:
     return format_html('<span class="recs-badge recs-{}">{}</span>', level, text)
+
+
+def download(name: str) -> dict[str, str]:
+    """The headers that make a browser save the answer under this name."""
+    return {"Content-Disposition": content_disposition_header(True, name) or ""}

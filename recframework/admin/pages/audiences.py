@@ -5,7 +5,6 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
@@ -13,7 +12,8 @@ from recframework.admin.kit.base import Page, may, view
 from recframework.admin.kit.fields import item_field
 from recframework.admin.kit.launching import build_now
 from recframework.admin.kit.names import name_of
-from recframework.admin.kit.parts import Notice, PageTable, Tool, figures, number
+from recframework.admin.kit.parts import Notice, PageTable, Tool, download, figures, number
+from recframework.engine.stages import StrategyError
 from recframework.hosts.handles import email_of, named
 from recframework.hosts.identity import person_digest
 from recframework.models import Strategy, Visitor
@@ -39,7 +39,6 @@ class AudienceForm(forms.Form):
         """The audience, or None with an error on the form."""
         from recframework.engine.audience import audience
         from recframework.engine.snapshot_cache import newest_fitted
-        from recframework.engine.stages import StrategyError
 
         if not self.is_valid():
             return None
@@ -86,9 +85,8 @@ class AudienceAdmin(Page):
             ]
             for rank, m in enumerate(members, 1)
         )
-        name = content_disposition_header(True, f"audience-{slugify(item)[:60]}.csv") or ""
-        headers = {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": name}
-        return HttpResponse(csv_lines(COLUMNS, rows), headers=headers)
+        headers = download(f"audience-{slugify(item)[:60]}.csv")
+        return HttpResponse(csv_lines(COLUMNS, rows), "text/csv; charset=utf-8", headers=headers)
 
     def _table(self, request: HttpRequest, form: AudienceForm, members: list[Any]) -> PageTable:
         shown, pages = members[:ON_THE_PAGE], {}

@@ -19,17 +19,17 @@ from recframework.admin.kit.launching import (
     tell_experiments,
 )
 from recframework.admin.kit.parts import Notice, PageTable, Tool, ago, badge, figures, number
+from recframework.engine import publishing
+from recframework.engine.jobs import runs
 from recframework.engine.reports import BuildReport
 from recframework.engine.status import failures_of, progress_of
 from recframework.models import Control, Run
 
-Status = Run.Status
-
-LEVELS = {Status.DONE: "success", Status.FAILED: "error", Status.CANCELLED: "info"}
+LEVELS = {Run.Status.DONE: "success", Run.Status.FAILED: "error", Run.Status.CANCELLED: "info"}
 
 
 def status_badge(status: str) -> str:
-    return badge(Status(status).label, LEVELS.get(Status(status), "warning"))
+    return badge(Run.Status(status).label, LEVELS.get(Run.Status(status), "warning"))
 
 
 def how_runs_start() -> list[Notice]:
@@ -51,7 +51,7 @@ class BaseRunAdmin(Records):
             .defer("plan", "manifest")
             .annotate(
                 on_show=Exists(Control.objects.filter(published=OuterRef("pk"))),
-                failed_tasks=Count("tasks", filter=Q(tasks__status=Status.FAILED)),
+                failed_tasks=Count("tasks", filter=Q(tasks__status=Run.Status.FAILED)),
             )
         )
 
@@ -61,7 +61,7 @@ class BaseRunAdmin(Records):
 
     @admin.display(description=gettext_lazy("status"))
     def state(self, run: Any) -> str:
-        if run.status == Status.DONE and (
+        if run.status == Run.Status.DONE and (
             run.failed_tasks or BuildReport.from_json(run.report).failed
         ):
             return badge(_("Done, with failures"), "error")
@@ -90,9 +90,9 @@ class BaseRunAdmin(Records):
             return how_runs_start()
         if obj.status in Run.OPEN:
             return notices_of(self, request, [progress_of(obj)]) + (
-                how_runs_start() if obj.status == Status.QUEUED else []
+                how_runs_start() if obj.status == Run.Status.QUEUED else []
             )
-        if obj.status == Status.CANCELLED and obj.error:
+        if obj.status == Run.Status.CANCELLED and obj.error:
             return [Notice(obj.error, level="info")]
         return notices_of(self, request, failures_of(obj))
 
@@ -105,9 +105,15 @@ class BaseRunAdmin(Records):
         rows = []
         for label, tasks in jobs.items():
             statuses, seconds = [t.status for t in tasks], sum(task.seconds for task in tasks)
-            order = (Status.FAILED, Status.RUNNING, Status.QUEUED, Status.CANCELLED, Status.DONE)
+            order = (
+                Run.Status.FAILED,
+                Run.Status.RUNNING,
+                Run.Status.QUEUED,
+                Run.Status.CANCELLED,
+                Run.Status.DONE,
+            )
             status = status_badge(next(status for status in order if status in statuses))
-            blocks = f"{statuses.count(Status.DONE)} / {len(tasks)}"
+            blocks = f"{statuses.count(Run.Status.DONE)} / {len(tasks)}"
             error = next((task.error for task in tasks if task.error), "")
             rows.append(
                 [label, status, blocks, number(seconds, 1), error or charts.bar(seconds, top)]
@@ -132,7 +138,6 @@ class RunAdmin(BaseRunAdmin):
         return _("Earlier") if run.published_at else "–"
 
     def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
-        from recframework.engine import publishing
 
         if obj:
             return super().tools(request, obj)
@@ -172,7 +177,6 @@ class RunAdmin(BaseRunAdmin):
 
     @view("<int:pk>/cancel/", "change_run", methods="POST")
     def cancel(self, request: HttpRequest, pk: int) -> HttpResponseRedirect:
-        from recframework.engine.jobs import runs
 
         if run := Run.objects.filter(pk=pk, status__in=Run.OPEN).first():
             runs.cancel(run)
@@ -184,7 +188,6 @@ class RunAdmin(BaseRunAdmin):
 
     @view("roll-back/", "change_run", methods="POST")
     def roll_back(self, request: HttpRequest) -> HttpResponseRedirect:
-        from recframework.engine import publishing
 
         # The button names its build, so that a second click does not go back further.
         run = publishing.previous()
@@ -198,7 +201,6 @@ class RunAdmin(BaseRunAdmin):
 
     @view("resume/", "change_run", methods="POST")
     def resume(self, request: HttpRequest) -> HttpResponseRedirect:
-        from recframework.engine import publishing
 
         publishing.resume(publish_newest=bool(request.POST.get("newest")))
         if run := status_of(request).published:

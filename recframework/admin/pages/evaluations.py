@@ -18,6 +18,7 @@ from recframework.admin.kit.parts import Notice, PageTable, Tool, badge, figures
 from recframework.admin.pages.builds import BaseRunAdmin, how_runs_start
 from recframework.core.goals import Goal
 from recframework.engine.reports import BacktestReport, Group, Outcome, Winner
+from recframework.engine.stages import StrategyError
 from recframework.models import Placement, Run, Strategy
 
 METRICS = {
@@ -78,7 +79,6 @@ class BacktestForm(forms.Form):
     def clean(self) -> Any:
         from recframework.engine.backtests.contenders import contenders
         from recframework.engine.plan import misfit
-        from recframework.engine.stages import StrategyError
 
         if self.errors:
             return None

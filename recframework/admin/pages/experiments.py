@@ -20,6 +20,7 @@ from recframework.admin.kit.parts import (
     Tool,
     ago,
     badge,
+    download,
     figures,
     number,
     percent,
@@ -130,7 +131,7 @@ class ExperimentAdmin(Records):
         if not is_whole(experiment := self.find(request, pk)):
             raise Http404
         self.record(request, experiment, _("Downloaded its people."))
-        headers = {"Content-Disposition": f'attachment; filename="{experiment.name}.csv"'}
+        headers = download(f"{experiment.name}.csv")
         lines = csv_lines(COLUMNS, Outcomes(experiment).rows())
         return StreamingHttpResponse(lines, "text/csv; charset=utf-8", headers=headers)
 

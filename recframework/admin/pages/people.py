@@ -15,7 +15,16 @@ import recframework as recs
 from recframework.admin.kit import charts
 from recframework.admin.kit.base import Records, may, view
 from recframework.admin.kit.names import name_people, search_items, search_people
-from recframework.admin.kit.parts import Notice, PageTable, Tool, badge, figures, number, percent
+from recframework.admin.kit.parts import (
+    Notice,
+    PageTable,
+    Tool,
+    badge,
+    download,
+    figures,
+    number,
+    percent,
+)
 from recframework.conf import kind_weights
 from recframework.core.goals import Goal
 from recframework.core.keys import storable
@@ -123,7 +132,7 @@ class VisitorAdmin(Records):
         return JsonResponse(
             recs.export_person(visitor),
             json_dumps_params={"indent": 1, "ensure_ascii": False},
-            headers={"Content-Disposition": f'attachment; filename="person-{pk}.json"'},
+            headers=download(f"person-{pk}.json"),
         )
 
     @view("<int:pk>/choose/", "view_visitor", "change_visitor", methods="POST")

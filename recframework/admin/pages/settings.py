@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy
 
 from recframework.admin.kit.base import Admin, may, view
 from recframework.admin.kit.launching import tell_experiments
-from recframework.admin.kit.parts import Notice, PageTable, Tool, number
+from recframework.admin.kit.parts import Notice, PageTable, Tool, download, number
 from recframework.conf import kind_weights
 from recframework.models import Control, Retention
 
@@ -87,7 +87,7 @@ class ControlAdmin(Admin):
     def dump(self, request: HttpRequest) -> HttpResponse:
         from recframework.configuration import transfer
 
-        headers = {"Content-Disposition": 'attachment; filename="recommendations.json"'}
+        headers = download("recommendations.json")
         return HttpResponse(transfer.dump(), "application/json", headers=headers)
 
     @view("load/", *TO_LOAD, methods="GET HEAD POST")

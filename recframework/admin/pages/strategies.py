@@ -19,6 +19,7 @@ from recframework.admin.kit.launching import build_needed, status_of, under_test
 from recframework.admin.kit.params import ConfiguredAdmin
 from recframework.admin.kit.parts import Notice, PageTable, Tool, ago, figures, number, percent
 from recframework.core.goals import Goal, Situation
+from recframework.engine.stages import StrategyError
 from recframework.models import Learning, Part, Strategy
 from recframework.models.strategies import GOALS
 
@@ -129,7 +130,6 @@ class StrategyAdmin(ConfiguredAdmin):
 
     def tables(self, request: HttpRequest, obj: Any) -> list[PageTable]:
         from recframework.engine.plan import Spec
-        from recframework.engine.stages import StrategyError
 
         try:
             learns = obj and getattr(Spec.of(obj).recommender(), "learns", False)
@@ -156,7 +156,6 @@ class StrategyAdmin(ConfiguredAdmin):
 
 def _has_learned(strategy: Strategy | None) -> bool:
     from recframework.engine.plan import Spec
-    from recframework.engine.stages import StrategyError
 
     if not (strategy and strategy.pk and any(each.blend for each in strategy.learnings.all())):
         return False

@@ -31,7 +31,7 @@ def to_read(run: Run) -> Tasks:
     plan.read_at, plan.activity = timezone.now().isoformat(), catching_up.activity()
     plan.targets, plan.extractors = _wanted(run), extractors_in_use()
     plan.placements = {p.name: Target.of(p.strategy, p).name for p in Placement.objects.all()}
-    plan.weights = dict(Facet.objects.exclude(weight=1).values_list("name", "weight"))
+    plan.weights = Facet.weights()
     plan.save(run)
     yield "read items", {}
     low, high, size = Interaction.reports.aggregate(Min("pk"), Max("pk"), Count("pk")).values()

@@ -40,7 +40,7 @@ def save(run_id: int, name: str, state: State) -> None:
             flat[f"array:{key}"] = value
     Blob.objects.filter(run_id=run_id, name=f"{FORMAT}:{name}").delete()
     pieces = enumerate(_in_pieces(packing.packed(flat)))
-    # Piece 0 goes first and comes last: without it, what a killed task left is not read.
+    # Readers begin at piece 0. It is written last, so what a killed task left is never read.
     for number, data in chain(pieces, [next(pieces)]):
         where = {"run_id": run_id, "name": f"{FORMAT}:{name}", "piece": number}
         with db.atomic():

@@ -54,7 +54,7 @@ def read_items(first: Sequence[int] = ()) -> tuple[Items, ItemTable]:
     private, descriptions = Facet.private_names(), [row.description[:MAX_TEXT] for row in rows]
     categories: dict[str, list[list[str]]] = defaultdict(lambda: [[]] * size)
     numbers: dict[str, np.ndarray] = defaultdict(lambda: np.full(size, np.nan))
-    weights = dict(Facet.objects.exclude(weight=1).values_list("name", "weight"))
+    weights = Facet.weights()
     rare = _rarest_attributes()
     for page in db.pages(Attribute.objects.all(), "item", "name", "kind", "value", "number"):
         for _, item, name, kind, value, amount in page:

@@ -28,8 +28,6 @@ from recframework.engine.stages import (
 from recframework.hosts.failsoft import failsoft, logger
 from recframework.models import Run, Task
 
-Status = Run.Status
-
 LEASE = 90.0  # seconds without a heartbeat, after which a run counts as abandoned
 ATTEMPTS = 3  # at a task whose process dies or whose database fails
 LONG_TASK = 2  # seconds
@@ -55,17 +53,17 @@ def open_builds() -> QuerySet[Run]:
 
 
 def cancel(run: Run, why: str = "") -> None:
-    close(run, Status.CANCELLED, why)
+    close(run, Run.Status.CANCELLED, why)
 
 
 def close(run: Run, status: str, error: str = "") -> None:
     with db.atomic():
         if if_open(run).update(status=status, error=error, finished_at=timezone.now()):
-            run.tasks.filter(status__in=Run.OPEN).update(status=Status.CANCELLED)
+            run.tasks.filter(status__in=Run.OPEN).update(status=Run.Status.CANCELLED)
 
 
 def queued(run: Run) -> list[int]:
-    return list(run.tasks.filter(status=Status.QUEUED).values_list("pk", flat=True))
+    return list(run.tasks.filter(status=Run.Status.QUEUED).values_list("pk", flat=True))
 
 
 def adopt(run: Run) -> bool:
@@ -77,7 +75,7 @@ def adopt(run: Run) -> bool:
     with db.atomic():
         if not leases.renew(silent):
             return False
-        for task in run.tasks.filter(status=Status.RUNNING):
+        for task in run.tasks.filter(status=Run.Status.RUNNING):
             if (
                 last_beat - (task.started_at or now)
             ).total_seconds() >= resource_limits.time_limit():
@@ -96,7 +94,7 @@ def run_inline(run: Run, progress: Callable[[Task], None] = lambda task: None) -
                     time.sleep(POLL_SECONDS)
     except resource_limits.Overdue:
         logger.exception("%s ran out of time", run)
-        close(run, Status.FAILED, resource_limits.overdue())
+        close(run, Run.Status.FAILED, resource_limits.overdue())
         _tidy()
     except KeyboardInterrupt:
         cancel(run, "It was interrupted.")  # or the next tick would carry on with it
@@ -152,16 +150,18 @@ def release_memory() -> None:
 
 def _claim(among: QuerySet[Task]) -> Task | None:
     """The first of these tasks that waits, unless someone else is quicker."""
-    if not (task := among.filter(status=Status.QUEUED).select_related("run").first()):
+    if not (task := among.filter(status=Run.Status.QUEUED).select_related("run").first()):
         return None
     now, tasks = timezone.now(), Task.objects.filter(pk=task.pk)
-    claim = {"status": Status.RUNNING, "attempts": task.attempts + 1, "started_at": now}
+    claim = {"status": Run.Status.RUNNING, "attempts": task.attempts + 1, "started_at": now}
     with db.atomic():
         touch(task.run)
-        if not tasks.filter(status=Status.QUEUED, attempts=task.attempts).update(**claim):
+        if not tasks.filter(status=Run.Status.QUEUED, attempts=task.attempts).update(**claim):
             return None
         if not task.run.started_at:
-            if_open(task.run).filter(started_at=None).update(status=Status.RUNNING, started_at=now)
+            if_open(task.run).filter(started_at=None).update(
+                status=Run.Status.RUNNING, started_at=now
+            )
     task.attempts += 1
     return task
 
@@ -185,7 +185,7 @@ def _end(
     """Record an attempt's outcome and, with a stage's last task, enter the next: all or nothing."""
     run, (stage, *later) = task.run, _from_its_stage(task)
     again = retry and task.attempts < ATTEMPTS
-    status = Status.QUEUED if again else Status.FAILED if error else Status.DONE
+    status = Run.Status.QUEUED if again else Run.Status.FAILED if error else Run.Status.DONE
     with db.atomic():
         is_open = touch(run)  # so only one of two last tasks goes on
         outcome = {"status": status, "result": result or {}, "error": error}
@@ -194,10 +194,10 @@ def _end(
         if again:
             return [task.pk]
         if error and (stage.vital or task.arguments == PLANNING):
-            close(run, Status.FAILED, error)
+            close(run, Run.Status.FAILED, error)
             return []
         if error:  # the other blocks of the same work would only fail or hang in turn
-            run.tasks.filter(label=task.label, status=Status.QUEUED).update(**outcome)
+            run.tasks.filter(label=task.label, status=Run.Status.QUEUED).update(**outcome)
         if planned is not None:
             run.tasks.filter(pk=task.pk).delete()
             Task.objects.bulk_create(
@@ -216,7 +216,7 @@ def _enter(run: Run, stages: list[Stage]) -> None:
         name, arguments = stages[0].name, PLANNING if stages[0].tasks else {}
         run.tasks.create(stage=name, label=name, arguments=arguments)
     else:
-        close(run, Status.DONE)
+        close(run, Run.Status.DONE)
 
 
 def _tidy() -> None:
