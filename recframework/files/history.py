@@ -51,7 +51,7 @@ class EventReader:
         self.guests = self.nobody | set(options.guests)
         self.item = ItemKeys(layout)
         self.user, self.basket, self.query = map(layout.text, ("user", "basket", "query"))
-        self.session = layout.text("session")
+        self.session, self.variant = layout.text("session"), layout.text("item")
         self.kind = layout.reader("kind", lambda index: self._kind, "")
         self.at = layout.reader("timestamp", layout.dates, None)
         self.value = layout.reader("value", layout.numbers, None)
@@ -80,7 +80,8 @@ class EventReader:
         if kind == "return" and quantity:  # it may be only a part of what was bought
             kind, quantity, is_negative = "purchase", -units, True
         if is_negative and kind != "return":
-            if quantity == 0 or kind != "purchase" or not (item and (user or session or basket)):
+            is_empty = quantity == 0 and (amount or 0) >= 0
+            if is_empty or kind != "purchase" or not (item and (user or session or basket)):
                 return None
             units = min(quantity or 0, 0)
         value = self.value(cells)
@@ -93,7 +94,8 @@ class EventReader:
         if kind == "rating" and not 0 <= (value or 0) <= self.top:
             raise ValueError(f"the rating {value:g} is not from 0 to {self.top} (TOP_RATING)")
         user, basket, at = self.person(self.compared(user)), self.order(basket), self.at(cells)
-        return Line(user, session, item, kind, at, value, amount, query, basket, units)
+        variant = "" if (given := self.variant(cells)) == item else given
+        return Line(user, session, item, kind, at, value, amount, query, basket, variant, units)
 
     def _kind(self, cell: str) -> str:
         if kind := self.kinds.get(cell) or self.kinds.get(cell.casefold()):

@@ -9,7 +9,7 @@ from pathlib import Path
 from recframework import db
 from recframework.core.keys import MAX_KEY_LENGTH, storable
 from recframework.db.bulk import Counts
-from recframework.files import groups
+from recframework.files import orders
 from recframework.files.catalogue import ItemReader, stored_records
 from recframework.files.errors import InvalidFile
 from recframework.files.exact import ExactItemReader
@@ -18,14 +18,16 @@ from recframework.files.item_keys import renamed
 from recframework.files.layout import EVENT_FIELDS, ITEM_FIELDS, REJECTS, Cells, ColumnLayout
 from recframework.files.options import Options
 from recframework.files.returns import Returns
-from recframework.files.spool import Line, Spool
+from recframework.files.spool import Line, Spool, added_up
+from recframework.files.variants import conditions
 from recframework.files.writers import csv_lines, replacing
 from recframework.hosts import registry
 from recframework.hosts.products import by_key, ids_by_key
-from recframework.ingest.events import Event, EventWriter
+from recframework.ingest.events import Event
 from recframework.ingest.items import ItemRecord, write_items, write_other_keys
 from recframework.ingest.loads import Load, loading
 from recframework.ingest.rekeying import rename_imported
+from recframework.ingest.superseding import FileWriter
 from recframework.ingest.sync import sync_catalogs
 from recframework.models import Facet, Item
 
@@ -46,7 +48,7 @@ class ImportReport:
     apart: list[str] = field(default_factory=list)  # variants' keys that items of their own have
     shared: list[str] = field(default_factory=list)  # keys that the file gives to several items
     events: Counts | None = None
-    withdrawn: int = 0  # stored events that the file cancels or returns
+    withdrawn: int = 0  # stored events that the file cancels, returns or gives to another buyer
 
 
 class Importer:
@@ -69,7 +71,11 @@ class Importer:
         self.report = ImportReport()
         self._unchanged = 0
         self._cancelled: list[Line] = []
-        self._spool, self._returns = Spool(self.people.of), Returns(self.people.of)
+        self._conditions = conditions(self.layout)
+        self._spool, self._returns = (
+            Spool(self.people.of),
+            Returns(self.people.of, self.layout.zone),
+        )
 
     def check(self) -> None:
         self.layout.table.on_progress = lambda line: self.progress(f"Checking line {line:,}")
@@ -99,7 +105,7 @@ class Importer:
     def _check_rows(self) -> Iterator[list[object]]:
         report, fields = self.report, self.layout.fields
         columns = [*self.layout.filtered, *fields.get("user", ()), *fields.get("timestamp", ())]
-        complete = groups.completing(self.layout, columns)
+        complete = orders.completing(self.layout, columns)
         for line, cells, fault in self.layout.table.rows():
             report.rows += 1
             try:
@@ -115,7 +121,7 @@ class Importer:
                 yield [line, str(error), *map(storable, cells)]
 
     def _take(self, cells: Cells) -> None:
-        for holds in self.layout.conditions:
+        for holds in self._conditions:
             if not holds(cells):
                 self.report.left_out["left out by --where"] += 1
                 return
@@ -146,11 +152,10 @@ class Importer:
         retracted = self._returns.weigh(chain.from_iterable(self._spool.batches()))
         report.kinds["purchase"] -= retracted
         report.left_out["sales that were returned"] += retracted
-        report.left_out["returns or cancellations"] += self._returns.rows
-        self._cancelled += self._returns.stored_sales()
-        keys = {line.item for line in self._returns.verdicts()}
+        report.left_out["returns or cancellations"] += len(self._returns)
+        keys = {line.item for line in self._returns.verdicts}
         known = keys and {*self.catalogue.keys(), *ids_by_key(keys)}
-        for line in self._returns.verdicts():
+        for line in self._returns.verdicts:
             if line.item in known:
                 report.left_out["returns or cancellations"] -= 1
                 self._keep(line)
@@ -181,13 +186,13 @@ class Importer:
         if load:
             write_other_keys(variants)
         if self.history:
-            writer = EventWriter(
+            writer = FileWriter(
                 load=load.id if load else None,
                 defer=load.defer_events if load else None,
                 dry_run=not load,
             )
             self.report.events = writer.write(self._events(advance))
-            withdrawn = writer.contradicted(self._cancelled_events())
+            withdrawn = [*{*writer.outdated(self._cancelled_events()), *self._returns.stored_sales}]
             self.report.withdrawn = len(withdrawn)
             if load:
                 load.defer_deleting(withdrawn)
@@ -227,17 +232,17 @@ class Importer:
     def _events(self, advance: Advance) -> Iterator[Event]:
         ids: dict[str, int | None] = {"": None}
         unsaved = count(-1, -1)
-        keys = [*self.catalogue.keys(), *(line.item for line in self._returns.verdicts())]
+        keys = [*self.catalogue.keys(), *(line.item for line in self._returns.verdicts)]
         for chunk in db.chunks(keys):
             advance("Finding items", len(ids), len(keys))
             found = ids_by_key(chunk)
             ids |= {key: found.get(key) or next(unsaved) for key in chunk}
-        done = 0
+        done, counted = 0, "quantity" in self.layout.fields
         for batch in self._spool.batches():
             advance("Interactions", done, self.report.kinds.total())
             people = {who: self.people.of(*who) for who in {(line[0], line[1]) for line in batch}}
-            for line in filterfalse(self._returns.retracts, batch):
-                yield line.event(people[line.user, line.session], ids[line.item])
+            for line in added_up(list(filterfalse(self._returns.retracts, batch))):
+                yield line.event(people[line.user, line.session], ids[line.item], counted)
             done += len(batch)
 
     def _cancelled_events(self) -> Iterator[Event]:

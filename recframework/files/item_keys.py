@@ -28,12 +28,7 @@ class ItemKeys:
         self._spelt = layout.spellings("item", lambda: [*self._own, *self._products])
 
     def __call__(self, cells: Cells) -> str:
-        key = self._read(cells)
-        if key and self._ends_with_id and not any(cells[index] for index in self.columns[:-1]):
-            key = f"id:{key}"
-        # Of several key columns, pandas may have rewritten only some.
-        key = self._spelt(self._cased(whole(key) if self.lists_variants else key))
-        if key not in self._products:
+        if (key := self._spelt(self.given(cells))) not in self._products:
             return key
         if self.layout.is_of_items and not self.layout.options.alike:
             raise InvalidFile(
@@ -42,6 +37,14 @@ class ItemKeys:
             )
         is_apart = self.layout.is_of_items and self.layout.options.alike == "apart"
         return key if is_apart else self._products[key]
+
+    def given(self, cells: Cells) -> str:
+        """The key by the file alone."""
+        key = self._read(cells)
+        if key and self._ends_with_id and not any(cells[index] for index in self.columns[:-1]):
+            key = f"id:{key}"
+        # Of several key columns, pandas may have rewritten only some.
+        return self._cased(whole(key) if self.lists_variants else key)
 
     def variants(self, cells: Cells) -> list[str]:
         """What a row of items holds in its further key columns, such as a variant's SKU."""

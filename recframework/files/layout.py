@@ -50,7 +50,7 @@ _COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": ope
 
 class ColumnLayout:
     def __init__(self, path: Path, fields: tuple[str, ...], options: Options) -> None:
-        self.options = options
+        self.options, self.zone = options, options.timezone or timezone.get_default_timezone()
         mapped = [(plain(name), name, column) for name, column in options.columns]
         needed = [column for name, _, column in mapped if name in ("item", "query")]
         needed += [name for name in ("item", "query") if name in fields]
@@ -136,10 +136,9 @@ class ColumnLayout:
         return _remembering(Numbers(self.table.header[index], cells, self.options.decimal))
 
     def dates(self, index: int) -> Callable[[str], Any]:
-        zone = self.options.timezone or timezone.get_default_timezone()
-        self.note(index, f"in {zone} where no zone is given")
+        self.note(index, f"in {self.zone} where no zone is given")
         cells = partial(self.table.column, index)
-        return _remembering(Dates(self.table.header[index], cells, self.options.dates, zone))
+        return _remembering(Dates(self.table.header[index], cells, self.options.dates, self.zone))
 
     def _like(self, name: str) -> list[int]:
         return [i for i, known in enumerate(self.table.header) if plain(known) == plain(name)]

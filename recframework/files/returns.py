@@ -1,132 +1,163 @@
 """Rows that take a sale back."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from datetime import time, timedelta, tzinfo
 from itertools import chain
 from typing import NamedTuple
 
 from django.db.models import Q
+from django.utils import timezone
 
 from recframework import db
 from recframework.db import bulk
 from recframework.files.spool import Line
-from recframework.hosts.identity import Person
+from recframework.hosts.identity import SESSION, Person
 from recframework.hosts.products import ids_by_key
 from recframework.models import Interaction, Visitor
 
 NOTHING = 1e-9
+REST_OF_DAY = timedelta(days=1, microseconds=-1)
+_COLUMNS = (
+    "pk",
+    "visitor__digest",
+    "visitor__kind",
+    "item",
+    "kind",
+    "at",
+    "amount",
+    "basket",
+    "quantity",
+)
 
 
-class Pair(NamedTuple):
-    """Whose it is, in one of three ways, and the item."""
+class Entry(NamedTuple):
+    """A sale or a return, from this file or, with a `pk`, from an earlier one."""
 
-    user: str
-    session: str
-    basket: str
-    item: str
+    line: Line
+    whose: int | str  # a person's digest, or else the order
+    is_named: bool  # more than a browser or an order
+    turn: tuple[float, bool]  # its place in time
+    pk: int | None = None
 
 
 class Returns:
     """`add` each return, `weigh` them against the sales, and then ask what it `retracts`.
 
     Giving back all the units, or getting back all the money, retracts the sales up to then.
-    A part of either retracts nothing. The sales of earlier files count too.
+    A part of either retracts nothing.
     """
 
-    def __init__(self, person: Callable[[str, str], Person | None]) -> None:
-        self._person = person
-        self._ledgers: dict[Pair, list[Line]] = defaultdict(list)
-        self._last: dict[Pair, Line] = {}  # the return that left them with none
-        self._bought_again: set[Pair] = set()
-        self._earlier: dict[Pair, list[Line]] = {}
-        self.rows = 0
+    def __init__(self, person: Callable[[str, str], Person | None], zone: tzinfo) -> None:
+        self._person, self._zone = person, zone
+        self._returns: list[Entry] = []
+        self._retracted: dict[str, set[Line]] = defaultdict(set)  # by item
+        self.stored_sales: list[int] = []  # of earlier files, that are retracted
+        # Events of the kind `return`, which also undo what others have reported of the sale.
+        self.verdicts: list[Line] = []
+
+    def __len__(self) -> int:
+        return len(self._returns)
 
     def add(self, line: Line) -> None:
-        self.rows += 1
-        self._ledgers[_pair(line)].append(line)
+        self._returns.append(self._entry(line))
 
     def weigh(self, lines: Iterable[Line]) -> int:
         """Returns how many of the sales are retracted."""
-        for line in lines if self._ledgers else ():
-            if line.kind == "purchase" and _pair(line) in self._ledgers:
-                self._ledgers[_pair(line)].append(line)
-        self._earlier = self._stored()
-        for pair, ledger in self._ledgers.items():
-            units = money = 0.0
-            repeated = {_sale(line) for line in ledger if not line.is_return}
-            earlier = (line for line in self._earlier[pair] if _sale(line) not in repeated)
-            for line in sorted([*ledger, *earlier], key=_turn):
-                amount = abs(line.amount or 0)
-                units, money = units + line.units, money + (-amount if line.is_return else amount)
-                if not line.is_return:
-                    self._bought_again.add(pair)
-                elif (units if line.units else money) < NOTHING:
-                    self._last[pair], units, money = line, 0, 0
-                    self._bought_again.discard(pair)
-        return sum(self.retracts(line) for ledger in self._ledgers.values() for line in ledger)
+        retracted = 0
+        for ledger in self._ledgers(lines) if self._returns else ():
+            in_file = {_sale(each.line) for each in ledger if not (each.pk or each.line.is_return)}
+            counted = [each for each in ledger if not (each.pk and _sale(each.line) in in_file)]
+            if not (last := _emptying(counted)):
+                continue
+            sales = [each for each in ledger if not each.line.is_return]
+            for sale in (each for each in sales if each.turn < last.turn):
+                if sale.pk:
+                    self.stored_sales.append(sale.pk)
+                else:
+                    self._retracted[sale.line.item].add(sale.line)
+                    retracted += 1
+            if all(sale.turn < last.turn for sale in sales):  # or they bought it again
+                self.verdicts.append(last.line._replace(kind="return", amount=None))
+        return retracted
 
     def retracts(self, line: Line) -> bool:
-        last = self._last.get(_pair(line)) if self._last else None
-        is_sale = line.kind == "purchase" and not line.is_return
-        return bool(last and is_sale and _turn(line) < _turn(last))
+        return line.item in self._retracted and line in self._retracted[line.item]
 
-    def stored_sales(self) -> Iterator[Line]:
-        """Those of earlier files that are retracted."""
-        return filter(self.retracts, chain.from_iterable(self._earlier.values()))
-
-    def verdicts(self) -> Iterator[Line]:
-        """Events of the kind `return`, which also undo what others have reported of the sale."""
-        for pair, line in self._last.items():
-            if pair not in self._bought_again:
-                yield line._replace(kind="return", amount=None)
-
-    def _stored(self) -> dict[Pair, list[Line]]:
-        """What earlier files say was bought, since it was last given back."""
-        found: dict[Pair, list[Line]] = defaultdict(list)
-        for chunk in db.chunks(self._ledgers, db.IN_LIMIT // 3):
-            for pair, line in self._imported(chunk):
-                found[pair].append(line)
-        for lines in found.values():
-            if returns := [_turn(line) for line in lines if line.is_return]:
-                lines[:] = [line for line in lines if _turn(line) > max(returns)]
-        return found
-
-    def _imported(self, pairs: list[Pair]) -> Iterator[tuple[Pair, Line]]:
-        """The stored sales and returns of these pairs."""
-        items = ids_by_key(pair.item for pair in pairs)
-        people = {pair: self._person(pair.user, pair.session) for pair in pairs}
-        wanted = {
-            (person.digest if person else pair.basket, items.get(pair.item)): pair
-            for pair, person in people.items()
-        }
-        visitors = bulk.find(Visitor, "id", [each.digest for each in people.values() if each])
-        rows = Interaction.reports.counted().filter(
-            Q(visitor__in=[pk for (pk,) in visitors.values()])
-            | Q(basket__in=[pair.basket for pair in pairs if pair.basket]),
-            item__in=items.values(),
-            kind__in=("purchase", "return"),
-            origin=Interaction.IMPORTED,
+    def _entry(self, line: Line) -> Entry:
+        person = self._person(line.user, line.session)
+        return Entry(
+            line, person.digest if person else line.basket, bool(line.user), self._turn(line)
         )
-        columns = ("visitor__digest", "item", "kind", "at", "amount", "query", "basket", "quantity")
-        for who, item, kind, at, amount, query, basket, quantity in rows.values_list(*columns):
-            if pair := wanted.get((who or basket, item)):
-                units = -1 if kind == "return" else quantity or 1
-                details = kind, at, None, amount, query, basket, units
-                yield pair, Line(pair.user, pair.session, pair.item, *details)
+
+    def _turn(self, line: Line) -> tuple[float, bool]:
+        """With no date, or no time of day, a sale comes first and a return last."""
+        if not line.at:
+            return float("inf" if line.is_return else "-inf"), line.is_return
+        at = line.at if line.at.tzinfo else timezone.make_aware(line.at)
+        is_late = line.is_return and at.astimezone(self._zone).time() == time()
+        return (at + REST_OF_DAY * is_late).timestamp(), line.is_return
+
+    def _ledgers(self, lines: Iterable[Line]) -> Iterable[list[Entry]]:
+        """The returns of one item by one buyer, each time with the sales that they may undo."""
+        owners = {(each.whose, each.line.item) for each in self._returns}
+        orders = {(each.line.basket, each.line.item) for each in self._returns if each.line.basket}
+        items = {item for _, item in owners}
+        found = (self._entry(x) for x in lines if x.item in items and x.kind == "purchase")
+        ledgers: dict[tuple[int | str, str], list[Entry]] = defaultdict(list)
+        sold: dict[tuple[str, str], Entry] = {}
+        for each in chain(found, self._stored()):
+            order = each.line.basket, each.line.item
+            if order in orders or (each.whose, each.line.item) in owners:
+                ledgers[each.whose, each.line.item].append(each)
+                sold |= {order: each} if order in orders and not each.line.is_return else {}
+        for ledger in ledgers.values():  # what an earlier file gave back is settled
+            if settled := [each.turn for each in ledger if each.line.is_return]:
+                ledger[:] = [each for each in ledger if not each.pk or each.turn > max(settled)]
+        for each in self._returns:
+            # A refund may come from another browser than its order did, or from none.
+            sale = sold.get((each.line.basket, each.line.item), each)
+            buyer = each if each.is_named and sale.is_named else sale
+            ledgers[buyer.whose, each.line.item].append(each)
+        return ledgers.values()
+
+    def _stored(self) -> Iterable[Entry]:
+        """The imported sales and returns of these people or orders."""
+        found: dict[int, Entry] = {}
+        for chunk in db.chunks(self._returns, db.IN_LIMIT // 3):
+            keys = {pk: key for key, pk in ids_by_key(each.line.item for each in chunk).items()}
+            people = bulk.find(Visitor, "id", [e.whose for e in chunk if isinstance(e.whose, int)])
+            rows = Interaction.reports.counted().filter(
+                Q(visitor__in=[pk for (pk,) in people.values()])
+                | Q(basket__in=[each.line.basket for each in chunk if each.line.basket]),
+                item__in=keys,
+                kind__in=("purchase", "return"),
+                origin=Interaction.IMPORTED,
+            )
+            for pk, who, of_kind, item, kind, at, *sold in rows.values_list(*_COLUMNS):
+                amount, basket, units = sold
+                units = -1 if kind == "return" else units or 1
+                line = Line("", "", keys[item], kind, at, None, amount, "", basket, "", units)
+                is_named = of_kind not in (None, SESSION)
+                found[pk] = Entry(line, who or basket, is_named, self._turn(line), pk)
+        return found.values()
+
+
+def _emptying(ledger: list[Entry]) -> Entry | None:
+    """The last return that left the buyer with none."""
+    last, units, money = None, 0.0, 0.0
+    for entry in sorted(ledger, key=lambda each: each.turn):
+        line, amount = entry.line, abs(entry.line.amount or 0)
+        if not line.is_return:
+            units, money = units + line.units, money + amount
+            continue
+        by_money = not line.units and money > NOTHING  # with no price, a refund is for one unit
+        units, money = units + (line.units or (0 if by_money else -1)), money - amount
+        if (money if by_money else units) < NOTHING:
+            last, units, money = entry, 0, 0
+    return last
 
 
 def _sale(line: Line) -> object:
     """What makes two sales to one person of one item the same."""
     return line.basket or bulk.moment(line.at)
-
-
-def _pair(line: Line) -> Pair:
-    session = "" if line.user else line.session
-    return Pair(line.user, session, "" if line.user or session else line.basket, line.item)
-
-
-def _turn(line: Line) -> tuple[float, bool]:
-    """With no date, a sale comes first and a return last."""
-    undated = float("inf" if line.is_return else "-inf")
-    at = bulk.moment(line.at)
-    return at.timestamp() if at else undated, line.is_return

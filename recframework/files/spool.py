@@ -4,10 +4,11 @@ import os
 import tempfile
 import weakref
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
@@ -31,16 +32,34 @@ class Line(NamedTuple):
     amount: float | None
     query: str
     basket: str
+    variant: str  # the item's key as the file has it, if that is another
     units: float  # less than 0 if they were given back, and 0 if only money was
 
     @property
     def is_return(self) -> bool:
         return self.units <= 0
 
-    def event(self, person: Person | None, item_id: int | None) -> Event:
-        _, _, _, kind, at, value, amount, query, basket, units = self
-        quantity = units if 0 < units != 1 else None
+    def event(self, person: Person | None, item_id: int | None, counted: bool = False) -> Event:
+        """It is `counted` if its file has quantities."""
+        _, _, _, kind, at, value, amount, query, basket, _, units = self
+        quantity = units if kind == "purchase" and (counted or units > 1) else None
         return Event(person, item_id, kind, at, value, amount, query, basket, quantity=quantity)
+
+
+def added_up(lines: list[Line]) -> list[Line]:
+    """A product is stored once for an order, so its first line gets the units and the money of its
+    other lines, such as other sizes. A line that only repeats another adds nothing."""
+    sales: dict[tuple[str, ...], dict[object, int]] = defaultdict(dict)
+    for at, line in enumerate(lines):
+        if line.basket and line.kind == "purchase":
+            own = sales[line.user, line.session, line.item, line.basket]
+            own.setdefault((line.variant, line.units, line.amount), at)
+    for first, *others in (own.values() for own in sales.values() if len(own) > 1):
+        same = [lines[at] for at in (first, *others)]
+        amounts = [line.amount for line in same if line.amount is not None]
+        total = sum(amounts) if amounts else None
+        lines[first] = same[0]._replace(units=sum(line.units for line in same), amount=total)
+    return lines
 
 
 class Spool:
@@ -54,7 +73,7 @@ class Spool:
         self._bucket = lru_cache(10_000)(self._find_bucket)
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        self._held: list[list[Any]] = [[] for _ in range(2**BUCKET_BITS)]
+        self._held: list[list[Line]] = [[] for _ in range(2**BUCKET_BITS)]
         self._places: list[list[tuple[int, int]]] = [[] for _ in self._held]
 
     def add(self, line: Line) -> None:
@@ -62,9 +81,10 @@ class Spool:
         basket = "" if line.user or line.session else line.basket
         bucket = self._bucket(line.user, line.session, basket) if line.at else 0
         held = self._held[bucket]
-        held.append(line[:])
-        if len(held) == LINES_PER_BATCH:
+        # An order's lines stay together, so that they can be added up.
+        if len(held) >= LINES_PER_BATCH and not (line.basket and line.basket == held[-1].basket):
             self._flush(bucket)
+        held.append(line)
 
     def batches(self) -> Iterator[list[Line]]:
         for bucket, held in enumerate(self._held):
@@ -85,6 +105,6 @@ class Spool:
         return (person.digest if person else digest(basket)) >> (64 - BUCKET_BITS)
 
     def _flush(self, bucket: int) -> None:
-        packed = zlib.compress(orjson.dumps(self._held[bucket], default=str), 1)
+        packed = zlib.compress(orjson.dumps(list(map(tuple, self._held[bucket])), default=str), 1)
         self._places[bucket].append((self._file.seek(0, os.SEEK_END), self._file.write(packed)))
         self._held[bucket].clear()

@@ -54,7 +54,7 @@ def describe_outcome(report: ImportReport, options: Options) -> str:
         lines.append(f"  Rows by kind: {_listed(report.kinds)}.")
     if report.withdrawn:
         lines.append(
-            f"  {report.withdrawn:,} from earlier files removed, as cancelled or returned."
+            f"  {report.withdrawn:,} from earlier files removed: cancelled, returned or moved."
         )
     if report.refused and options.skip_bad:
         lines.append(describe_problems(report))

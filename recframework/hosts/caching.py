@@ -3,7 +3,6 @@
 from inspect import currentframe
 from typing import Any
 
-from django.conf import settings
 from django.templatetags.cache import CacheNode
 
 from recframework.hosts.identity import is_request
@@ -15,12 +14,6 @@ def keep_out_of_caches(*who: Any) -> None:
         getattr(request, "_request", request)._cache_update_cache = False
         if hasattr(session := getattr(request, "session", None), "accessed"):
             session.accessed = True  # type: ignore[union-attr]
-
-
-def keep_for_strangers(request: Any) -> None:
-    """The site-wide cache sees `Vary: Cookie`, but `cache_page` would show this page to all."""
-    if "django.middleware.cache.UpdateCacheMiddleware" not in settings.MIDDLEWARE:
-        keep_out_of_caches(request)
 
 
 def is_in_template_cache() -> bool:

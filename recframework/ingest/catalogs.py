@@ -80,7 +80,7 @@ def sync_objects(
         if catalog.key and not scanned:
             chunk += _key_holders(catalog, objects, chunk)
         records = _records(catalog, objects.filter(pk__in=catalog.pks(chunk)), found)
-        write_items(following_objects(adopting(catalog, records), edited))
+        write_items(following_objects(adopting(catalog, records, edited), edited))
         refs = [digest(make_ref(catalog.label, object_id)) for object_id in chunk]
         live = Item.objects.filter(ref_digest__in=refs, retired=False)
         rows = live.values_list("pk", "key", "object_id")

@@ -19,6 +19,7 @@ from recframework.models import Interaction, Visitor
 
 EVENTS_PER_TRANSACTION = 10_000
 COLUMNS = "digest visitor_id item_id kind at value amount query basket origin"
+_AMEND = f"UPDATE {Interaction._meta.db_table} SET at=%s, amount=%s, quantity=%s WHERE id=%s"
 _LOW_BITS = 2**40 - 1
 
 
@@ -38,7 +39,7 @@ class Event(NamedTuple):
     record: str | None = None
     row: str = ""
     also: Person | None = None
-    quantity: float | None = None  # from a file, unless it is 1
+    quantity: float | None = None  # where a file says
 
 
 def event_digest(event: Event, who: int | None, origin: str = Interaction.TRACKED) -> int:
@@ -79,13 +80,6 @@ class EventWriter:
         for chunk in db.chunks(events, EVENTS_PER_TRANSACTION):
             self.write_page(chunk, origin)
         return self.counts
-
-    def contradicted(self, cancelled: Iterable[Event]) -> list[int]:
-        """The ids of these events where an import stored them, unless we have just written them."""
-        events = (event._replace(at=bulk.moment(event.at)) for event in cancelled)
-        named = list({event_digest(e, e.person.digest if e.person else None) for e in events})
-        stored = bulk.find(Interaction, "id, origin", list(compress(named, ~self.has_seen(named))))
-        return [pk for pk, origin in stored.values() if origin == Interaction.IMPORTED]
 
     def has_seen(self, digests: Any) -> Any:
         import numpy as np  # here and below: a process that only serves does without
@@ -143,7 +137,7 @@ class EventWriter:
         people: dict[Person, int],
         erased: dict[int, Any],
     ) -> None:
-        stored = bulk.find(Interaction, "id, value, amount, at, origin", given)
+        stored = bulk.find(Interaction, "id, value, amount, at, quantity, origin", given)
         due = {k: e for k, e in given.items() if k not in stored or _differs(e, origin, stored[k])}
         changed = len(due.keys() & stored.keys())
         self.counts.added += len(due) - changed
@@ -174,9 +168,9 @@ class EventWriter:
             person, item_id, kind, at, value, amount, query, basket, record, *_ = event
             when = adapted(at)
             if key in stored:
-                pk, stored_value, *_ = stored[key]
+                pk, stored_value, _, _, quantity, _ = stored[key]
                 if stored_value == value and not record:
-                    updates.append((when, amount, pk))
+                    updates.append((when, amount, event.quantity or quantity, pk))
                     continue
                 replaced.append(pk)  # a new id is how serving and the next scan see a change
             visitor = ids[people[person]] if person else None
@@ -189,15 +183,14 @@ class EventWriter:
                 Interaction.reports.filter(pk__in=chunk).delete()
             bulk.insert(Interaction, f"{COLUMNS} quantity load_id record synced_at", rows)
             if updates:
-                sql = f"UPDATE {Interaction._meta.db_table} SET at = %s, amount = %s WHERE id = %s"
-                cursor.executemany(sql, updates)
+                cursor.executemany(_AMEND, updates)
 
 
 def _differs(event: Event, origin: str, stored: Any) -> bool:
     """Only the party that made a report can amend it."""
-    _, value, amount, at, stored_origin = stored
+    _, value, amount, at, quantity, stored_origin = stored
     same = (value, amount, bulk.loaded(at)) == (event.value, event.amount, event.at)
-    return origin == stored_origin and not same
+    return origin == stored_origin and not (same and event.quantity in (None, quantity))
 
 
 def visitor_ids(people: dict[int, Person]) -> dict[int, int]:

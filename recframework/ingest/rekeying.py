@@ -12,7 +12,7 @@ from recframework.db import bulk
 from recframework.hosts import registry
 from recframework.hosts.catalog import Catalog
 from recframework.ingest.items import ITEMS_PER_TRANSACTION, ItemRecord
-from recframework.models import Item, OtherKey
+from recframework.models import Control, Item, OtherKey, Rule
 
 
 def following_objects(
@@ -38,7 +38,9 @@ def following_objects(
     yield from waiting.values()
 
 
-def adopting(catalog: Catalog, records: Iterable[ItemRecord]) -> Iterator[ItemRecord]:
+def adopting(
+    catalog: Catalog, records: Iterable[ItemRecord], edited: Collection[str] = ()
+) -> Iterator[ItemRecord]:
     """The same records, once each object that has come from another proxy of its table has brought
     its Item along."""
     table = catalog.model._meta.concrete_model
@@ -49,11 +51,11 @@ def adopting(catalog: Catalog, records: Iterable[ItemRecord]) -> Iterator[ItemRe
     ]
     for chunk in db.chunks(records, ITEMS_PER_TRANSACTION):
         for other in others:
-            _adopt(chunk, other)
+            _adopt(chunk, other, edited)
         yield from chunk
 
 
-def _adopt(records: list[ItemRecord], former: Catalog) -> None:
+def _adopt(records: list[ItemRecord], former: Catalog, edited: Collection[str]) -> None:
     known = bulk.find(Item, "id", [record.digest for record in records])
     new = {record.object_id: record for record in records if record.digest not in known}
     refs = [digest(make_ref(former.label, object_id)) for object_id in new]
@@ -61,7 +63,7 @@ def _adopt(records: list[ItemRecord], former: Catalog) -> None:
         record = new.get(item.object_id)
         if not record or former.objects().filter(pk=item.object_id).exists():
             continue
-        if item.title == record.title or item.key == record.key != BY_PK + item.object_id:
+        if item.key == record.key or _is_same(item, record, None, edited):
             _rename(item.pk, new.pop(item.object_id))
 
 
@@ -76,6 +78,8 @@ def _rename(pk: int, record: ItemRecord) -> None:
     names = ("catalog", "key", "object_id", "digest", "ref_digest")
     fields = {name: getattr(record, name) for name in names}
     Item.objects.filter(pk=pk).update(**fields, changed_at=timezone.now(), moved_at=timezone.now())
+    if Rule.objects.exists():
+        Control.change()  # web processes know a rule's products by their refs
 
 
 def _is_same(

@@ -105,7 +105,7 @@ class Interaction(models.Model):
     at = models.DateTimeField(_("time"), null=True)
     value = models.FloatField(_("rating"), null=True, blank=True)
     amount = models.FloatField(_("revenue"), null=True, blank=True)
-    # Of an imported purchase, unless it is 1. A return in a later file is weighed against it.
+    # Of an imported purchase. A return in a later file is weighed against it.
     quantity = models.FloatField(null=True, editable=False)
     query = models.CharField(_("search"), max_length=MAX_KEY_LENGTH, blank=True)
     basket = models.CharField(_("basket"), max_length=MAX_KEY_LENGTH, blank=True)

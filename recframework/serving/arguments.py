@@ -8,7 +8,7 @@ from django.db.models import Model, QuerySet
 from recframework.core.goals import Goal
 from recframework.core.keys import digest, split_ref
 from recframework.hosts import identity, registry
-from recframework.hosts.caching import keep_for_strangers, keep_out_of_caches
+from recframework.hosts.caching import keep_out_of_caches
 from recframework.hosts.products import item_ref, through_keys
 from recframework.models import Item, Visitor
 from recframework.serving.config import Config, Slot
@@ -54,7 +54,7 @@ def person_of(
             "people. Pass the user or the customer itself."
         )
     elif goal.is_personal:
-        keep_for_strangers(request)
+        keep_out_of_caches(request)  # or `cache_page` would show everyone a stranger's list
     return person
 
 

@@ -5,6 +5,7 @@ import random
 
 import openpyxl
 import pytest
+from django.contrib.auth.models import User
 from django.core.management import CommandError
 
 from recframework.files.formats import EXACT
@@ -62,11 +63,69 @@ def test_a_cancelled_line_leaves_a_product_that_its_order_still_has(load):
     assert events("item__key") == [("A",)]
 
 
-def test_a_products_status_holds_for_its_variants_rows(load):
-    content = "Handle,SKU,Status\nhat,H-S,active\nhat,H-L,\ncap,C-S,draft\ncap,C-L,"
-    load("items", content, *columns(["item=Handle", "item=SKU"]), "--where=Status=active")
-    load("interactions", "user,item\nann,H-L")
-    assert (list(items()), events("item__key")) == (["hat"], [("hat",)])
+@pytest.mark.parametrize("where", ["Status=active", "Tags!~Caps", "Stock>0"])
+def test_a_condition_keeps_or_leaves_a_shopify_product_whole(load, where):
+    content = "Handle,Title,SKU,Status,Tags,Stock\nhat,Hat,H-S,active,,0\nhat,,H-L,,,3\n"
+    content += "cap,Cap,C-S,draft,Caps,0\ncap,,C-L,,,0"
+    load("items", content, *columns(["item=Handle", "item=SKU"]), f"--where={where}")
+    load("interactions", "user,item\nann,H-L\nbob,H-S")
+    assert {key: item["title"] for key, item in items().items()} == {"hat": "Hat"}
+    assert events("item__key") == [("hat",), ("hat",)]
+
+
+def test_a_woocommerce_parent_answers_for_its_variations(load):
+    rows = "2,,Shirt,-1,visible,,1,\n3,S,Shirt - S,1,visible,,1,id:2"
+    options = columns(["item=Parent", "item=SKU", "item=ID", "title=Name"])
+    load("items", WOO + rows, *options, "--where=Published=1")
+    assert list(items()) == ["LIVE"]
+
+
+def test_an_order_follows_a_guest_into_their_account_and_is_refunded_there(load):
+    options = [*columns(AS_ORDERS), "--accounts=email", "--cancelled=Financial Status=refunded"]
+    paid = "\n".join([SHOPIFY, *SHOPIFY_ORDERS[:2]])
+    load("interactions", paid, *options)
+    ann = User.objects.create(username="ann", email="a@example.com")
+    load("interactions", paid, *options)
+    assert events("visitor__kind", "item__key") == [("user", "MAT"), ("user", "TRAY")]
+    User.objects.filter(pk=ann.pk).update(email="ann@example.com")
+    load("interactions", paid + paid.removeprefix(SHOPIFY).replace("paid", "refunded"), *options)
+    assert events() == []
+
+
+def test_two_people_may_number_their_orders_alike(load):
+    for name in ("ann", "bob"):
+        load("interactions", f"user,item,basket,timestamp\n{name},A,1,2024-01-01")
+    assert events("visitor__key") == [("ann",), ("bob",)]
+
+
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize(
+    ("sales", "refund", "kind"),
+    [
+        ("ann,,S,1,10 ann,,M,1,10", "ann,,S,-1,", "purchase"),
+        ("ann,,S,1,10 ann,,M,1,10", "ann,,S,,-10", "purchase"),
+        ("ann,,S,1,10 ann,,M,1,10", "ann,,S,0,-20", "return"),
+        ("ann,,S,1, ann,,S,2,", "ann,,S,-1,", "purchase"),
+        ("ann,,S,3,", "ann,,S,,-1", "purchase"),
+        ("ann,,S,1,", "ann,,S,,-1", "return"),
+        (",s1,S,3,", ",s2,S,-1,", "purchase"),
+        ("ann,,S,3,", ",,S,-1,", "purchase"),
+        (",s1,S,3,", "ann,s2,S,-3,", "return"),
+    ],
+)
+def test_a_refund_is_weighed_against_its_whole_order(load, sales, refund, kind, together):
+    load("items", "item,sku\ntee,S\ntee,M", *columns(["item=item", "item=sku"]))
+    rows = [f"1,2024-01-01 15:00,{sale}" for sale in sales.split()], [f"1,2024-01-01,{refund}"]
+    for lines in [rows[0] + rows[1]] if together else rows:
+        header = "basket,timestamp,user,session,item,quantity,amount"
+        load("interactions", "\n".join([header, *lines]))
+    assert events("kind") == [(kind,)]
+
+
+def test_a_quantity_follows_a_later_file(load):
+    for units in (1, 3, -1):
+        load("interactions", f"user,item,basket,quantity\nann,A,1,{units}")
+    assert events("kind", "quantity") == [("purchase", 3)]
 
 
 def test_a_column_that_every_order_fills_once_is_the_orders(load):

@@ -9,7 +9,7 @@ from django.core.checks import run_checks
 import recframework as recs
 from recframework.hosts.products import item_ref
 from recframework.ingest.sync import sync_all
-from recframework.models import Attribute
+from recframework.models import Attribute, Control, Item, Rule
 from tests.host.models import Kit, Product
 from tests.host.shop import Products, Purchases, order, product, user
 from tests.hosts.helpers import Everything, history
@@ -45,11 +45,13 @@ def test_a_product_that_moves_between_proxies_keeps_its_history(register, commit
     with commit():
         tarp = product("Tarp", supplier=kinds[0])
         recs.track(user("ann"), tarp)
-    tarp.supplier = kinds[1]
+    Rule.objects.create(action="block", item=Item.objects.get())
+    tarp.supplier, version = kinds[1], Control.get().version
     with commit() if by_signal else nullcontext():
         tarp.save()
     sync_all()
     assert history("item__catalog", "item__retired") == [(f"host.{kinds[1].lower()}", False)]
+    assert Control.get().version != version  # so that pages read the rule again
 
 
 def test_an_heir_with_a_key_of_its_own_is_not_taken_for_another_product(shop):
