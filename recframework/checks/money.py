@@ -26,15 +26,15 @@ def _mixed(
 ) -> Iterator[checks.Warning]:
     """django-money keeps each amount's currency in a column beside it."""
     column = f"{lookup}_currency"
-    fields = lookups.fields_along(described.model, column)
-    if not databases or len(fields) < len(column.split("__")):
+    paths = (lookups.fields_along(described.model, name) for name in (str(lookup), column))
+    if not databases or any(len(fields) < len(column.split("__")) for fields in paths):
         return
     with suppress(DatabaseError):  # before the first `migrate`
         rows = described.queryset().filter(**{f"{lookup}__isnull": False}).order_by()
-        used = rows.values_list(column, flat=True).distinct()
-        if rows.db in databases and len(used) > 1:
+        used = rows.values_list(column, flat=True).distinct() if rows.db in databases else ()
+        if len(names := sorted(map(str, used))) > 1:
             yield checks.Warning(
-                f"{lookup} is in {', '.join(sorted(used))}, and we do not convert currencies.",
+                f"{lookup} is in {', '.join(names)}, and we do not convert currencies.",
                 hint="Name an annotation of queryset() that gives every amount in one currency.",
                 obj=f"{type(described).__module__}.{type(described).__name__}",
                 id="recframework.W001",

@@ -72,10 +72,8 @@ class Importer:
         self._unchanged = 0
         self._cancelled: list[Line] = []
         self._conditions = conditions(self.layout)
-        self._spool, self._returns = (
-            Spool(self.people.of),
-            Returns(self.people.of, self.layout.zone),
-        )
+        self._spool = Spool(self.people.of)
+        self._returns = Returns(self.people.of, self.layout.zone)
 
     def check(self) -> None:
         self.layout.table.on_progress = lambda line: self.progress(f"Checking line {line:,}")

@@ -6,7 +6,7 @@ from datetime import time, timedelta, tzinfo
 from itertools import chain
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from recframework import db
@@ -18,17 +18,6 @@ from recframework.models import Interaction, Visitor
 
 NOTHING = 1e-9
 REST_OF_DAY = timedelta(days=1, microseconds=-1)
-_COLUMNS = (
-    "pk",
-    "visitor__digest",
-    "visitor__kind",
-    "item",
-    "kind",
-    "at",
-    "amount",
-    "basket",
-    "quantity",
-)
 
 
 class Entry(NamedTuple):
@@ -86,9 +75,8 @@ class Returns:
 
     def _entry(self, line: Line) -> Entry:
         person = self._person(line.user, line.session)
-        return Entry(
-            line, person.digest if person else line.basket, bool(line.user), self._turn(line)
-        )
+        whose = person.digest if person else line.basket
+        return Entry(line, whose, bool(line.user), self._turn(line))
 
     def _turn(self, line: Line) -> tuple[float, bool]:
         """With no date, or no time of day, a sale comes first and a return last."""
@@ -110,7 +98,8 @@ class Returns:
             order = each.line.basket, each.line.item
             if order in orders or (each.whose, each.line.item) in owners:
                 ledgers[each.whose, each.line.item].append(each)
-                sold |= {order: each} if order in orders and not each.line.is_return else {}
+            if order in orders and not each.line.is_return:
+                sold[order] = each
         for ledger in ledgers.values():  # what an earlier file gave back is settled
             if settled := [each.turn for each in ledger if each.line.is_return]:
                 ledger[:] = [each for each in ledger if not each.pk or each.turn > max(settled)]
@@ -134,12 +123,12 @@ class Returns:
                 kind__in=("purchase", "return"),
                 origin=Interaction.IMPORTED,
             )
-            for pk, who, of_kind, item, kind, at, *sold in rows.values_list(*_COLUMNS):
-                amount, basket, units = sold
-                units = -1 if kind == "return" else units or 1
-                line = Line("", "", keys[item], kind, at, None, amount, "", basket, "", units)
-                is_named = of_kind not in (None, SESSION)
-                found[pk] = Entry(line, who or basket, is_named, self._turn(line), pk)
+            for row in rows.annotate(who=F("visitor__digest"), of_kind=F("visitor__kind")):
+                units = -1 if row.kind == "return" else row.quantity or 1
+                sold = row.kind, row.at, None, row.amount, "", row.basket, "", units
+                line = Line("", "", keys[row.item_id or 0], *sold)
+                whose, is_named = row.who or row.basket, row.of_kind not in (None, SESSION)
+                found[row.pk] = Entry(line, whose, is_named, self._turn(line), row.pk)
         return found.values()
 
 

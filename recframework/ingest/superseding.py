@@ -8,9 +8,12 @@ from django.db.models import Max
 
 from recframework import db
 from recframework.db import bulk
-from recframework.hosts.identity import GUEST, NAMED, SESSION
+from recframework.hosts.identity import CUSTOMER, GUEST, USER
 from recframework.ingest.events import Event, EventWriter, event_digest
 from recframework.models import Interaction
+
+# Whose stored order a buyer of each kind takes over: accounts come, go and change address.
+TAKES_OVER = {USER: (GUEST, None), CUSTOMER: (GUEST, None), GUEST: (USER, CUSTOMER, GUEST, None)}
 
 
 class FileWriter(EventWriter):
@@ -19,15 +22,16 @@ class FileWriter(EventWriter):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._rivals: dict[int, int] = {}  # ids, by digest
-        self._newest = Interaction.reports.aggregate(pk=Max("pk"))["pk"] or 0  # before this file
+        newest = Interaction.reports.aggregate(pk=Max("pk"))["pk"] or 0
+        self._earlier = Interaction.reports.filter(pk__lte=newest, origin=Interaction.IMPORTED)
 
     def write_page(self, events: list[Event], origin: str) -> list[int] | None:
         digests = super().write_page(events, origin)
-        if self._newest and self.stored:
-            due = set(self.stored)
-            for event, pk, key, kind in self._same_sales(e for e in events if _digest(e) in due):
-                if _may_replace(event, kind):
-                    self._rivals[key] = pk
+        due = set(self.stored)
+        new = (e for e in events if e.person and e.person.kind in TAKES_OVER and _digest(e) in due)
+        for event, pk, key, kind in self._same_sales(new):
+            if event.person and kind in TAKES_OVER[event.person.kind]:
+                self._rivals[key] = pk
         return digests
 
     def outdated(self, cancelled: Iterable[Event]) -> list[int]:
@@ -44,21 +48,10 @@ class FileWriter(EventWriter):
         sales = (e for e in events if e.kind == "purchase" and e.basket and e.at)
         wanted = {(e.basket, e.item_id, bulk.moment(e.at)): e for e in sales}
         for chunk in db.chunks({basket for basket, *_ in wanted}):
-            rows = Interaction.reports.filter(
-                basket__in=chunk, origin=Interaction.IMPORTED, kind="purchase"
-            )
+            rows = self._earlier.filter(basket__in=chunk, kind="purchase")
             for row in rows.values_list("basket", "item", "at", "pk", "digest", "visitor__kind"):
-                if row[3] <= self._newest and (event := wanted.get(row[:3])):
+                if event := wanted.get(row[:3]):
                     yield event, *row[3:]
-
-
-def _may_replace(event: Event, stored_kind: str | None) -> bool:
-    """A guest may have opened an account since. But two named people may number orders alike, and
-    a browser's report is what ties it to the buyer."""
-    kind = event.person.kind if event.person else None
-    return (kind == GUEST and stored_kind != SESSION) or (
-        kind in NAMED and stored_kind in (GUEST, None)
-    )
 
 
 def _digest(event: Event) -> int:
