@@ -12,7 +12,7 @@ from recframework.hosts.catalog import Catalog
 from recframework.hosts.source import Source
 
 
-@checks.register("recframework", checks.Tags.database)
+@checks.register(checks.Tags.database)
 def check_currencies(**kwargs: Any) -> list[checks.Warning]:
     catalogs, sources = registry.catalogs.values(), registry.sources.values()
     named: list[Any] = [(c, lookup) for c in catalogs for lookup in c.named_attributes.values()]
