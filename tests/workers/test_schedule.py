@@ -201,3 +201,13 @@ def test_a_worker_loads_nothing_that_computes_before_it_forks():
         "print([name for name in ('numpy', 'scipy', 'sklearn') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "[]\n"
+
+
+def test_a_task_that_a_busy_worker_has_reserved_is_sent_again():
+    messages, reserved = runs.queued(run := runs.start()), None
+    while messages:
+        if len(messages) > 1 and not reserved:
+            reserved = messages.pop()
+        messages += runs.work(messages.pop(0))
+    assert Task.objects.get(pk=reserved).status == "done"
+    assert Control.get().published_id == run.pk

@@ -30,6 +30,7 @@ from recframework.models import Run, Task
 
 LEASE = 90.0  # seconds without a heartbeat, after which a run counts as abandoned
 ATTEMPTS = 3  # at a task whose process dies or whose database fails
+RESERVED = 8  # tasks that a Celery worker of two processes holds back for itself, by default
 LONG_TASK = 2  # seconds
 POLL_SECONDS = 0.05  # between looks at a run whose remaining tasks others have
 # The arguments of the task that lists a stage's tasks and then makes way for them.
@@ -115,7 +116,7 @@ def work_one(among: QuerySet[Task], progress: Callable[[Task], None]) -> bool:
 
 
 def work(task_id: int) -> list[int]:
-    """Do a task, unless someone else has. Returns the tasks that its end has made ready."""
+    """Do a task, unless someone else has. Returns the tasks that workers should now be sent."""
     return _work(task) if (task := _claim(Task.objects.filter(pk=task_id))) else []
 
 
@@ -206,8 +207,8 @@ def _end(
             )
         if not run.tasks.filter(status__in=Run.OPEN).exists():
             _enter(run, later)
-        elif planned is None:
-            return []
+        elif planned is None:  # a busy worker may have reserved the last ones, so offer one again
+            return waiting[:1] if len(waiting := queued(run)) <= RESERVED else []
         return queued(run)
 
 
