@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -27,11 +28,11 @@ def term_index(items: Items) -> tuple[list[str], Matrix]:
         texts[item] += "".join(f" {own['text']}" for own in languages.values())
     spoken = list(map(meaningful_words, headlines))
     parts = cache(Compounds({word for own in spoken for word in own}).parts)
-    layers = [
-        *(map(term_of, own) for own in spoken),
-        *((term for word in own for term in parts(word)) for own in spoken),
-        *(map(term_of, meaningful_words(text)) for text in texts),
-    ]
+    layers = chain(  # one text at a time: all their words at once would take much memory
+        (map(term_of, own) for own in spoken),
+        ((term for word in own for term in parts(word)) for own in spoken),
+        (map(term_of, meaningful_words(text)) for text in texts),
+    )
     if not (any(spoken) or any(map(search_terms, texts))):
         return [], sparse(0, [], [], (0, len(items)))
     counter = _counter(analyzer=list, max_features=MAX_TERMS, binary=True)

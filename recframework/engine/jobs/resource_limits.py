@@ -1,6 +1,5 @@
 """How much time a task may take, and how it uses its process."""
 
-import ctypes
 import gc
 import signal
 import sys
@@ -60,13 +59,6 @@ def rare_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
-
-
-def give_back_memory() -> None:
-    """glibc keeps what a task freed, which in a large shop is as much again as it still holds."""
-    gc.collect()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 @lru_cache(maxsize=1)

@@ -16,6 +16,7 @@ from recframework import db
 from recframework.db import leases
 from recframework.engine import publishing
 from recframework.engine.jobs import resource_limits
+from recframework.engine.memory import give_back_memory
 from recframework.engine.stages import (
     Stage,
     Stopped,
@@ -136,7 +137,7 @@ def _work(task: Task) -> list[int]:
         current_task.reset(holding)
     task.seconds = time.perf_counter() - started
     if task.seconds > LONG_TASK:
-        resource_limits.give_back_memory()
+        give_back_memory()
     ready = _end(task, **outcome)
     if not ready and not if_open(run).exists():
         _tidy()

@@ -8,6 +8,7 @@ from recframework.core.blend import Blend
 from recframework.core.goals import Owner
 from recframework.engine.data import blobs
 from recframework.engine.data.snapshot import Snapshot
+from recframework.engine.memory import give_back_memory
 from recframework.engine.plan import Target
 from recframework.engine.scoring.recipes import Recipe
 from recframework.engine.scoring.scorer import Leaf, Scorer, blaming, has_state
@@ -52,6 +53,7 @@ class Scorers:
         if len(self.snapshot.data.events) > MANY_EVENTS:
             is_same, self.snapshot = self.fitted_on is self.snapshot, _bare(self.snapshot)
             self.fitted_on = self.snapshot if is_same else _bare(self.fitted_on)
+            give_back_memory()
 
     def scorer(self, target: Target, owner: Owner = Owner.PERSON, **overrides: Any) -> Scorer:
         """What answers for whole histories or, with that owner, for single items."""
