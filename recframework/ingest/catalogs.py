@@ -28,7 +28,7 @@ from recframework.hosts.products import ids_by_key, ids_by_ref
 from recframework.ingest import losses
 from recframework.ingest.html import to_text
 from recframework.ingest.items import ItemRecord, Value, write_items
-from recframework.ingest.rekeying import adopting, following_objects
+from recframework.ingest.rekeying import following_objects
 from recframework.models import Facet, Item
 
 PAGE = 400
@@ -56,7 +56,7 @@ def scan_catalog(catalog: Catalog) -> dict[str, int]:
     """Compare every object with its Item, and retire the Items that have none."""
     objects = catalog.objects().using(setting("SYNC_DATABASE"))
     found: dict[str, str] = {}
-    counts = write_items(following_objects(adopting(catalog, _records(catalog, objects, found))))
+    counts = write_items(following_objects(catalog, _records(catalog, objects, found)))
     losses.check(catalog.label, len(found))
     live = Item.objects.filter(catalog=catalog.label, retired=False)
     before = live.count()
@@ -80,7 +80,7 @@ def sync_objects(
         if catalog.key and not scanned:
             chunk += _key_holders(catalog, objects, chunk)
         records = _records(catalog, objects.filter(pk__in=catalog.pks(chunk)), found)
-        write_items(following_objects(adopting(catalog, records, edited), edited))
+        write_items(following_objects(catalog, records, edited))
         refs = [digest(make_ref(catalog.label, object_id)) for object_id in chunk]
         live = Item.objects.filter(ref_digest__in=refs, retired=False)
         rows = live.values_list("pk", "key", "object_id")

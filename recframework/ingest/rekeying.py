@@ -16,7 +16,7 @@ from recframework.models import Control, Item, OtherKey, Rule
 
 
 def following_objects(
-    records: Iterable[ItemRecord], edited: Collection[str] = ()
+    catalog: Catalog, records: Iterable[ItemRecord], edited: Collection[str] = ()
 ) -> Iterator[ItemRecord]:
     """The same records, once the Item of each product that has a new key has that key too, so that
     history and rules stay with it. `edited` are the objects that the site saved over themselves."""
@@ -24,6 +24,8 @@ def following_objects(
     changed: list[tuple[Item, ItemRecord]] = []
     live = Item.objects.filter(retired=False)
     for chunk in db.chunks(records, ITEMS_PER_TRANSACTION):
+        for former in _other_proxies(catalog):
+            _adopt(chunk, former, edited)
         holders = bulk.find(Item, "object_id, retired", {record.digest for record in chunk})
         moved = {r.ref_digest: r for r in chunk if holders.get(r.digest) != (r.object_id, False)}
         items = live.filter(ref_digest__in=moved).only("ref_digest", "key", "object_id", "title")
@@ -38,24 +40,14 @@ def following_objects(
     yield from waiting.values()
 
 
-def adopting(
-    catalog: Catalog, records: Iterable[ItemRecord], edited: Collection[str] = ()
-) -> Iterator[ItemRecord]:
-    """The same records, once each object that has come from another proxy of its table has brought
-    its Item along."""
+def _other_proxies(catalog: Catalog) -> list[Catalog]:
     table = catalog.model._meta.concrete_model
-    others = [
-        other
-        for other in registry.catalogs.values()
-        if other.label != catalog.label and other.model._meta.concrete_model is table
-    ]
-    for chunk in db.chunks(records, ITEMS_PER_TRANSACTION):
-        for other in others:
-            _adopt(chunk, other, edited)
-        yield from chunk
+    others = (other for other in registry.catalogs.values() if other.label != catalog.label)
+    return [other for other in others if other.model._meta.concrete_model is table]
 
 
 def _adopt(records: list[ItemRecord], former: Catalog, edited: Collection[str]) -> None:
+    """Each object that has come from that Catalog brings its Item along."""
     known = bulk.find(Item, "id", [record.digest for record in records])
     new = {record.object_id: record for record in records if record.digest not in known}
     refs = [digest(make_ref(former.label, object_id)) for object_id in new]

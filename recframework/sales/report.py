@@ -78,17 +78,16 @@ def day_of(at: datetime) -> date:
 
 def credited(start: datetime, end: datetime) -> list[KeptSale]:
     """Each purchase of that time that followed a click, with the last such click."""
+    window = credit_window()
     pairs = (
         purchases()
         .standing()
         .filter(
             at__range=(start, end),
             # Implied by the join, but it makes the database start from the few who clicked.
-            visitor__in=Click.objects.filter(at__range=(start - credit_window(), end)).values(
-                "visitor"
-            ),
+            visitor__in=Click.objects.filter(at__range=(start - window, end)).values("visitor"),
             visitor__clicks__item=F("item"),
-            visitor__clicks__at__range=(F("at") - credit_window(), F("at")),
+            visitor__clicks__at__range=(F("at") - window, F("at")),
         )
         .order_by("visitor__clicks__at", "visitor__clicks__pk")
         .values_list(

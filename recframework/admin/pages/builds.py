@@ -138,7 +138,6 @@ class RunAdmin(BaseRunAdmin):
         return _("Earlier") if run.published_at else "–"
 
     def tools(self, request: HttpRequest, obj: Any) -> list[Tool]:
-
         if obj:
             return super().tools(request, obj)
         tools = build_now(self, request)
@@ -177,7 +176,6 @@ class RunAdmin(BaseRunAdmin):
 
     @view("<int:pk>/cancel/", "change_run", methods="POST")
     def cancel(self, request: HttpRequest, pk: int) -> HttpResponseRedirect:
-
         if run := Run.objects.filter(pk=pk, status__in=Run.OPEN).first():
             runs.cancel(run)
             self.record(request, run, _("Cancelled."))
@@ -188,7 +186,6 @@ class RunAdmin(BaseRunAdmin):
 
     @view("roll-back/", "change_run", methods="POST")
     def roll_back(self, request: HttpRequest) -> HttpResponseRedirect:
-
         # The button names its build, so that a second click does not go back further.
         run = publishing.previous()
         if run and str(run.pk) == request.POST.get("to") and publishing.roll_back():
@@ -201,7 +198,6 @@ class RunAdmin(BaseRunAdmin):
 
     @view("resume/", "change_run", methods="POST")
     def resume(self, request: HttpRequest) -> HttpResponseRedirect:
-
         publishing.resume(publish_newest=bool(request.POST.get("newest")))
         if run := status_of(request).published:
             self.record(request, run, _("Resumed publishing."))
