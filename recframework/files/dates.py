@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, time, timedelta, tzinfo
 from functools import cached_property
 
 from dateutil import parser
+from django.utils.timezone import make_aware
 
 from recframework.files.errors import InvalidFile, quote
 from recframework.files.numbers import MISSING
@@ -93,6 +94,13 @@ class Dates:
             f"In the column {self.name!r}, {cause}. "
             "Choose with --dates day-first or --dates month-first."
         )
+
+
+def has_time_of_day(at: datetime | None, zone: tzinfo) -> bool:
+    """A date alone is read as midnight."""
+    return (
+        at is not None and (at if at.tzinfo else make_aware(at)).astimezone(zone).time() != time()
+    )
 
 
 class _Unclear(ValueError):

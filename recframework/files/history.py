@@ -51,7 +51,7 @@ class EventReader:
         self.guests = self.nobody | set(options.guests)
         self.item = ItemKeys(layout)
         self.user, self.basket, self.query = map(layout.text, ("user", "basket", "query"))
-        self.session, self.variant = layout.text("session"), layout.text("item")
+        self.session = layout.text("session")
         self.kind = layout.reader("kind", lambda index: self._kind, "")
         self.at = layout.reader("timestamp", layout.dates, None)
         self.value = layout.reader("value", layout.numbers, None)
@@ -71,7 +71,8 @@ class EventReader:
         is_negative = (quantity is not None and quantity <= 0) or (
             (amount or 0) < 0 and not self.exact
         )
-        item, query = self.item(cells), self.query(cells)
+        named, query = self.item.named(cells), self.query(cells)
+        item = self.item.product(named)
         user, session, basket = self.user(cells), self.session(cells), self.basket(cells)
         user = "" if whole(user) in self.guests or user in self.guests else user
         session = "" if session in self.nobody else session
@@ -94,7 +95,7 @@ class EventReader:
         if kind == "rating" and not 0 <= (value or 0) <= self.top:
             raise ValueError(f"the rating {value:g} is not from 0 to {self.top} (TOP_RATING)")
         user, basket, at = self.person(self.compared(user)), self.order(basket), self.at(cells)
-        variant = "" if (given := self.variant(cells)) == item else given
+        variant = "" if named == item else named
         return Line(user, session, item, kind, at, value, amount, query, basket, variant, units)
 
     def _kind(self, cell: str) -> str:

@@ -9,25 +9,27 @@ from pathlib import Path
 from recframework import db
 from recframework.core.keys import MAX_KEY_LENGTH, storable
 from recframework.db.bulk import Counts
-from recframework.files import orders
 from recframework.files.catalogue import ItemReader, stored_records
 from recframework.files.errors import InvalidFile
 from recframework.files.exact import ExactItemReader
 from recframework.files.history import EventReader, UserKeys
 from recframework.files.item_keys import renamed
 from recframework.files.layout import EVENT_FIELDS, ITEM_FIELDS, REJECTS, Cells, ColumnLayout
+from recframework.files.moved_variants import move_history
 from recframework.files.options import Options
+from recframework.files.orders import OrderCells
 from recframework.files.returns import Returns
-from recframework.files.spool import Line, Spool, added_up
+from recframework.files.spool import Line, Spool
+from recframework.files.superseding import FileWriter
 from recframework.files.variants import conditions
 from recframework.files.writers import csv_lines, replacing
 from recframework.hosts import registry
 from recframework.hosts.products import by_key, ids_by_key
 from recframework.ingest.events import Event
-from recframework.ingest.items import ItemRecord, write_items, write_other_keys
+from recframework.ingest.imported import added_up
+from recframework.ingest.items import ItemRecord, write_items
 from recframework.ingest.loads import Load, loading
 from recframework.ingest.rekeying import rename_imported
-from recframework.ingest.superseding import FileWriter
 from recframework.ingest.sync import sync_catalogs
 from recframework.models import Facet, Item
 
@@ -47,6 +49,7 @@ class ImportReport:
     strangers: list[str] = field(default_factory=list)  # keys that the catalogue lacks
     apart: list[str] = field(default_factory=list)  # variants' keys that items of their own have
     shared: list[str] = field(default_factory=list)  # keys that the file gives to several items
+    moved: int = 0  # stored events that follow their variant to another product
     events: Counts | None = None
     withdrawn: int = 0  # stored events that the file cancels, returns or gives to another buyer
 
@@ -60,7 +63,7 @@ class Importer:
         self.path, self.options, self.progress = path, options, progress
         if options.skip_bad and options.skip_bad.resolve() == path.resolve():
             raise InvalidFile("--skip-bad would overwrite it. Name another file.")
-        for name in ("kind", "cancelled", "guests", "accounts", "customers"):
+        for name in ("kind", "cancelled", "gaps", "guests", "accounts", "customers"):
             if what == "items" and getattr(options, name):
                 raise InvalidFile(f"--{name} applies to interactions only.")
         self.layout = ColumnLayout(path, ITEM_FIELDS if what == "items" else EVENT_FIELDS, options)
@@ -101,9 +104,7 @@ class Importer:
             self._write(load)
 
     def _check_rows(self) -> Iterator[list[object]]:
-        report, fields = self.report, self.layout.fields
-        columns = [*self.layout.filtered, *fields.get("user", ()), *fields.get("timestamp", ())]
-        complete = orders.completing(self.layout, columns)
+        report, complete = self.report, OrderCells(self.layout).complete
         for line, cells, fault in self.layout.table.rows():
             report.rows += 1
             try:
@@ -164,9 +165,15 @@ class Importer:
             if load:
                 load.beat()
 
+        self._write_items(load, advance)
+        if self.history:
+            self._write_events(load, advance)
+
+    def _write_items(self, load: Load | None, advance: Advance) -> None:
         variants = {key: own for key, own in self.catalogue.variants.items() if key != own}
         listed = set(self.catalogue.keys())
-        if load and (moved := renamed(variants, listed)):
+        moved = renamed(variants, listed)
+        if load and moved:
             rename_imported({pk: new for pk, (_, new) in moved.items()})
             variants |= dict(moved.values())
         self.report.items = write_items(
@@ -181,20 +188,27 @@ class Importer:
         ]
         others = db.chunks(key for key in variants if key not in listed)
         self.report.apart = [key for chunk in others for key in stored_records(chunk)]
+        if load and variants:
+            load.defer_other_keys(variants)
+        if not self.history:
+            owners = variants | {key: key for key in (*listed, *self.report.apart)}
+            self.report.moved = move_history(owners, moved, load)
+
+    def _write_events(self, load: Load | None, advance: Advance) -> None:
+        writer = FileWriter(
+            self.layout,
+            load=load.id if load else None,
+            defer=load.defer_events if load else None,
+            dry_run=not load,
+        )
+        self.report.events = writer.write(self._events(advance))
+        self.report.events.changed += len(self._returns.amended)
+        withdrawn = [*{*writer.outdated(self._cancelled_events()), *self._returns.stored_sales}]
+        self.report.withdrawn = len(withdrawn)
         if load:
-            write_other_keys(variants)
-        if self.history:
-            writer = FileWriter(
-                load=load.id if load else None,
-                defer=load.defer_events if load else None,
-                dry_run=not load,
-            )
-            self.report.events = writer.write(self._events(advance))
-            withdrawn = [*{*writer.outdated(self._cancelled_events()), *self._returns.stored_sales}]
-            self.report.withdrawn = len(withdrawn)
-            if load:
-                load.defer_deleting(withdrawn)
-                self.people.tie_sessions(load.beat)
+            load.defer_events(self._returns.amended)
+            load.defer_deleting(withdrawn)
+            self.people.tie_sessions(load.beat)
 
     def _records(self, advance: Advance) -> Iterator[ItemRecord]:
         """The items that the file adds or changes. Only a file of items overwrites anything."""
@@ -235,12 +249,16 @@ class Importer:
             advance("Finding items", len(ids), len(keys))
             found = ids_by_key(chunk)
             ids |= {key: found.get(key) or next(unsaved) for key in chunk}
-        done, counted = 0, "quantity" in self.layout.fields
+        done, counted, refunds = 0, "quantity" in self.layout.fields, self._returns.refunds
         for batch in self._spool.batches():
             advance("Interactions", done, self.report.kinds.total())
-            people = {who: self.people.of(*who) for who in {(line[0], line[1]) for line in batch}}
-            for line in added_up(list(filterfalse(self._returns.retracts, batch))):
-                yield line.event(people[line.user, line.session], ids[line.item], counted)
+            people = {who: self.people.of(*who) for who in {line[:2] for line in batch}}
+            yield from added_up(
+                [
+                    line.event(people[line[:2]], ids[line.item], counted, refunds.get(line))
+                    for line in filterfalse(self._returns.retracts, batch)
+                ]
+            )
             done += len(batch)
 
     def _cancelled_events(self) -> Iterator[Event]:

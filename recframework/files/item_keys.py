@@ -28,7 +28,14 @@ class ItemKeys:
         self._spelt = layout.spellings("item", lambda: [*self._own, *self._products])
 
     def __call__(self, cells: Cells) -> str:
-        if (key := self._spelt(self.given(cells))) not in self._products:
+        return self.product(self.named(cells))
+
+    def named(self, cells: Cells) -> str:
+        """The key of the item or of its variant, as it is stored."""
+        return self._spelt(self.given(cells))
+
+    def product(self, key: str) -> str:
+        if key not in self._products:
             return key
         if self.layout.is_of_items and not self.layout.options.alike:
             raise InvalidFile(

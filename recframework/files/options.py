@@ -13,6 +13,7 @@ class Options:
     private: list[str] = field(default_factory=list)
     where: list[str] = field(default_factory=list)
     cancelled: list[str] = field(default_factory=list)
+    gaps: str | None = None
     kind: str | None = None
     guests: list[str] = field(default_factory=list)
     accounts: str | None = None

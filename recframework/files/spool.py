@@ -4,7 +4,6 @@ import os
 import tempfile
 import weakref
 import zlib
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import lru_cache
@@ -32,34 +31,25 @@ class Line(NamedTuple):
     amount: float | None
     query: str
     basket: str
-    variant: str  # the item's key as the file has it, if that is another
+    variant: str  # the key by which the file names the item, if that is not its own
     units: float  # less than 0 if they were given back, and 0 if only money was
 
     @property
     def is_return(self) -> bool:
         return self.units <= 0
 
-    def event(self, person: Person | None, item_id: int | None, counted: bool = False) -> Event:
+    def event(
+        self,
+        person: Person | None,
+        item_id: int | None,
+        counted: bool = False,
+        refunds: str | None = None,
+    ) -> Event:
         """It is `counted` if its file has quantities."""
-        _, _, _, kind, at, value, amount, query, basket, _, units = self
-        quantity = units if kind == "purchase" and (counted or units > 1) else None
-        return Event(person, item_id, kind, at, value, amount, query, basket, quantity=quantity)
-
-
-def added_up(lines: list[Line]) -> list[Line]:
-    """A product is stored once for an order, so its first line gets the units and the money of its
-    other lines, such as other sizes. A line that only repeats another adds nothing."""
-    sales: dict[tuple[str, ...], dict[object, int]] = defaultdict(dict)
-    for at, line in enumerate(lines):
-        if line.basket and line.kind == "purchase":
-            own = sales[line.user, line.session, line.item, line.basket]
-            own.setdefault((line.variant, line.units, line.amount), at)
-    for first, *others in (own.values() for own in sales.values() if len(own) > 1):
-        same = [lines[at] for at in (first, *others)]
-        amounts = [line.amount for line in same if line.amount is not None]
-        total = sum(amounts) if amounts else None
-        lines[first] = same[0]._replace(units=sum(line.units for line in same), amount=total)
-    return lines
+        _, _, _, kind, at, value, amount, query, basket, variant, units = self
+        quantity = units if kind == "purchase" and counted else None
+        said = person, item_id, kind, at, value, amount, query, basket
+        return Event(*said, quantity=quantity, variants=variant or None, refunds=refunds)
 
 
 class Spool:

@@ -49,6 +49,8 @@ def describe_outcome(report: ImportReport, options: Options) -> str:
             f"({', '.join(map(quote, report.apart[:5]))}), and keep their history. To count it for "
             "their products, delete those items in the admin and load the history again."
         )
+    if report.moved:
+        lines.append(f"  {report.moved:,} interactions follow their variants to other products.")
     if report.events:
         lines.append(f"Interactions: {_counted(report.events)}.")
         lines.append(f"  Rows by kind: {_listed(report.kinds)}.")

@@ -19,7 +19,9 @@ from recframework.models import Interaction, Visitor
 
 EVENTS_PER_TRANSACTION = 10_000
 COLUMNS = "digest visitor_id item_id kind at value amount query basket origin"
-_AMEND = f"UPDATE {Interaction._meta.db_table} SET at=%s, amount=%s, quantity=%s WHERE id=%s"
+OF_FILES = ("quantity", "variants", "refunds")  # a file that does not say them leaves them stored
+_AMEND = f"""UPDATE {Interaction._meta.db_table}
+    SET at=%s, amount=%s, {", ".join(f"{name}=%s" for name in OF_FILES)} WHERE id=%s"""
 _LOW_BITS = 2**40 - 1
 
 
@@ -39,7 +41,14 @@ class Event(NamedTuple):
     record: str | None = None
     row: str = ""
     also: Person | None = None
-    quantity: float | None = None  # where a file says
+    quantity: float | None = None
+    variants: str | None = None
+    refunds: str | None = None
+
+    def details(self, stored: Iterable[Any]) -> list[Any]:
+        """Its fields `OF_FILES`, laid over the stored ones."""
+        given = self.quantity, self.variants, self.refunds
+        return [old if new is None else new or None for new, old in zip(given, stored, strict=True)]
 
 
 def event_digest(event: Event, who: int | None, origin: str = Interaction.TRACKED) -> int:
@@ -137,7 +146,9 @@ class EventWriter:
         people: dict[Person, int],
         erased: dict[int, Any],
     ) -> None:
-        stored = bulk.find(Interaction, "id, value, amount, at, quantity, origin", given)
+        stored = bulk.find(
+            Interaction, f"id, value, amount, at, origin, {', '.join(OF_FILES)}", given
+        )
         due = {k: e for k, e in given.items() if k not in stored or _differs(e, origin, stored[k])}
         changed = len(due.keys() & stored.keys())
         self.counts.added += len(due) - changed
@@ -168,29 +179,30 @@ class EventWriter:
             person, item_id, kind, at, value, amount, query, basket, record, *_ = event
             when = adapted(at)
             if key in stored:
-                pk, stored_value, _, _, quantity, _ = stored[key]
+                pk, stored_value, _, _, _, *details = stored[key]
                 if stored_value == value and not record:
-                    updates.append((when, amount, event.quantity or quantity, pk))
+                    updates.append((when, amount, *event.details(details), pk))
                     continue
                 replaced.append(pk)  # a new id is how serving and the next scan see a change
             visitor = ids[people[person]] if person else None
             row = (key, visitor, item_id, kind, when, value, amount, query, basket, origin)
-            rows.append(
-                (*row, event.quantity, self.load, record, now if record and not at else None)
-            )
+            of_files = event.quantity, event.variants, event.refunds or None
+            rows.append((*row, *of_files, self.load, record, now if record and not at else None))
         with bulk.by_index(len(rows)), db.atomic(), connections[db.alias()].cursor() as cursor:
             for chunk in db.chunks(replaced):
                 Interaction.reports.filter(pk__in=chunk).delete()
-            bulk.insert(Interaction, f"{COLUMNS} quantity load_id record synced_at", rows)
+            bulk.insert(
+                Interaction, f"{COLUMNS} {' '.join(OF_FILES)} load_id record synced_at", rows
+            )
             if updates:
                 cursor.executemany(_AMEND, updates)
 
 
 def _differs(event: Event, origin: str, stored: Any) -> bool:
     """Only the party that made a report can amend it."""
-    _, value, amount, at, quantity, stored_origin = stored
+    _, value, amount, at, stored_origin, *details = stored
     same = (value, amount, bulk.loaded(at)) == (event.value, event.amount, event.at)
-    return origin == stored_origin and not (same and event.quantity in (None, quantity))
+    return origin == stored_origin and not (same and event.details(details) == details)
 
 
 def visitor_ids(people: dict[int, Person]) -> dict[int, int]:

@@ -17,8 +17,8 @@ from django.db import DatabaseError, connections
 from recframework import db
 from recframework.db import leases
 from recframework.hosts.identity import IMPORTED, SESSION, Person
-from recframework.ingest.events import Event, EventWriter
-from recframework.ingest.items import ItemRecord, Value, write_items
+from recframework.ingest.events import EVENTS_PER_TRANSACTION, Event, EventWriter
+from recframework.ingest.items import ItemRecord, Value, write_items, write_other_keys
 from recframework.models import Amendment, Control, Import, Interaction, Item, Visitor
 
 SECONDS_BETWEEN_BEATS = 2
@@ -48,8 +48,12 @@ class Load:
     def defer_items(self, records: list[ItemRecord]) -> None:
         self._defer("items", [vars(record) for record in records])
 
+    def defer_other_keys(self, owners: dict[str, str]) -> None:
+        self._defer("other_keys", list(owners.items()))
+
     def defer_events(self, events: list[Event]) -> None:
-        self._defer("events", [event._asdict() for event in events])
+        for chunk in db.chunks(events, EVENTS_PER_TRANSACTION):
+            self._defer("events", [event._asdict() for event in chunk])
 
     def defer_deleting(self, event_ids: list[int]) -> None:
         for chunk in db.chunks(event_ids):
@@ -127,6 +131,7 @@ def _amend(beat: Callable[[], None] = lambda: None) -> None:
         with db.atomic():
             if Amendment.objects.filter(pk=amendment.pk).delete()[0]:  # or someone else has it
                 write_items(map(_item, data.get("items", ())))
+                write_other_keys(dict(data.get("other_keys", ())))
                 events = [_event(fields) for fields in data.get("events", ())]
                 EventWriter().write(_of_stored_items(events))
                 Interaction.reports.filter(pk__in=data.get("deleted", ())).delete()

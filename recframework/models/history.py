@@ -107,6 +107,10 @@ class Interaction(models.Model):
     amount = models.FloatField(_("revenue"), null=True, blank=True)
     # Of an imported purchase. A return in a later file is weighed against it.
     quantity = models.FloatField(null=True, editable=False)
+    # What of it was given back: a line of JSON with time, order, units and money for each part.
+    refunds = models.TextField(null=True, editable=False)  # noqa: DJ001
+    # The variants' keys, one on a line, by which a file named the item. It follows them.
+    variants = models.TextField(null=True, editable=False)  # noqa: DJ001
     query = models.CharField(_("search"), max_length=MAX_KEY_LENGTH, blank=True)
     basket = models.CharField(_("basket"), max_length=MAX_KEY_LENGTH, blank=True)
     origin = models.CharField(_("origin"), max_length=150, blank=True)

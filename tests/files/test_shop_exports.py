@@ -2,6 +2,7 @@
 
 import io
 import random
+from contextlib import nullcontext
 
 import openpyxl
 import pytest
@@ -92,10 +93,94 @@ def test_an_order_follows_a_guest_into_their_account_and_is_refunded_there(load)
     assert events() == []
 
 
-def test_two_people_may_number_their_orders_alike(load):
-    for name in ("ann", "bob"):
-        load("interactions", f"user,item,basket,timestamp\n{name},A,1,2024-01-01")
-    assert events("visitor__key") == [("ann",), ("bob",)]
+@pytest.mark.parametrize("first", ["ann@old.example", ""])
+@pytest.mark.parametrize("status", ["paid", "refunded"])
+def test_an_order_follows_its_corrected_buyer(load, first, status):
+    options = [*columns(AS_ORDERS), "--cancelled=Financial Status=refunded"]
+    paid = "\n".join([SHOPIFY, *SHOPIFY_ORDERS[:2]])
+    load("interactions", paid.replace("a@example.com", first), *options)
+    for _ in range(2):
+        load("interactions", paid.replace("paid", status), *options)
+        assert events("visitor__key") == [("a@example.com",)] * 2 * (status == "paid")
+
+
+@pytest.mark.parametrize("day", ["2024-01-01", ""])
+@pytest.mark.parametrize(("alike", "buyers"), [("join", ["bob"]), ("apart", ["ann", "bob"])])
+def test_a_second_buyer_of_an_order_with_no_time_is_asked_about(load, day, alike, buyers):
+    content = "user,item,basket,timestamp\n{},A,1,{}"
+    load("interactions", content.format("ann", day))
+    with pytest.raises(CommandError, match="order '1' is stored with another buyer"):
+        load("interactions", content.format("bob", day))
+    assert events("visitor__key") == [("ann",)]
+    load("interactions", content.format("bob", day), f"--alike={alike}")
+    assert [key for (key,) in events("visitor__key")] == buyers
+
+
+@pytest.mark.parametrize("others", [2, 20])
+@pytest.mark.parametrize("status", ["paid", "void"])
+def test_people_may_number_their_orders_alike(load, others, status):
+    header, row = "user,item,basket,timestamp,status\n", "{},A,1,2024-01-01 10:00,{}\n"
+    load("interactions", header + "".join(row.format(who, "paid") for who in range(others)))
+    load("interactions", header + row.format("ann", status), "--cancelled=status=void")
+    assert len(events()) == others + (status == "paid")
+
+
+def products(load, listed, *options):
+    content = "\n".join(["item,sku", *listed.split()])
+    return load("items", content, *columns(["item=item", "item=sku"]), *options)
+
+
+@pytest.mark.parametrize(
+    ("listed", "sales"),
+    [
+        ("red,S blue,M blue,L", [("1", "blue", 4), ("1", "red", 1), ("2", "blue", 1)]),
+        ("red,XS blue,S blue,M blue,L", [("1", "blue", 5), ("2", "blue", 1)]),
+        ("red,L blue,S blue,M", [("1", "blue", 3), ("1", "red", 2), ("2", "blue", 1)]),
+        (
+            "red,S blue,L tee,M",
+            [("1", "blue", 2), ("1", "red", 1), ("1", "tee", 2), ("2", "tee", 1)],
+        ),
+    ],
+)
+def test_a_variant_takes_its_sales_to_another_product(load, listed, sales):
+    orders = "user,basket,item,quantity\nann,1,S,1\nann,1,M,2\nann,1,L,2\n,2,M,1"
+    products(load, "red,S red,M blue,L")
+    load("interactions", orders)
+    before = events("basket", "item__key")
+    assert "follow their variants" in products(load, listed, "--dry-run")
+    assert events("basket", "item__key") == before
+    products(load, listed)
+    assert events("basket", "item__key")[-1] == sales[-1][:2]
+    assert sum(units for (units,) in events("quantity")) == 6
+    assert "follow their variants" not in products(load, listed)
+    load("interactions", orders)
+    assert events("basket", "item__key", "quantity") == sales
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_returns_add_up_however_the_rows_are_spread_over_files(load, seed):
+    draw, rows, held, kept = random.Random(seed), [], 0, []
+    for day in range(1, 9):
+        units = -draw.randint(1, min(held, 2)) if held and draw.random() < 0.7 else 3
+        rows.append(f"ann,{day},A,{units},2024-01-0{day}")
+        held += units
+        kept = kept + [str(day)] * (units > 0) if held else []
+    start = end = 0
+    while end < len(rows):
+        end += draw.randint(1, 2)
+        for _ in range(draw.randint(1, 2)):
+            load(
+                "interactions", "\n".join(["user,basket,item,quantity,timestamp", *rows[start:end]])
+            )
+        start = end * (seed % 2)  # or each export starts at the beginning
+    assert [order for order, kind in events("basket", "kind") if kind == "purchase"] == kept
+
+
+def test_partial_refunds_of_money_add_up_and_outlast_a_reload(load):
+    for amount, day in [(100, 1), (-60, 2), (100, 1), (-60, 2), (-40, 3)]:
+        assert events("kind") in ([], [("purchase",)])
+        load("interactions", f"user,basket,item,amount,timestamp\nann,1,A,{amount},2024-01-0{day}")
+    assert events("kind") == [("return",)]
 
 
 @pytest.mark.parametrize("together", [True, False])
@@ -132,6 +217,18 @@ def test_a_column_that_every_order_fills_once_is_the_orders(load):
     content = "basket,item,state,returned\n1,A,paid,\n1,B,,yes\n1,C,,\n2,A,void,\n2,C,,"
     load("interactions", content, "--where=state=paid", "--where=returned!=yes")
     assert events("basket", "item__key") == [("1", "A"), ("1", "C")]
+
+
+@pytest.mark.parametrize(
+    ("orders", "options", "kept"),
+    [(2, ["--gaps=fill"], ""), (2, ["--gaps=keep"], "BB"), (10, [], ""), (2, [], None)],
+)
+def test_a_guess_at_an_orders_column_removes_nothing_unasked(load, orders, options, kept):
+    content = "basket,item,note\n" + "".join(f"{n},A,broken\n{n},B,\n" for n in range(orders))
+    load("interactions", content)
+    with pytest.raises(CommandError, match="--gaps fill") if kept is None else nullcontext():
+        load("interactions", content, "--cancelled=note=broken", *options)
+    assert "".join(key for (key,) in events("item__key")) == ("AABB" if kept is None else kept)
 
 
 def test_an_id_is_not_taken_for_a_sku(load):
@@ -292,7 +389,7 @@ def test_a_return_in_a_later_file_and_a_guests_return(load):
         ("ann", ["3,1", "3,1 -3,2"], "return"),  # exports overlap
         ("ann", ["1,1", "-1,2", "2,3", "-1,4"], "purchase return"),
         ("ann", ["1,1", "-1,2 1,3", "-1,4"], "return"),
-        ("ann", ["1,1", "-1,2", "1,1 2,3", "-2,4"], "purchase return return"),
+        ("ann", ["1,1", "-1,2", "1,1 2,3", "-2,4"], "return return"),
     ],
 )
 def test_a_return_is_weighed_against_the_sales_of_earlier_files(load, who, files, kinds):

@@ -14,6 +14,7 @@ from recframework.files.errors import InvalidFile, NoLines
 from recframework.files.importing import Importer
 from recframework.files.numbers import MARKS
 from recframework.files.options import Options
+from recframework.files.orders import GAPS
 from recframework.files.spellings import ALIKE
 from recframework.files.summary import describe_columns, describe_outcome, describe_problems
 from recframework.ingest.loads import Superseded
@@ -104,6 +105,7 @@ class Command(TablesCommand):
             metavar="CONDITION",
             help="Leave such rows out, and take back what an earlier file said: Status=refunded.",
         )
+        add("--gaps", choices=GAPS, help="Whether one row's status holds for its whole order.")
         add("--kind", help="The kind of the rows that name none.")
         add("--guests", type=names, action="extend", help="User cells that mean a guest: 0.")
         add(
