@@ -64,7 +64,7 @@ def object_ids(label: str, keys: list[str]) -> dict[str, str]:
         return {key: key for key in keys}
     ids = {key: key.removeprefix(BY_PK) for key in keys}
     stable = [key for key in keys if host.key and ids[key] == key]
-    for key, item in by_key(stable, [label], other_keys=False).items():
+    for key, item in by_key(stable, [label], current().has_other_keys).items():
         # A retired product's key names nothing, and not whoever has it as a primary key.
         ids[key] = "" if item.retired else item.object_id
     return {key: object_id for key, object_id in ids.items() if object_id}

@@ -89,10 +89,17 @@ def through_keys(refs: list[str], other_keys: bool = True) -> list[str]:
     [only] = registry.catalogs if len(registry.catalogs) == 1 else [""]
     keyed = registry.keyed_labels()
     labels = [only, ""] if only and not keyed else ["", *keyed]
-    found = {k: make_ref(only, k.removeprefix(BY_PK)) for k in bare if only and k.startswith(BY_PK)}
-    if labels != [""] or other_keys:
-        found |= {key: item.ref for key, item in by_key(bare, labels, other_keys).items()}
-    return [found.get(ref[1:], ref) if ref[0] == ":" else ref for ref in refs]
+    found = by_key(bare, labels, other_keys) if labels != [""] or other_keys else {}
+    known = {make_ref("", key): item.ref for key, item in found.items()}
+    return [known.get(ref) or by_primary_key(ref) for ref in refs]
+
+
+def by_primary_key(ref: str) -> str:
+    """The same ref, unless it is a key such as `pk:42` on a site with one Catalog."""
+    prefix = make_ref("", BY_PK)
+    if ref.startswith(prefix) and len(registry.catalogs) == 1:
+        return make_ref(next(iter(registry.catalogs)), ref.removeprefix(prefix))
+    return ref
 
 
 def ids_by_ref(refs: Iterable[str]) -> dict[str, int]:

@@ -13,7 +13,7 @@ from recframework.core.words import unaccented
 from recframework.db import bulk
 from recframework.db.bulk import Counts
 from recframework.hosts.products import ids_by_key
-from recframework.models import Attribute, Item, OtherKey
+from recframework.models import Attribute, Control, Item, OtherKey
 
 ITEMS_PER_TRANSACTION = 300
 CHARACTERS_PER_TRANSACTION = 1_000_000  # within MariaDB's default packet size, in any script
@@ -152,12 +152,16 @@ def _store(due: dict[int, ItemRecord], stored: set[int], load: int | None, now: 
 
 def write_other_keys(owners: dict[str, str]) -> None:
     """Let each of these keys name the item that has the key beside it."""
-    with db.atomic():
-        for chunk in db.chunks(owners):
-            ids = ids_by_key(owners[key] for key in chunk)
-            digests = [digest("", key) for key in chunk]
-            OtherKey.objects.filter(digest__in=digests).delete()
-            OtherKey.objects.bulk_create(
-                OtherKey(digest=own, key=key, item_id=ids[owners[key]])
-                for key, own in zip(chunk, digests, strict=True)
-            )
+    for chunk in db.chunks(owners):
+        ids = ids_by_key(owners[key] for key in chunk)
+        kept = (key for key in chunk if owners[key] in ids)  # its item may be deleted by now
+        add_other_keys(
+            [OtherKey(digest=digest("", k), key=k, item_id=ids[owners[k]]) for k in kept]
+        )
+
+
+def add_other_keys(keys: list[OtherKey]) -> None:
+    if keys and not OtherKey.objects.exists():
+        Control.change()  # web processes look for such keys only once there are any
+    OtherKey.objects.filter(digest__in=[each.digest for each in keys]).delete()
+    OtherKey.objects.bulk_create(keys, ignore_conflicts=True)

@@ -11,7 +11,7 @@ from recframework.core.keys import BY_PK, digest, make_ref
 from recframework.db import bulk
 from recframework.hosts import registry
 from recframework.hosts.catalog import Catalog
-from recframework.ingest.items import ITEMS_PER_TRANSACTION, ItemRecord
+from recframework.ingest.items import ITEMS_PER_TRANSACTION, ItemRecord, add_other_keys
 from recframework.models import Control, Item, OtherKey, Rule
 
 
@@ -105,11 +105,9 @@ def _rekey(wanted: dict[int, tuple[int, str]]) -> None:
     with db.atomic():
         for chunk in db.chunks(leaving):
             real = Item.objects.filter(pk__in=chunk).exclude(key=F("object_id"))
-            former = [
-                OtherKey(item=i, digest=i.digest, key=i.key) for i in real.only("digest", "key")
-            ]
-            OtherKey.objects.filter(digest__in=[each.digest for each in former]).delete()
-            OtherKey.objects.bulk_create(former, ignore_conflicts=True)
+            add_other_keys(
+                [OtherKey(item=i, digest=i.digest, key=i.key) for i in real.only("digest", "key")]
+            )
         for pk in leaving & set(holders.values()):  # two products may have swapped keys
             Item.objects.filter(pk=pk).update(digest=digest("rekeying", pk))
         for new, (pk, key) in wanted.items():

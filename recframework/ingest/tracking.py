@@ -24,7 +24,7 @@ from recframework.db import bulk
 from recframework.hosts import addresses, identity, registry
 from recframework.hosts.failsoft import failsoft, later, logger
 from recframework.hosts.following import followed
-from recframework.hosts.products import item_ref
+from recframework.hosts.products import by_primary_key, item_ref
 from recframework.ingest import duplicates, events, privacy
 from recframework.ingest.catalogs import synced_ids
 from recframework.ingest.events import Event
@@ -50,7 +50,7 @@ def track(
     Says whether it was stored, or will be when the site's transaction commits. A mistake in the
     call raises; any other failure is logged.
     """
-    ref = None if item is None else item_ref(item)
+    ref = None if item is None else by_primary_key(item_ref(item))
     event = _validated(ref, kind, value, query, basket, at, amount)
     request = who if identity.is_request(who) else None
     person = None if request else identity.identify(who)

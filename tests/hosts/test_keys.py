@@ -122,6 +122,21 @@ def test_order_lines_may_keep_a_key_that_was_corrected(register, commit):
     assert history("item__key") == ["P1"]
 
 
+@pytest.mark.urls("tests.web.urls")
+def test_calls_take_a_former_key_and_a_primary_key(built, commit, client):
+    assert paired("Teapot")
+    pot = named("Teapot")
+    pot.sku = "P1"
+    with commit():
+        pot.save()
+    for key in ("P1", "Teap", f"pk:{pot.pk}"):
+        assert titles(recs.recommend("others-also-bought", item=key))[0] == "Teacup"
+        answer = client.get("/recs/lists/others-also-bought/", {"item": key}).json()
+        assert answer["results"][0]["title"] == "Teacup"
+        assert recs.track(key, key, "like")
+    assert history().count("Teapot") == 6
+
+
 def test_a_reload_through_save_is_no_correction(built, commit):
     for pk, name in enumerate(["Axe", *NAMES], 1):
         with commit():

@@ -54,6 +54,16 @@ def test_a_product_that_moves_between_proxies_keeps_its_history(register, commit
     assert Control.get().version != version  # so that pages read the rule again
 
 
+def test_a_product_may_change_its_proxy_and_its_title_at_once(register, commit):
+    register("host.Map", OfOneSupplier, key="sku")
+    register("host.Tent", OfOneSupplier, key="sku")
+    with commit():
+        recs.track(user("ann"), product("Tarp", supplier="Map", sku="T"))
+    Product.objects.update(supplier="Tent", name="Shelter")
+    sync_all()
+    assert history("item__catalog", "item__title") == [("host.tent", "Shelter")]
+
+
 def test_an_heir_with_a_key_of_its_own_is_not_taken_for_another_product(shop):
     other = product("Other")
     kit = Kit.objects.create(name="Kit", number=other.pk)
@@ -73,11 +83,19 @@ def test_money_is_a_number(register):
     assert Attribute.objects.values_list("kind", "number").get() == ("number", 12.5)
 
 
-def test_several_currencies_are_reported(register):
-    def warnings():
-        found = run_checks(tags=["database"], databases=["default"])
-        return [each.msg for each in found if each.id == "recframework.W001"]
+def warnings():
+    found = run_checks(tags=["database"], databases=["default"])
+    return [each.msg for each in found if each.id == "recframework.W001"]
 
+
+def test_catalogs_in_different_currencies_are_reported(register):
+    for kind, currency in (("Map", "EUR"), ("Tent", "JPY")):
+        register(f"host.{kind}", OfOneSupplier, attributes=["price"])
+        product(kind, supplier=kind, price_currency=currency)
+    assert warnings() == ["price is in EUR, JPY, and we do not convert currencies."] * 2
+
+
+def test_several_currencies_are_reported(register):
     register("host.Product", Products, attributes=["price"])
     product("Wine")
     assert warnings() == []

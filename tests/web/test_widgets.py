@@ -181,8 +181,12 @@ def test_a_fragment_keeps_the_page_public_and_the_list_private(goods, member, cl
     "tag",
     ['{% recommend "for-you" %}', '{% recommend "for-you" user=user as r %}{{ r.0.reason }}'],
 )
-def test_a_personal_list_never_enters_the_page_cache(goods, member, client, settings, tag):
-    settings.PAGE, url = tag, f"/cached/{goods.bike.pk}/?{len(tag)}"
+@pytest.mark.parametrize("site_wide", [[], ["django.middleware.cache.UpdateCacheMiddleware"]])
+def test_a_personal_list_never_enters_the_page_cache(
+    goods, member, client, settings, tag, site_wide
+):
+    settings.MIDDLEWARE = [*site_wide, *settings.MIDDLEWARE]
+    settings.PAGE, url = tag, f"/cached/{goods.bike.pk}/?{len(tag)}-{len(site_wide)}"
     recs.track((searcher := member()).user, None, "search", query="glass")
     assert "your search" not in client.get(url).text  # nor does a stranger's
     assert "your search" in searcher.get(url).text
