@@ -2,19 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, count, filterfalse
 from pathlib import Path
 
 from recframework import db
 from recframework.core.keys import MAX_KEY_LENGTH, storable
 from recframework.db.bulk import Counts
+from recframework.files.buyers import Buyers
 from recframework.files.catalogue import ItemReader, stored_records
 from recframework.files.errors import InvalidFile
 from recframework.files.exact import ExactItemReader
 from recframework.files.history import EventReader, UserKeys
-from recframework.files.item_keys import renamed
+from recframework.files.item_keys import Renamed, renamed
 from recframework.files.layout import EVENT_FIELDS, ITEM_FIELDS, REJECTS, Cells, ColumnLayout
+from recframework.files.ledgers import Ledgers
 from recframework.files.moved_variants import move_history
 from recframework.files.options import Options
 from recframework.files.orders import OrderCells
@@ -29,7 +31,6 @@ from recframework.ingest.events import Event
 from recframework.ingest.imported import added_up
 from recframework.ingest.items import ItemRecord, write_items
 from recframework.ingest.loads import Load, loading
-from recframework.ingest.rekeying import rename_imported
 from recframework.ingest.sync import sync_catalogs
 from recframework.models import Facet, Item
 
@@ -49,6 +50,7 @@ class ImportReport:
     strangers: list[str] = field(default_factory=list)  # keys that the catalogue lacks
     apart: list[str] = field(default_factory=list)  # variants' keys that items of their own have
     shared: list[str] = field(default_factory=list)  # keys that the file gives to several items
+    renamed: dict[str, str] = field(default_factory=dict)  # items' new keys, by the former
     moved: int = 0  # stored events that follow their variant to another product
     events: Counts | None = None
     withdrawn: int = 0  # stored events that the file cancels, returns or gives to another buyer
@@ -76,7 +78,10 @@ class Importer:
         self._cancelled: list[Line] = []
         self._conditions = conditions(self.layout)
         self._spool = Spool(self.people.of)
-        self._returns = Returns(self.people.of, self.layout.zone)
+        self._given_back: list[Line] = []
+        self._returns = Returns()
+        self._moved: dict[int, Event] = {}  # stored events that have another buyer now
+        self._renamed: dict[str, Renamed] = {}
 
     def check(self) -> None:
         self.layout.table.on_progress = lambda line: self.progress(f"Checking line {line:,}")
@@ -88,7 +93,8 @@ class Importer:
             for _ in rejects:
                 pass
         self.catalogue.settle()
-        self._settle_returns()
+        if self.history:
+            self._settle_history()
 
     def load(self) -> None:
         if self.options.dry_run:
@@ -135,7 +141,7 @@ class Importer:
         elif line.user and not self.people.find(line.user):
             self.report.left_out["of people with no account"] += 1
         elif line.is_return:
-            self._returns.add(line)
+            self._given_back.append(line)
         else:
             if line.item:
                 self.catalogue.add(cells)
@@ -146,18 +152,27 @@ class Importer:
         self.people.note(line)
         self._spool.add(line)
 
-    def _settle_returns(self) -> None:
-        report = self.report
-        retracted = self._returns.weigh(chain.from_iterable(self._spool.batches()))
-        report.kinds["purchase"] -= retracted
-        report.left_out["sales that were returned"] += retracted
-        report.left_out["returns or cancellations"] += len(self._returns)
+    def _settle_history(self) -> None:
+        """Compare the file with what earlier ones said: who the buyers were, and what they kept."""
+
+        def lines() -> Iterator[Line]:
+            return chain.from_iterable(self._spool.batches())
+
+        report, returns, cancelled = self.report, self._given_back, self._cancelled
+        buyers = Buyers(self.layout, self.people)
+        self._moved = buyers.changed(lambda: chain(lines(), returns, cancelled))
+        items = chain(self.catalogue.keys(), (line.item for line in returns))
+        ledgers = Ledgers(self.people.of, self.layout.zone, items, self._moved)
+        self._returns = Returns(ledgers.of(returns, lines(), cancelled))
+        report.kinds["purchase"] -= self._returns.retracted
+        report.left_out["sales that were returned"] += self._returns.retracted
+        report.left_out["returns or cancellations"] += len(returns)
         keys = {line.item for line in self._returns.verdicts}
         known = keys and {*self.catalogue.keys(), *ids_by_key(keys)}
-        for line in self._returns.verdicts:
-            if line.item in known:
-                report.left_out["returns or cancellations"] -= 1
-                self._keep(line)
+        verdicts = [line for line in self._returns.verdicts if line.item in known]
+        report.left_out["returns or cancellations"] -= min(len(verdicts), len(returns))
+        for line in verdicts:
+            self._keep(line)
 
     def _write(self, load: Load | None) -> None:
         def advance(doing: str, done: int, total: int) -> None:
@@ -172,10 +187,9 @@ class Importer:
     def _write_items(self, load: Load | None, advance: Advance) -> None:
         variants = {key: own for key, own in self.catalogue.variants.items() if key != own}
         listed = set(self.catalogue.keys())
-        moved = renamed(variants, listed)
-        if load and moved:
-            rename_imported({pk: new for pk, (_, new) in moved.items()})
-            variants |= dict(moved.values())
+        self._renamed = renamed(variants, listed, self._title)
+        self.report.renamed = {item.key: new for new, item in self._renamed.items()}
+        variants |= self.report.renamed
         self.report.items = write_items(
             self._records(advance),
             load=load.id if load else None,
@@ -183,30 +197,33 @@ class Importer:
             dry_run=not load,
         )
         self.report.items.unchanged += self._unchanged
+        self.report.items.changed += len(self._renamed)
+        if load and self._renamed:
+            load.defer_renaming(self._renamed_records())
         self.report.shared = [
             key for key in variants if key in self.catalogue.shared or key in listed
         ]
         others = db.chunks(key for key in variants if key not in listed)
-        self.report.apart = [key for chunk in others for key in stored_records(chunk)]
+        stored = (key for chunk in others for key in stored_records(chunk))
+        self.report.apart = [key for key in stored if key not in self.report.renamed]
         if load and variants:
             load.defer_other_keys(variants)
         if not self.history:
             owners = variants | {key: key for key in (*listed, *self.report.apart)}
-            self.report.moved = move_history(owners, moved, load)
+            self.report.moved = move_history(owners, self._renamed, load)
 
     def _write_events(self, load: Load | None, advance: Advance) -> None:
+        returns = self._returns
         writer = FileWriter(
-            self.layout,
+            self._moved.values(),
             load=load.id if load else None,
             defer=load.defer_events if load else None,
             dry_run=not load,
         )
-        self.report.events = writer.write(self._events(advance))
-        self.report.events.changed += len(self._returns.amended)
-        withdrawn = [*{*writer.outdated(self._cancelled_events()), *self._returns.stored_sales}]
-        self.report.withdrawn = len(withdrawn)
+        self.report.events = writer.write(chain(self._events(advance), returns.amended))
+        withdrawn = writer.finish(chain(self._cancelled_events(), returns.withdrawn))
+        self.report.withdrawn = len(withdrawn := [*withdrawn, *self._moved])
         if load:
-            load.defer_events(self._returns.amended)
             load.defer_deleting(withdrawn)
             self.people.tie_sessions(load.beat)
 
@@ -214,7 +231,7 @@ class Importer:
         """The items that the file adds or changes. Only a file of items overwrites anything."""
         overwrite = not self.history
         trusted = overwrite or self._may_introduce_items()
-        keys = self.catalogue.keys()
+        keys = [*filterfalse(self._renamed.__contains__, self.catalogue.keys())]
         for start in range(0, len(keys), db.IN_LIMIT):
             advance("Items", start, len(keys))
             chunk = keys[start : start + db.IN_LIMIT]
@@ -233,6 +250,16 @@ class Importer:
                     self._unchanged += 1
                 else:
                     yield record
+
+    def _renamed_records(self) -> dict[int, ItemRecord]:
+        records = {}
+        for new, item in self._renamed.items():
+            before = replace(stored_records([item.key])[item.key], key=new, object_id=new)
+            records[item.pk] = self.catalogue.record(before, overwrite=True)
+        return records
+
+    def _title(self, key: str) -> str:
+        return self.catalogue.record(ItemRecord(key), overwrite=True).title
 
     def _may_introduce_items(self) -> bool:
         """A key that the catalogue lacks is a typo or is discontinued, if there is a catalogue."""

@@ -1,8 +1,9 @@
 """Which item a row names: by its own key, or by one of its variants'."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cached_property
+from typing import NamedTuple
 
 from recframework.files.errors import InvalidFile, quote
 from recframework.files.layout import Cells, ColumnLayout, one_text
@@ -75,16 +76,32 @@ class ItemKeys:
         return {k: own for k, own in stored.values_list("key", "item__key") if k not in self._own}
 
 
-def renamed(variants: dict[str, str], listed: Collection[str]) -> dict[int, tuple[str, str]]:
-    """The imported items, by id and with both keys, that a file lists under a new key: it no longer
-    has the old one, and gives their variants to one product that we do not know."""
-    successors: dict[tuple[int, str], set[str]] = defaultdict(set)
-    stored = OtherKey.objects.filter(item__catalog="").values_list("key", "item", "item__key")
-    for variant, pk, old in stored if variants else ():
-        if variant in variants and old not in listed:
-            successors[pk, old].add(variants[variant])
+class Renamed(NamedTuple):
+    """An imported item as it is stored."""
+
+    pk: int
+    key: str
+    title: str
+
+
+def renamed(
+    variants: dict[str, str], listed: Collection[str], title: Callable[[str], str]
+) -> dict[str, Renamed]:
+    """The items that a file lists under a new key, by that key. It no longer has the old one, and
+    gives one product that we do not know all their variants, or some and their title."""
+    if not variants:
+        return {}
+    successors: dict[Renamed, set[str]] = defaultdict(set)  # "" where a variant is not listed
+    stored = OtherKey.objects.filter(item__catalog="")
+    for variant, pk, key, old_title in stored.values_list(
+        "key", "item", "item__key", "item__title"
+    ):
+        if key not in listed:
+            successors[Renamed(pk, key, old_title)].add(variants.get(variant, ""))
     taken = set(Item.objects.filter(catalog="").values_list("key", flat=True)) if successors else ()
-    found = {
-        new: item for item, (new, *more) in successors.items() if not more and new not in taken
-    }
-    return {pk: (old, new) for new, (pk, old) in found.items()}
+    found = {}
+    for item, keys in successors.items():
+        is_free = len(keys - {""}) == 1 and (new := max(keys)) not in taken
+        if is_free and ("" not in keys or title(new) == item.title != ""):
+            found[new] = item
+    return found

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta, tzinfo
-from itertools import chain
+from math import inf
 from typing import NamedTuple
 
 import orjson
@@ -22,88 +22,121 @@ from recframework.models import Visitor
 
 REST_OF_DAY = timedelta(days=1, microseconds=-1)
 
+Owner = tuple[int | str, str]  # a person's digest, or else the order; and the item
+
 
 class Entry(NamedTuple):
     line: Line
-    whose: int | str  # a person's digest, or else the order
-    is_named: bool  # more than a browser or an order
+    owner: Owner
+    is_named: bool  # its buyer is more than a browser or an order
     turn: tuple[float, bool]  # its place in time
-    pk: int | None = None  # if it is from an earlier file, the row that holds it
+    row: Event | None = None  # that holds it, if it is from an earlier file
+
+    @property
+    def identity(self) -> object:
+        """What makes two sales, or two returns, of one owner the same."""
+        line, at = self.line, bulk.moment(self.line.at)
+        if line.is_return:
+            return line.basket, at, line.variant, line.units, 0 if line.units else line.amount
+        return line.basket or at
 
 
 class Ledgers:
-    def __init__(self, person: Callable[[str, str], Person | None], zone: tzinfo) -> None:
-        self._person, self._zone = person, zone
-        self.stored: dict[int, Event] = {}  # the rows that entries name
+    """`items` are the keys of all that the file names. `moved` are the stored events, by id, that
+    it gives to another buyer."""
 
-    def of(self, returns: list[Line], lines: Iterable[Line]) -> Iterable[list[Entry]]:
-        """These returns by item and buyer, each time with all else that they are weighed with."""
-        entries = list(map(self._entry, returns))
-        owners = {(each.whose, each.line.item) for each in entries}
-        orders = {(line.basket, line.item) for line in returns if line.basket}
-        items = {line.item for line in returns}
-        sales = (self._entry(x) for x in lines if x.item in items and x.kind == "purchase")
-        ledgers: dict[tuple[int | str, str], list[Entry]] = defaultdict(list)
-        sold: dict[tuple[str, str], Entry] = {}
-        for each in chain(sales, self._earlier(entries)):
-            order, owner = (each.line.basket, each.line.item), (each.whose, each.line.item)
-            if order in orders or owner in owners or each.pk:
-                ledgers[owner].append(each)
-            if order in orders and not each.line.is_return:
-                sold[order] = each
-        asked = {}
-        for each in entries:
-            # A refund may come from another browser than its order did, or from none.
-            sale = sold.get((each.line.basket, each.line.item), each)
-            owner = (each if each.is_named and sale.is_named else sale).whose, each.line.item
-            asked[owner] = ledgers[owner]
-            asked[owner].append(each)
-        return asked.values()
+    def __init__(
+        self,
+        person: Callable[[str, str], Person | None],
+        zone: tzinfo,
+        items: Iterable[str],
+        moved: dict[int, Event],
+    ) -> None:
+        self._person, self._zone, self._moved = person, zone, moved
+        self._ids = ids_by_key(items)
+        self._keys = {pk: key for key, pk in self._ids.items()}
+
+    def of(
+        self, returns: list[Line], lines: Iterable[Line], cancelled: list[Line]
+    ) -> Iterable[list[Entry]]:
+        """Those that have both a return and a row of this file, in order of time."""
+        own = list(map(self._entry, returns))
+        verdicts = stored_events(Q(kind="return"))
+        every = [*own, *self._entries(verdicts)]
+        owners, items = {each.owner for each in every}, {each.line.item for each in every}
+        orders = {_order(each) for each in every if each.line.basket}
+        found = (x for x in (lines if items else ()) if x.item in items and x.kind == "purchase")
+        sales = [e for e in map(self._entry, found) if e.owner in owners or _order(e) in orders]
+        gone = {(each.owner, each.identity) for each in map(self._entry, cancelled)}
+        earlier = list(self._entries(verdicts | self._sales(own + sales) | self._moved))
+        sold = {_order(e): e for e in earlier + sales if e.line.basket and not e.line.is_return}
+
+        def booked(entry: Entry) -> Entry:
+            """A refund may come from another browser than its order did, or from none."""
+            sale = sold.get(_order(entry), entry) if entry.line.is_return else entry
+            return entry if entry.is_named and sale.is_named else entry._replace(owner=sale.owner)
+
+        ledgers: dict[Owner, list[Entry]] = defaultdict(list)
+        for each in map(booked, sales + own):
+            ledgers[each.owner].append(each)
+        for each in map(booked, earlier):
+            if each.owner in ledgers and (each.owner, each.identity) not in gone:
+                ledgers[each.owner].append(each)
+        return (sorted(each, key=lambda e: (e.turn, not e.row)) for each in ledgers.values())
 
     def _entry(self, line: Line) -> Entry:
         person = self._person(line.user, line.session)
         whose = person.digest if person else line.basket
-        return Entry(line, whose, bool(line.user), self._turn(line))
+        return Entry(line, (whose, line.item), bool(line.user), self._turn(line))
 
     def _turn(self, line: Line) -> tuple[float, bool]:
         """With no date, or no time of day, a sale comes first and a return last."""
         if not line.at:
-            return float("inf" if line.is_return else "-inf"), line.is_return
+            return inf if line.is_return else -inf, line.is_return
         at = line.at if line.at.tzinfo else timezone.make_aware(line.at)
         is_late = line.is_return and not has_time_of_day(at, self._zone)
         return (at + REST_OF_DAY * is_late).timestamp(), line.is_return
 
-    def _earlier(self, returns: list[Entry]) -> Iterator[Entry]:
-        """The imported sales and returns of these people or orders."""
-        keys = {pk: key for key, pk in ids_by_key(each.line.item for each in returns).items()}
-        ids = {key: pk for pk, key in keys.items()}
-        for chunk in db.chunks((e for e in returns if e.line.item in ids), db.IN_LIMIT // 3):
-            people = bulk.find(Visitor, "id", [e.whose for e in chunk if isinstance(e.whose, int)])
-            theirs = Q(visitor__in=[pk for (pk,) in people.values()])
+    def _sales(self, entries: list[Entry]) -> dict[int, Event]:
+        """The imported sales of these people or orders."""
+        found: dict[int, Event] = {}
+        for chunk in db.chunks((e for e in entries if e.line.item in self._ids), db.IN_LIMIT // 3):
+            digests = [who for who, _ in (each.owner for each in chunk) if isinstance(who, int)]
+            theirs = Q(visitor__in=[pk for (pk,) in bulk.find(Visitor, "id", digests).values()])
             theirs |= Q(basket__in=[each.line.basket for each in chunk if each.line.basket])
-            items = {ids[each.line.item] for each in chunk}
-            self.stored |= stored_events(
-                theirs & Q(item__in=items, kind__in=("purchase", "return"))
-            )
-        for pk, event in self.stored.items():
-            person = event.person
-            whose = person.digest if person else event.basket
-            for line in _lines(event, keys[event.item_id or 0]):
+            items = {self._ids[each.line.item] for each in chunk}
+            found |= stored_events(theirs & Q(item__in=items, kind="purchase"))
+        return found
+
+    def _entries(self, stored: dict[int, Event]) -> Iterator[Entry]:
+        for pk, event in stored.items():
+            person = (event := self._moved.get(pk, event)).person
+            if item := self._keys.get(event.item_id or 0):
+                owner = person.digest if person else event.basket, item
                 is_named = person is not None and person.kind != SESSION
-                yield Entry(line, whose, is_named, self._turn(line), pk)
+                for line in _lines(event, item):
+                    yield Entry(line, owner, is_named, self._turn(line), event)
 
 
-def written(refunds: Iterable[Line]) -> str:
+def written(refunds: Iterable[Entry]) -> str:
     """As `Interaction.refunds` holds them."""
-    parts = ((line.at, line.basket, line.units, line.amount) for line in refunds)
+    lines = (each.line for each in refunds)
+    parts = ((line.at, line.basket, line.variant, line.units, line.amount) for line in lines)
     return "".join(f"{orjson.dumps(part).decode()}\n" for part in parts)
 
 
 def _lines(event: Event, item: str) -> Iterator[Line]:
-    """A stored event, and its partial returns."""
-    units = -1 if event.kind == "return" else event.quantity or 1
-    own = Line("", "", item, event.kind, event.at, None, event.amount, "", event.basket, "", units)
-    yield own
-    for at, basket, units, amount in map(orjson.loads, (event.refunds or "").split("\n")[:-1]):
+    """A sale with its partial returns; or a return that gave back all there was; or else the
+    returns that are still waiting for their sale."""
+    units = -inf if event.kind == "return" else event.quantity or 1
+    own = Line("", "", item, "purchase", event.at, None, event.amount, "", event.basket, "", units)
+    if event.kind != "return" or (event.at and not event.refunds):
+        yield own
+    for part in (event.refunds or "").split("\n")[:-1]:
+        at, basket, variant, units, amount = orjson.loads(part)
         at = at and datetime.fromisoformat(at)
-        yield own._replace(at=at, basket=basket, units=units, amount=amount)
+        yield own._replace(at=at, basket=basket, variant=variant, units=units, amount=amount)
+
+
+def _order(entry: Entry) -> tuple[str, str]:
+    return entry.line.basket, entry.line.item

@@ -26,6 +26,7 @@ class OrderCells:
         self._heads: dict[str, dict[int, str]] = {}  # each order's own cells
         self._spoilt: set[str] = set()  # orders with a broken row
         self._guessed: set[int] = set()  # columns that may only look like the order's
+        self._keeps = False  # whether a line's own cells go before its order's
         if "basket" in fields and layout.options.gaps != "keep":
             self._basket = fields["basket"][0]
             self._read({*fields.get("user", ()), *fields.get("timestamp", ())})
@@ -38,7 +39,7 @@ class OrderCells:
         if cells[self._basket] in self._spoilt:
             raise ValueError("another row of its order, which may hold its status, was refused")
         head = self._heads.get(cells[self._basket], {})
-        whole = [head.get(index, cell) for index, cell in enumerate(cells)]
+        whole = [(self._keeps and cell) or head.get(i, cell) for i, cell in enumerate(cells)]
         if self._guessed and self._is_kept(cells) and not self._is_kept(whole):
             names = ", ".join(quote(self._layout.table.header[i]) for i in sorted(self._guessed))
             raise InvalidFile(
@@ -51,13 +52,17 @@ class OrderCells:
         is_cancelled = any(holds(cells) for holds in self._layout.cancellations)
         return all(holds(cells) for holds in self._layout.conditions) and not is_cancelled
 
-    def _read(self, never_of_a_line: set[int]) -> None:
+    def _read(self, of_orders: set[int]) -> None:
+        """`of_orders` are the columns of the buyer and the time."""
         layout, basket = self._layout, self._basket
         names = map(plain, layout.table.header)
         of_lines = {index for index, name in enumerate(names) if name.startswith(OF_A_LINE)}
-        columns = {*never_of_a_line, *layout.filtered} - of_lines
+        is_guess = not (of_lines or layout.options.gaps)
+        self._keeps = not of_lines
+        columns = of_orders.union(set(layout.filtered).difference(*layout.fields.values()))
+        columns -= of_lines
         heads: dict[str, dict[int, str]] = {}
-        lines, has_gap = Counter[str](), False
+        lines, patterns = Counter[str](), set[frozenset[int]]()  # of filled cells
         for count, (_, cells, fault) in enumerate(layout.table.rows()):
             self._spoilt.update(filter(None, cells[basket : basket + 1]) if fault else ())
             if fault or not cells[basket] or cells[basket] in NOBODY:
@@ -65,17 +70,29 @@ class OrderCells:
             head = heads.setdefault(cells[basket], {})
             lines[cells[basket]] += 1
             filled = {index: cells[index] for index in columns if cells[index]}
-            has_gap = has_gap or len(filled) < len(columns)
-            if not of_lines:
+            patterns.add(frozenset(filled))
+            if is_guess:
                 columns -= head.keys() & filled.keys()
-            if not columns or (count > ROWS_TO_A_FIRST_GAP and not has_gap):
+            elif self._keeps:
+                self._refuse_two_buyers(cells, head)
+            if not columns or (count > ROWS_TO_A_FIRST_GAP and all(p >= columns for p in patterns)):
                 return
-            head |= filled
-        if not (of_lines or layout.options.gaps):
+            head |= (filled | head) if self._keeps else filled
+        if is_guess:
             columns.intersection_update(*heads.values())
             if sum(count > 1 for count in lines.values()) < NO_CHANCE:
-                self._guessed = set() if columns & never_of_a_line else columns
-        if columns and has_gap:
+                # What stands only in the rows that have the buyer or the time is the order's too.
+                apart = (each for each in patterns if not each & columns & of_orders)
+                self._guessed = columns & set().union(*apart)
+        if not all(each >= columns for each in patterns):
             self._heads = {
                 order: {i: head[i] for i in columns & head.keys()} for order, head in heads.items()
             }
+
+    def _refuse_two_buyers(self, cells: Cells, head: dict[int, str]) -> None:
+        for index in self._layout.fields.get("user", ()):
+            if cells[index] and head.get(index, cells[index]) != cells[index]:
+                order = quote(cells[self._basket])
+                raise InvalidFile(
+                    f"--gaps fill needs one buyer for each order, but {order} has two."
+                )

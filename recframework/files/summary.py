@@ -1,5 +1,7 @@
 """What an import tells the person who runs it."""
 
+from itertools import islice
+
 from recframework.db.bulk import Counts
 from recframework.files.errors import quote
 from recframework.files.importing import ImportReport
@@ -49,6 +51,9 @@ def describe_outcome(report: ImportReport, options: Options) -> str:
             f"({', '.join(map(quote, report.apart[:5]))}), and keep their history. To count it for "
             "their products, delete those items in the admin and load the history again."
         )
+    if report.renamed:
+        pairs = (f"{quote(old)} to {quote(new)}" for old, new in islice(report.renamed.items(), 5))
+        lines.append(f"  {len(report.renamed):,} are renamed ({', '.join(pairs)}).")
     if report.moved:
         lines.append(f"  {report.moved:,} interactions follow their variants to other products.")
     if report.events:

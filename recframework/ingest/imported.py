@@ -10,13 +10,18 @@ from recframework.db import bulk
 from recframework.hosts.identity import Person
 from recframework.ingest.events import OF_FILES, Event, event_digest
 from recframework.models import Interaction
+from recframework.models.history import Reports
 
 _FIELDS = ("item_id", "kind", "at", "value", "amount", "query", "basket", *OF_FILES)
 
 
+def imported() -> Reports:
+    return Interaction.reports.counted().filter(origin=Interaction.IMPORTED)
+
+
 def stored_events(condition: Q) -> dict[int, Event]:
     """By id."""
-    rows = Interaction.reports.counted().filter(condition, origin=Interaction.IMPORTED)
+    rows = imported().filter(condition)
     found = rows.values_list("pk", "visitor__kind", "visitor__key", *_FIELDS)
     return {
         pk: Event(kind and Person(kind, key), **dict(zip(_FIELDS, fields, strict=True)))

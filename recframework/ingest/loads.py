@@ -19,6 +19,7 @@ from recframework.db import leases
 from recframework.hosts.identity import IMPORTED, SESSION, Person
 from recframework.ingest.events import EVENTS_PER_TRANSACTION, Event, EventWriter
 from recframework.ingest.items import ItemRecord, Value, write_items, write_other_keys
+from recframework.ingest.rekeying import rename_imported
 from recframework.models import Amendment, Control, Import, Interaction, Item, Visitor
 
 SECONDS_BETWEEN_BEATS = 2
@@ -47,6 +48,11 @@ class Load:
 
     def defer_items(self, records: list[ItemRecord]) -> None:
         self._defer("items", [vars(record) for record in records])
+
+    def defer_renaming(self, records: dict[int, ItemRecord]) -> None:
+        """Of the Items with these ids."""
+        self._defer("renamed", [(pk, record.key) for pk, record in records.items()])
+        self.defer_items(list(records.values()))
 
     def defer_other_keys(self, owners: dict[str, str]) -> None:
         self._defer("other_keys", list(owners.items()))
@@ -130,6 +136,7 @@ def _amend(beat: Callable[[], None] = lambda: None) -> None:
         data = orjson.loads(bytes(amendment.data))
         with db.atomic():
             if Amendment.objects.filter(pk=amendment.pk).delete()[0]:  # or someone else has it
+                rename_imported(dict(data.get("renamed", ())))
                 write_items(map(_item, data.get("items", ())))
                 write_other_keys(dict(data.get("other_keys", ())))
                 events = [_event(fields) for fields in data.get("events", ())]

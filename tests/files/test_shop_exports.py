@@ -3,6 +3,7 @@
 import io
 import random
 from contextlib import nullcontext
+from unittest.mock import Mock
 
 import openpyxl
 import pytest
@@ -125,6 +126,45 @@ def test_people_may_number_their_orders_alike(load, others, status):
     assert len(events()) == others + (status == "paid")
 
 
+@pytest.mark.parametrize(
+    ("files", "stored"),
+    [
+        (["old,A,1,1", "new,A,1,1 new,A,-1,5"], ["new A return"]),
+        (["old,A,2,1 old,A,-1,3", "new,A,2,1", "new,A,-1,5"], ["new A return"]),
+        ([",A,2,1", "new,A,2,1 new,A,-1,3", "new,A,-1,5"], ["new A return"]),
+        (["old,A,1,1 old,A,-1,5", "new,A,1,1 new,A,-1,5"], ["new A return"]),
+        (["old,A,1,1 old,B,1,1", "new,A,1,1"], ["new A purchase", "new B purchase"]),
+        (["ann,A,-1,3", "ann,A,3,1", "ann,A,-1,3"], ["ann A purchase"]),  # older orders come later
+        (["ann,A,-1,3", "ann,A,3,1", "ann,A,-2,4"], ["ann A return"]),
+        (["ann,A,1,1", "ann,A,-1,3", "ann,A,1,1"], ["ann A return"]),
+    ],
+)
+def test_returns_hold_whatever_later_files_say_of_their_order(load, files, stored):
+    load("items", "item\nA\nB")
+    for content in files:
+        rows = (row.rpartition(",") for row in content.split())
+        lines = [f"1,{said},2024-01-0{day} 10:00" for said, _, day in rows]
+        content = "\n".join(["basket,user,item,quantity,timestamp", *lines])
+        planned, done = (load("interactions", content, *dry) for dry in (["--dry-run"], []))
+        assert planned.splitlines()[:-1] == done.splitlines()[:-1]
+    assert list(map(" ".join, events("visitor__key", "item__key", "kind"))) == stored
+
+
+def test_a_return_is_not_weighed_against_a_cancelled_order(load):
+    header = "user,item,basket,quantity,status\n"
+    load("interactions", header + "ann,A,1,1,paid\nann,A,2,1,paid")
+    load("interactions", header + "ann,A,2,1,void\nann,A,1,-1,paid", "--cancelled=status=void")
+    assert events("kind") == [("return",)]
+
+
+def test_an_account_keeps_its_order_when_a_guest_has_one_alike(load):
+    User.objects.create(username="ann", email="ann@example.com")
+    for name in ("ann", "bob"):
+        content = f"user,item,basket,timestamp\n{name}@example.com,A,1,2024-01-01"
+        load("interactions", content, "--accounts=email", "--alike=apart")
+    assert events("visitor__kind") == [("guest",), ("user",)]
+
+
 def products(load, listed, *options):
     content = "\n".join(["item,sku", *listed.split()])
     return load("items", content, *columns(["item=item", "item=sku"]), *options)
@@ -174,6 +214,34 @@ def test_returns_add_up_however_the_rows_are_spread_over_files(load, seed):
             )
         start = end * (seed % 2)  # or each export starts at the beginning
     assert [order for order, kind in events("basket", "kind") if kind == "purchase"] == kept
+
+
+def test_returns_of_two_variants_on_one_day_add_up(load):
+    products(load, "tee,S tee,M")
+    for rows in ("S,1,1 M,1,1", "S,-1,5", "M,-1,5"):
+        lines = (f"ann,1,{row[:-1]}2024-01-0{row[-1]}" for row in rows.split())
+        load("interactions", "\n".join(["user,basket,item,quantity,timestamp", *lines]))
+    assert events("kind") == [("return",)]
+
+
+def test_a_file_with_one_moved_variant_renames_nothing(load):
+    products(load, "tee,S tee,KID")
+    load("interactions", "user,item\nann,S\nbob,KID")
+    products(load, "kids,KID")
+    assert events("visitor__key", "item__key") == [("ann", "tee"), ("bob", "kids")]
+
+
+def test_a_rename_is_announced_and_waits_for_the_whole_import(load, monkeypatch):
+    products(load, "tee,S")
+    assert "'tee' to 'shirt'" in products(load, "shirt,S", "--dry-run")
+    with monkeypatch.context() as patch:
+        patch.setattr("recframework.files.importing.move_history", Mock(side_effect=OSError))
+        with pytest.raises(CommandError):
+            products(load, "shirt,S")
+    assert list(items()) == ["tee"]
+    products(load, "shirt,S")
+    load("interactions", "user,item\nann,tee")
+    assert events("item__key") == [("shirt",)]
 
 
 def test_partial_refunds_of_money_add_up_and_outlast_a_reload(load):
@@ -229,6 +297,21 @@ def test_a_guess_at_an_orders_column_removes_nothing_unasked(load, orders, optio
     with pytest.raises(CommandError, match="--gaps fill") if kept is None else nullcontext():
         load("interactions", content, "--cancelled=note=broken", *options)
     assert "".join(key for (key,) in events("item__key")) == ("AABB" if kept is None else kept)
+
+
+def test_gaps_are_filled_though_an_order_is_listed_twice(load):
+    content = "basket,user,item,status\n1,ann,A,void\n1,,B,\n" + "2,bob,A,paid\n2,,B,\n" * 2
+    load("interactions", content, "--cancelled=status=void", "--gaps=fill")
+    assert events("visitor__key", "item__key") == [("bob", "A"), ("bob", "B")]
+    with pytest.raises(CommandError, match="one buyer for each order"):
+        load("interactions", content + "1,cy,A,", "--cancelled=status=void", "--gaps=fill")
+
+
+def test_a_status_in_its_buyers_row_is_the_orders_and_any_other_is_asked_about(load):
+    content = "basket,user,item,status\n1,ann,A,{}\n1,,B,{}"
+    assert "2 cancelled" in load("interactions", content.format("x", ""), "--cancelled=status=x")
+    with pytest.raises(CommandError, match="--gaps fill"):
+        load("interactions", content.format("", "x"), "--cancelled=status=x")
 
 
 def test_an_id_is_not_taken_for_a_sku(load):
