@@ -1,59 +1,36 @@
 """An import from end to end. The file is checked whole before anything is written."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
 from itertools import chain, count, filterfalse
 from pathlib import Path
 
 from recframework import db
 from recframework.core.keys import MAX_KEY_LENGTH, storable
-from recframework.db.bulk import Counts
 from recframework.files.buyers import Buyers
-from recframework.files.catalogue import ItemReader, stored_records
+from recframework.files.catalogue import ItemReader
 from recframework.files.errors import InvalidFile
 from recframework.files.exact import ExactItemReader
 from recframework.files.history import EventReader, UserKeys
-from recframework.files.item_keys import Renamed, renamed
+from recframework.files.item_writing import ItemWriter
 from recframework.files.layout import EVENT_FIELDS, ITEM_FIELDS, REJECTS, Cells, ColumnLayout
 from recframework.files.ledgers import Ledgers
-from recframework.files.moved_variants import move_history
 from recframework.files.options import Options
 from recframework.files.orders import OrderCells
+from recframework.files.report import Advance, ImportReport
 from recframework.files.returns import Returns
 from recframework.files.spool import Line, Spool
 from recframework.files.superseding import FileWriter
 from recframework.files.variants import conditions
 from recframework.files.writers import csv_lines, replacing
 from recframework.hosts import registry
-from recframework.hosts.products import by_key, ids_by_key
+from recframework.hosts.products import ids_by_key
 from recframework.ingest.events import Event
 from recframework.ingest.imported import added_up
-from recframework.ingest.items import ItemRecord, write_items
 from recframework.ingest.loads import Load, loading
 from recframework.ingest.sync import sync_catalogs
-from recframework.models import Facet, Item
+from recframework.models import Facet
 
-Advance = Callable[[str, int, int], None]
 EXAMPLES = 20
-
-
-@dataclass
-class ImportReport:
-    rows: int = 0
-    refused: int = 0
-    problems: list[str] = field(default_factory=list)  # the first few
-    left_out: Counter[str] = field(default_factory=Counter)  # rows, by the cause
-    kinds: Counter[str] = field(default_factory=Counter)
-    items: Counts = field(default_factory=Counts)
-    hosted: int = 0  # items that a Catalog describes, which no file changes
-    strangers: list[str] = field(default_factory=list)  # keys that the catalogue lacks
-    apart: list[str] = field(default_factory=list)  # variants' keys that items of their own have
-    shared: list[str] = field(default_factory=list)  # keys that the file gives to several items
-    renamed: dict[str, str] = field(default_factory=dict)  # items' new keys, by the former
-    moved: int = 0  # stored events that follow their variant to another product
-    events: Counts | None = None
-    withdrawn: int = 0  # stored events that the file cancels, returns or gives to another buyer
 
 
 class Importer:
@@ -74,14 +51,12 @@ class Importer:
         exact = self.layout.table.exact and not self.history
         self.catalogue = ExactItemReader(self.layout) if exact else ItemReader(self.layout)
         self.report = ImportReport()
-        self._unchanged = 0
         self._cancelled: list[Line] = []
         self._conditions = conditions(self.layout)
         self._spool = Spool(self.people.of)
         self._given_back: list[Line] = []
         self._returns = Returns()
         self._moved: dict[int, Event] = {}  # stored events that have another buyer now
-        self._renamed: dict[str, Renamed] = {}
 
     def check(self) -> None:
         self.layout.table.on_progress = lambda line: self.progress(f"Checking line {line:,}")
@@ -180,37 +155,9 @@ class Importer:
             if load:
                 load.beat()
 
-        self._write_items(load, advance)
+        ItemWriter(self.layout, self.catalogue, self.report).write(load, advance)
         if self.history:
             self._write_events(load, advance)
-
-    def _write_items(self, load: Load | None, advance: Advance) -> None:
-        variants = {key: own for key, own in self.catalogue.variants.items() if key != own}
-        listed = set(self.catalogue.keys())
-        self._renamed = renamed(variants, listed, self._title)
-        self.report.renamed = {item.key: new for new, item in self._renamed.items()}
-        variants |= self.report.renamed
-        self.report.items = write_items(
-            self._records(advance),
-            load=load.id if load else None,
-            defer=load.defer_items if load else None,
-            dry_run=not load,
-        )
-        self.report.items.unchanged += self._unchanged
-        self.report.items.changed += len(self._renamed)
-        if load and self._renamed:
-            load.defer_renaming(self._renamed_records())
-        self.report.shared = [
-            key for key in variants if key in self.catalogue.shared or key in listed
-        ]
-        others = db.chunks(key for key in variants if key not in listed)
-        stored = (key for chunk in others for key in stored_records(chunk))
-        self.report.apart = [key for key in stored if key not in self.report.renamed]
-        if load and variants:
-            load.defer_other_keys(variants)
-        if not self.history:
-            owners = variants | {key: key for key in (*listed, *self.report.apart)}
-            self.report.moved = move_history(owners, self._renamed, load)
 
     def _write_events(self, load: Load | None, advance: Advance) -> None:
         returns = self._returns
@@ -226,47 +173,6 @@ class Importer:
         if load:
             load.defer_deleting(withdrawn)
             self.people.tie_sessions(load.beat)
-
-    def _records(self, advance: Advance) -> Iterator[ItemRecord]:
-        """The items that the file adds or changes. Only a file of items overwrites anything."""
-        overwrite = not self.history
-        trusted = overwrite or self._may_introduce_items()
-        keys = [*filterfalse(self._renamed.__contains__, self.catalogue.keys())]
-        for start in range(0, len(keys), db.IN_LIMIT):
-            advance("Items", start, len(keys))
-            chunk = keys[start : start + db.IN_LIMIT]
-            stored = stored_records(chunk)
-            hosted = by_key(chunk, registry.keyed_labels(), other_keys=False)
-            self.report.hosted += len(hosted)
-            for key in (key for key in chunk if key not in hosted):
-                before = stored.get(key)
-                record = self.catalogue.record(before or ItemRecord(key), overwrite=overwrite)
-                if not before and not trusted:
-                    record.retired = True
-                    self.report.strangers.append(key)
-                elif before and trusted and not overwrite and record.title != before.title:
-                    record.retired = False
-                if record == before:
-                    self._unchanged += 1
-                else:
-                    yield record
-
-    def _renamed_records(self) -> dict[int, ItemRecord]:
-        records = {}
-        for new, item in self._renamed.items():
-            before = replace(stored_records([item.key])[item.key], key=new, object_id=new)
-            records[item.pk] = self.catalogue.record(before, overwrite=True)
-        return records
-
-    def _title(self, key: str) -> str:
-        return self.catalogue.record(ItemRecord(key), overwrite=True).title
-
-    def _may_introduce_items(self) -> bool:
-        """A key that the catalogue lacks is a typo or is discontinued, if there is a catalogue."""
-        if "title" in self.layout.fields:
-            return not registry.keyed_labels()
-        titled = Item.objects.counted().exclude(title="")
-        return not registry.catalogs and not titled.exists()
 
     def _events(self, advance: Advance) -> Iterator[Event]:
         ids: dict[str, int | None] = {"": None}

@@ -4,9 +4,9 @@ from itertools import islice
 
 from recframework.db.bulk import Counts
 from recframework.files.errors import quote
-from recframework.files.importing import ImportReport
 from recframework.files.layout import ColumnLayout
 from recframework.files.options import Options
+from recframework.files.report import ImportReport
 
 
 def describe_columns(layout: ColumnLayout) -> str:

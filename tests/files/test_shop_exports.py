@@ -235,7 +235,7 @@ def test_a_rename_is_announced_and_waits_for_the_whole_import(load, monkeypatch)
     products(load, "tee,S")
     assert "'tee' to 'shirt'" in products(load, "shirt,S", "--dry-run")
     with monkeypatch.context() as patch:
-        patch.setattr("recframework.files.importing.move_history", Mock(side_effect=OSError))
+        patch.setattr("recframework.files.item_writing.move_history", Mock(side_effect=OSError))
         with pytest.raises(CommandError):
             products(load, "shirt,S")
     assert list(items()) == ["tee"]
