@@ -1,11 +1,9 @@
 """Returning freed memory to the machine."""
 
 import ctypes
-import gc
 
 
 def give_back_memory() -> None:
     """glibc keeps what a task freed, which in a large shop is as much again as it still holds."""
-    gc.collect()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

@@ -8,7 +8,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from recframework.sdk.dataset import Dataset
-from recframework.sdk.history import Events
 from recframework.sdk.matrices import Matrix, cells, spans, sparse, without_diagonal
 from recframework.sdk.products import thinned
 
@@ -69,9 +68,13 @@ def among_the_most_chosen(share: float, *kinds: str, days: float = np.inf) -> Ev
     or ten products, did as well."""
 
     def leading(data: Dataset) -> np.ndarray:
-        events = data.events[(data.events.weight >= 0) & (data.events.age <= days)]
-        events = events[events.of(*kinds) if kinds else ~events.of("search")]
-        shoppers = _by_shopper(data, events, 1).sign().sum(axis=1)
+        events = data.events
+        chosen = events.of(*kinds) if kinds else ~events.of("search")
+        shoppers = (
+            _by_shopper(data, chosen & (events.weight >= 0) & (events.age <= days))
+            .sign()
+            .sum(axis=1)
+        )
         better = len(shoppers) - np.sort(shoppers).searchsorted(shoppers)
         return (shoppers >= 2) & (better <= max(share * len(shoppers), 10))
 
@@ -93,9 +96,9 @@ def _enough(data: Dataset, often: bool) -> int:
     return max(data.min_shoppers, 2) + 1 if often else data.min_shoppers
 
 
-def _by_shopper(data: Dataset, events: Events, values: np.ndarray | int) -> Matrix:
-    who = data.shoppers_of(events)
-    return sparse(values, events.item, who, (len(data.items), who.max(initial=0) + 1))
+def _by_shopper(data: Dataset, mask: np.ndarray) -> Matrix:
+    who = data.shoppers_of(data.events)[mask]
+    return sparse(1, data.events.item[mask], who, (len(data.items), who.max(initial=0) + 1))
 
 
 def _together(data: Dataset, kind: str) -> Matrix:

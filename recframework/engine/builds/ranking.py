@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from recframework import db
-from recframework.core.goals import Owner
+from recframework.core.goals import Goal, Owner
 from recframework.core.lists import CATALOGUE
 from recframework.core.manifest import Entry, Manifest
 from recframework.engine import publishing, snapshot_cache
@@ -31,10 +31,11 @@ ROWS_IN_A_TRANSACTION = 512
 
 
 def to_rank(run: Run) -> Tasks:
-    """A task for each block of items or people. A target that has already failed gets none."""
+    """A task for each block of items or people. A target that has already failed gets none.
+    Personal lists take longest, so they begin first."""
     scorers, plan, tasks = snapshot_cache.scorers_of(run), Plan.of(run), []
     plan.entries, plan.errors = {}, {}
-    for name, target in plan.named.items():
+    for name, target in sorted(plan.named.items(), key=lambda each: each[1].goal != Goal.PERSONAL):
         try:
             recipe = scorers.recipe(target)
             _raise_earlier_failure(run, recipe)

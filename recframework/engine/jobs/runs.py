@@ -4,12 +4,15 @@ Whoever calls `work` does a task. In place, `run_inline` calls it for each; on w
 A task may be begun twice, so each must be idempotent; only the latest attempt counts.
 """
 
+import gc
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 from django.db import InterfaceError, OperationalError, connections
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
+from django.db.models.functions import Abs
 from django.utils import timezone
 
 from recframework import db
@@ -36,6 +39,8 @@ LONG_TASK = 2  # seconds
 POLL_SECONDS = 0.05  # between looks at a run whose remaining tasks others have
 # The arguments of the task that lists a stage's tasks and then makes way for them.
 PLANNING = {"planning": True}
+
+_last_task = ContextVar("label and id of the last task", default=("", 0))
 
 
 def start(kind: str = Run.Kind.FULL, **options: Any) -> Run:
@@ -108,7 +113,7 @@ def run_inline(run: Run, progress: Callable[[Task], None] = lambda task: None) -
 
 
 def work_one(among: QuerySet[Task], progress: Callable[[Task], None]) -> bool:
-    """Do the first of these tasks that waits. Says whether there was one."""
+    """Do one of these tasks that waits. Says whether there was one."""
     if task := _claim(among):
         _work(task)
         for ended in Task.objects.filter(pk=task.pk).only("label", "status", "seconds"):
@@ -117,8 +122,9 @@ def work_one(among: QuerySet[Task], progress: Callable[[Task], None]) -> bool:
 
 
 def work(task_id: int) -> list[int]:
-    """Do a task, unless someone else has. Returns the tasks that workers should now be sent."""
-    return _work(task) if (task := _claim(Task.objects.filter(pk=task_id))) else []
+    """Do this task or another of its stage. Returns the tasks that workers should now be sent."""
+    named = Task.objects.filter(pk=task_id).values("run", "stage").first()
+    return _work(task) if named and (task := _claim(Task.objects.filter(**named))) else []
 
 
 def _work(task: Task) -> list[int]:
@@ -137,6 +143,7 @@ def _work(task: Task) -> list[int]:
         current_task.reset(holding)
     task.seconds = time.perf_counter() - started
     if task.seconds > LONG_TASK:
+        gc.collect()  # a plugin's arrays may hang on a cycle
         give_back_memory()
     ready = _end(task, **outcome)
     if not ready and not if_open(run).exists():
@@ -151,21 +158,39 @@ def release_memory() -> None:
 
 
 def _claim(among: QuerySet[Task]) -> Task | None:
-    """The first of these tasks that waits, unless someone else is quicker."""
-    if not (task := among.filter(status=Run.Status.QUEUED).select_related("run").first()):
+    while task := _best_for_us(among):
+        if _take(task):
+            _last_task.set((task.label, task.pk))
+            return task
+    return None
+
+
+def _best_for_us(among: QuerySet[Task]) -> Task | None:
+    """Tasks with one label need the same things worked out, which each process does for itself. So
+    we keep to our last label, then take one that nobody has, and then help from the far end."""
+    waiting = among.filter(status=Run.Status.QUEUED).select_related("run")
+    if not (furthest := waiting.last()):
         return None
+    label, pk = _last_task.get()
+    own = waiting.filter(label=label).order_by(Abs(F("pk") - pk))
+    taken = among.filter(status=Run.Status.RUNNING).values("label")
+    return own.first() or waiting.exclude(label__in=taken).first() or furthest
+
+
+def _take(task: Task) -> bool:
+    """Unless someone else is quicker."""
     now, tasks = timezone.now(), Task.objects.filter(pk=task.pk)
     claim = {"status": Run.Status.RUNNING, "attempts": task.attempts + 1, "started_at": now}
     with db.atomic():
         touch(task.run)
         if not tasks.filter(status=Run.Status.QUEUED, attempts=task.attempts).update(**claim):
-            return None
+            return False
         if not task.run.started_at:
             if_open(task.run).filter(started_at=None).update(
                 status=Run.Status.RUNNING, started_at=now
             )
     task.attempts += 1
-    return task
+    return True
 
 
 def _do(task: Task) -> dict[str, Any]:

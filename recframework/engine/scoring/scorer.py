@@ -81,13 +81,15 @@ def has_state(plugin: Recommender) -> bool:
 
 class Leaf:
     """One plugin with one set of parameters. In a refresh it may be fitted `afresh`, or keep older
-    data, whose people have since been `renumbered`."""
+    data, whose people have since been `renumbered`. Pairs and reasons are checked against the
+    `evidence`, which is always the newest data."""
 
     def __init__(
         self,
         name: str,
         plugin: Recommender,
         data: Dataset,
+        evidence: Dataset,
         state: Callable[["Leaf"], State],
         apart: object = None,
         afresh: bool = False,
@@ -99,7 +101,7 @@ class Leaf:
         # Strategies that would fit the same thing share one state, unless their data is `apart`.
         self.fit_name = f"{digest(plugin.name, plugin.params.model_dump_json(), apart)}"
         self.fit_name += " afresh" * afresh
-        self.afresh, self.renumbered = afresh, renumbered
+        self.evidence, self.afresh, self.renumbered = evidence, afresh, renumbered
 
     def leaves(self) -> Iterator["Leaf"]:
         yield self
@@ -112,7 +114,7 @@ class Leaf:
                 scores = checked(self.plugin.score(self.data, self._state(self), ask), ask)
         if len(ask.candidates) and (pairs := self._pairs(ask.goal)):
             if pairs not in block.memo:
-                block.memo[pairs] = pairs.reached(ask.history.touched)
+                block.memo[pairs] = pairs.reached(block.ask.history.touched)
             scores = _only(scores, block.memo[pairs], ask.candidates)
         if scores.shape[1] < shape[1]:  # no opinion on what was added since the fit
             scores = sp.csr_array(
@@ -146,7 +148,7 @@ class Leaf:
         if not self.plugin.behavioural or self.indirect or self.constant or not goal.traits.rows:
             return None
         goal = next((g for g in (goal, *Goal) if g in self.plugin.goals and g.traits.rows), goal)
-        return SharedPairs.of(self.data, self.plugin.learns_from or goal.traits.pairs)
+        return SharedPairs.of(self.evidence, self.plugin.learns_from or goal.traits.pairs)
 
     def _explain(self, ask: Ask, of_people: bool, rows: np.ndarray, columns: np.ndarray) -> Reasons:
         reasons, items = Reasons.none(len(rows)), ask.candidates[columns]
@@ -171,7 +173,7 @@ class Leaf:
         for text in set(said):
             own = np.flatnonzero(said == text)
             with blaming(self.name):
-                true = truest(text, self.data, reasons.anchors[own], items[own])
+                true = truest(text, self.evidence, reasons.anchors[own], items[own])
             wording = {each: self._wording(each, weakened=each != text) for each in set(true)}
             reasons.wordings[own] = np.fromiter(map(wording.__getitem__, true), object, len(own))
         return reasons

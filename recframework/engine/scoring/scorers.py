@@ -62,11 +62,13 @@ class Scorers:
             return self.recipe(target).scorer(owner)
         afresh = self.refreshing and (plugin.refits or not has_state(plugin))
         snapshot = self.snapshot if afresh or plugin.new_items else self.fitted_on
-        seen = snapshot.drawing_on(target.catalogs)
-        data = seen.data if target.goal.traits.trusting else seen.verified
+        seen, newest = (each.drawing_on(target.catalogs) for each in (snapshot, self.snapshot))
+        data, evidence = (
+            s.data if target.goal.traits.trusting else s.verified for s in (seen, newest)
+        )
         apart = (data is not seen.data, seen.data is not snapshot.data and target.catalogs)
         renumbered = self.refreshing and snapshot is self.fitted_on
-        return Leaf(target.spec.name, plugin, data, self.state, apart, afresh, renumbered)
+        return Leaf(target.spec.name, plugin, data, evidence, self.state, apart, afresh, renumbered)
 
     def recipe(self, target: Target) -> Recipe:
         """With what the hybrid learned, or else the weights that staff gave it."""

@@ -1,5 +1,7 @@
 """The two-shopper rule: behaviour links two items only if enough shoppers have both."""
 
+import weakref
+
 import numpy as np
 
 from recframework.sdk import Dataset, Matrix, dataset
@@ -14,7 +16,8 @@ class SharedPairs:
     needed, and kept as a row of bits if they are many, and else as a list."""
 
     def __init__(self, data: Dataset, kinds: tuple[str, ...]) -> None:
-        self.data, self.kinds, self.size = data, kinds, len(data.items)
+        self.data: Dataset = weakref.proxy(data)  # which keeps us, and must be freed at once
+        self.kinds, self.size = kinds, len(data.items)
         self.bits = np.zeros((1, -(-self.size // 8)), np.uint8)  # the first row stays blank
         self.rows = np.zeros(self.size, np.int32)  # of each item in `bits`
         self.lists: dict[int, np.ndarray] = {}  # empty for an item that has bits
