@@ -151,7 +151,7 @@ class TestPlantedShop:
         run = runs.start("backtest", placement=placement.pk)
         while waiting := runs.queued(run):
             snapshot_cache.release()
-            runs.work(waiting[-1])
+            runs.work_one(run.tasks.filter(pk=waiting[-1]), print)
         run.refresh_from_db()
         assert run.report == evaluate("similar-items")
 

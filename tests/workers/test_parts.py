@@ -2,6 +2,7 @@
 
 import tempfile
 from datetime import timedelta
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -47,11 +48,26 @@ def test_many_parts_in_any_order_give_what_one_gives(orders, monkeypatch):
     run = runs.start()
     while waiting := runs.queued(run):
         snapshot_cache.release()  # as if each task had a process of its own
-        runs.work(waiting[-1])
+        runs.work_one(run.tasks.filter(pk=waiting[-1]), print)
     assert min(run.tasks.filter(stage=stage).count() for stage in ("scan", "read")) > 7
     assert Run.objects.first().report["synced"]["interactions"]["added"] == 60
     assert seen_by_plugins() == whole
     assert not Blob.objects.filter(name__regex="scratch|log ")
+
+
+def test_a_worker_takes_up_a_strategy_that_nobody_has_and_keeps_to_it(orders, monkeypatch):
+    monkeypatch.setattr("recframework.engine.builds.ranking.ROWS_IN_A_TASK", 2)
+    ranking = (run := runs.start()).tasks.filter(stage="rank").exclude(label="rank")
+    while not ranking.exists():
+        runs.work(runs.queued(run)[0])
+    anothers = ranking[1]
+    ranking.filter(pk=anothers.pk).update(status=Run.Status.RUNNING)
+    for message in runs.queued(run):
+        runs.work(message)
+    done = list(ranking.filter(status=Run.Status.DONE).order_by("started_at"))
+    labels = [label for label, _ in groupby(task.label for task in done)]
+    assert len(done) == len(ranking) - 1 > len(labels) == len(set(labels))
+    assert labels[-1] == anothers.label
 
 
 def test_only_what_no_part_finds_is_retracted(orders, monkeypatch):

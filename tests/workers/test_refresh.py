@@ -99,6 +99,13 @@ def test_only_touched_rows_are_made_and_they_are_those_of_a_full_build():
     assert before != refreshed == lists()
 
 
+def test_a_view_leaves_the_rows_of_what_is_bought_together():
+    recs.track(User.objects.first(), Product.objects.get(name="red lamp"), "view")
+    rows = Recommendation.objects.filter(list_set__run=refresh())
+    assert rows.exclude(visitor_id=None).count() == 1
+    assert not rows.filter(list_set__name__contains="bought-together").exists()
+
+
 def test_a_new_product_joins_newest_and_its_neighbours_and_leaves_them_when_edited(shop, commit):
     Product.objects.bulk_create([Product(name="tall red kettle")])
     refresh()

@@ -12,7 +12,7 @@ from recframework.core.goals import Goal, Owner
 from recframework.core.lists import CATALOGUE
 from recframework.core.manifest import Entry, Manifest
 from recframework.engine import publishing, snapshot_cache
-from recframework.engine.builds.refreshing import touched, touched_terms
+from recframework.engine.builds.refreshing import Touched, touched_terms
 from recframework.engine.data.blobs import PIECE_BYTES
 from recframework.engine.plan import Plan, Target
 from recframework.engine.reports import BuildReport
@@ -44,7 +44,9 @@ def to_rank(run: Run) -> Tasks:
             plan.errors[name] = describe(error)
             continue
         for owner, scope in product(rows.owners(recipe), scorers.snapshot.scopes):
-            for start in range(0, len(_subjects(run, scorers, owner, scope)), ROWS_IN_A_TASK):
+            for start in range(
+                0, len(_subjects(run, scorers, recipe, owner, scope)), ROWS_IN_A_TASK
+            ):
                 where = {"target": name, "owner": owner, "scope": scope, "start": start}
                 tasks.append((f"rank {target}", where))
     plan.entries[CATALOGUE] = Entry([_new_set(run, CATALOGUE)], "search")
@@ -67,7 +69,7 @@ def rank_block(
         _store(run, list_set, chain(catalogue.tables(scorers.snapshot), terms))
         return {}
     recipe, kind = scorers.recipe(plan.named[target]), Owner(owner)
-    numbers = _subjects(run, scorers, kind, scope)[start : start + ROWS_IN_A_TASK]
+    numbers = _subjects(run, scorers, recipe, kind, scope)[start : start + ROWS_IN_A_TASK]
     answered = _store(run, list_set, rows.make_rows(recipe, kind, scope, numbers))
     if kind != rows.owners(recipe)[0]:
         return {}
@@ -129,16 +131,22 @@ def _new_set(run: Run, name: str) -> int:
     return ListSet.objects.create(run=run, name=name).pk
 
 
-def _subjects(run: Run, scorers: Scorers, owner: Owner, scope: str) -> np.ndarray:
+def _subjects(run: Run, scorers: Scorers, recipe: Recipe, owner: Owner, scope: str) -> np.ndarray:
     known, snapshot = scorers.subjects, scorers.snapshot
     if (owner, scope) not in known:
-        numbers = rows.subjects(snapshot, owner, scope)
-        if run.kind == Run.Kind.REFRESH and owner != Owner.SHOP:
-            if owner not in known:
-                known |= touched(run, scorers.fitted_on, snapshot)
-            numbers = numbers[known[owner][numbers]]
-        known[owner, scope] = numbers
-    return known[owner, scope]
+        known[owner, scope] = rows.subjects(snapshot, owner, scope)
+    if run.kind != Run.Kind.REFRESH or owner == Owner.SHOP:
+        return known[owner, scope]
+    if Touched not in known:
+        known[Touched] = Touched.of(run, scorers.fitted_on, snapshot)
+    return known[Touched].among(known[owner, scope], owner, _pairing(recipe))
+
+
+def _pairing(recipe: Recipe) -> tuple[str, ...]:
+    """The kinds of event that pair its items, by its goal or by its parts. Empty for any."""
+    leaves = (leaf for leaf in recipe.leaves() if leaf.plugin.behavioural and not leaf.constant)
+    own = (kind for leaf in leaves for kind in leaf.plugin.learns_from)
+    return recipe.goal.traits.pairs and (*recipe.goal.traits.pairs, *own)
 
 
 def _raise_earlier_failure(run: Run, recipe: Recipe) -> None:

@@ -1,6 +1,7 @@
 """A refresh: the last full build's plan and weights, for the rows that later changes touch."""
 
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from django.utils import timezone
@@ -19,7 +20,7 @@ from recframework.engine.scoring.questions import BLOCK
 from recframework.engine.stages import check_open
 from recframework.ingest import catching_up
 from recframework.models import Item, Run
-from recframework.sdk import Items, keep_top
+from recframework.sdk import Events, Items, keep_top
 
 NEIGHBOURS = 30  # of a new or edited product, whose rows may gain or lose it
 
@@ -53,22 +54,36 @@ def read(run: Run) -> None:
     run.save(update_fields=["report"])
 
 
-def touched(run: Run, then: Snapshot, now: Snapshot) -> dict[Owner, np.ndarray]:
-    """Masks of the items and of the people whose rows are made again."""
-    before, after, items = then.data.events, now.data.events, np.zeros(len(now.data.items), bool)
-    old, new = _identities(then), _identities(now)
-    added = _missing(new, old)
-    items[after.item[added]] = True
-    # What someone takes back no longer pairs with anything else of theirs.
-    withdrawn = np.unique(before.person[_missing(old, new)])
-    items[before.item[np.isin(before.person, withdrawn)]] = True
-    visitors = np.r_[now.visitors[after.person[added]], then.visitors[withdrawn]]
+class Touched(NamedTuple):
+    """What has changed since the full build."""
 
-    described = _described(run, then, now)
-    items[described] = True
-    items[_neighbours(now.data.items, described)] = True
-    items[_neighbours(then.data.items, described[described < len(then.data.items)])] = True
-    return {Owner.ITEM: items, Owner.PERSON: np.isin(now.visitors, visitors)}
+    added: Events
+    items: np.ndarray  # a mask of those whose rows are made again whatever was added
+    people: np.ndarray  # and of the people
+
+    @classmethod
+    def of(cls, run: Run, then: Snapshot, now: Snapshot) -> "Touched":
+        before, items = then.data.events, np.zeros(len(now.data.items), bool)
+        old, new = _identities(then), _identities(now)
+        added = now.data.events[_missing(new, old)]
+        # What someone takes back no longer pairs with anything else of theirs.
+        withdrawn = np.unique(before.person[_missing(old, new)])
+        items[before.item[np.isin(before.person, withdrawn)]] = True
+        visitors = np.r_[now.visitors[added.person], then.visitors[withdrawn]]
+
+        described = _described(run, then, now)
+        items[described] = True
+        items[_neighbours(now.data.items, described)] = True
+        items[_neighbours(then.data.items, described[described < len(then.data.items)])] = True
+        return cls(added, items, np.isin(now.visitors, visitors))
+
+    def among(self, numbers: np.ndarray, owner: Owner, kinds: tuple[str, ...]) -> np.ndarray:
+        """Those whose rows are made again. Where only some `kinds` of event make a pair, the
+        others touch no item: most of what a shop sees in a quarter of an hour is views."""
+        if owner == Owner.PERSON:
+            return numbers[self.people[numbers]]
+        added = self.added[self.added.of(*kinds)] if kinds else self.added
+        return numbers[self.items[numbers] | np.isin(numbers, added.item)]
 
 
 def touched_terms(run: Run, then: Snapshot, now: Snapshot) -> set[str]:
