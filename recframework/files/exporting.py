@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import tee
+from itertools import starmap, tee
 from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef
@@ -16,12 +16,13 @@ from recframework.files import exact
 from recframework.files.catalogue import records_of
 from recframework.files.errors import InvalidFile
 from recframework.files.formats import EXACT
+from recframework.files.history import person_name
 from recframework.files.layout import DESCRIBING, ITEM_FIELDS
 from recframework.files.tables import plain
 from recframework.files.writers import csv_lines, json_lines
 from recframework.hosts import registry
 from recframework.hosts.handles import email_of, named
-from recframework.hosts.identity import ANONYMOUS, IMPORTED, SESSION
+from recframework.hosts.identity import ANONYMOUS, SESSION
 from recframework.hosts.products import ids_by_key
 from recframework.hosts.reach import reachable
 from recframework.ingest.items import ItemRecord
@@ -50,10 +51,6 @@ class Export(NamedTuple):
 def item_name(catalog: str, key: str) -> str:
     """Keys of different namespaces must stay apart in one column: `shop.product:42`, but `42`."""
     return make_ref(catalog, key) if catalog else key
-
-
-def person_name(kind: str, key: str) -> str:
-    return key if kind == IMPORTED else f"{kind}:{key}"
 
 
 def items() -> Export:
@@ -106,15 +103,19 @@ def interactions() -> Export:
     names = ("visitor__kind", "visitor__key", "item__catalog", "item__key", "kind", "at")
     sessions = ["session"] * Visitor.objects.filter(kind=SESSION).exists()
 
-    def rows() -> Iterator[list[Any]]:
-        for page in db.pages(events, *names, *columns[4:], size=10_000):
-            for _, namespace, key, catalog, item, kind, at, *rest in page:
+    def rows() -> Iterator[tuple[list[Any], float | None]]:
+        for page in db.pages(events, *names, *columns[4:], "quantity", size=10_000):
+            for _, namespace, key, catalog, item, kind, at, *rest, quantity in page:
                 rest += [key if namespace == SESSION else ""] * len(sessions)
                 user = "" if namespace in (None, SESSION) else person_name(namespace, key)
-                yield [user, item_name(catalog, item or ""), kind, _zoned(at), *rest]
+                yield [user, item_name(catalog, item or ""), kind, _zoned(at), *rest], quantity
+
+    def exactly(row: list[Any], quantity: float | None) -> dict[str, Any]:
+        counted = {"quantity": quantity} if quantity else {}  # against which a return is weighed
+        return {EXACT: 1} | dict(zip(header, row, strict=True)) | counted
 
     header = [*columns, *sessions]
-    return Export(header, rows(), ({EXACT: 1} | dict(zip(header, r, strict=True)) for r in rows()))
+    return Export(header, (row for row, _ in rows()), starmap(exactly, rows()))
 
 
 def lists(

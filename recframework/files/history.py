@@ -107,6 +107,11 @@ class EventReader:
         return f"{quote(kind)} is not one of {', '.join(kind_weights())} (the KINDS setting)"
 
 
+def person_name(kind: str, key: str) -> str:
+    """As an export writes it."""
+    return key if kind == identity.IMPORTED else f"{kind}:{key}"
+
+
 class UserKeys:
     """Who a file's user keys are: people of their own or, by an option, the site's."""
 
@@ -151,6 +156,10 @@ class UserKeys:
         if user:
             return self.find(user)
         return Person(identity.SESSION, session) if session else None
+
+    def address(self, user: str) -> Person | None:
+        """Who they would be as a guest, who may have been forgotten before they had an account."""
+        return identity.guest(user) if user and self.by_email else None
 
     def tie_sessions(self, beat: Callable[[], None]) -> None:
         """A browser and the user who logged in to it are one shopper."""

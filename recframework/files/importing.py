@@ -1,6 +1,7 @@
 """An import from end to end. The file is checked whole before anything is written."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import chain, count, filterfalse
 from pathlib import Path
 
@@ -55,7 +56,7 @@ class Importer:
         self._conditions = conditions(self.layout)
         self._spool = Spool(self.people.of)
         self._given_back: list[Line] = []
-        self._returns = Returns()
+        self._returns, self._buyers = Returns(), Buyers(self.layout, self.people)
         self._moved: dict[int, Event] = {}  # stored events that have another buyer now
 
     def check(self) -> None:
@@ -134,10 +135,9 @@ class Importer:
             return chain.from_iterable(self._spool.batches())
 
         report, returns, cancelled = self.report, self._given_back, self._cancelled
-        buyers = Buyers(self.layout, self.people)
-        self._moved = buyers.changed(lambda: chain(lines(), returns, cancelled))
+        self._moved = self._buyers.changed(lambda: chain(lines(), returns, cancelled))
         items = chain(self.catalogue.keys(), (line.item for line in returns))
-        ledgers = Ledgers(self.people.of, self.layout.zone, items, self._moved)
+        ledgers = Ledgers(self._buyers.of, self.layout.zone, items, self._moved)
         self._returns = Returns(ledgers.of(returns, lines(), cancelled))
         report.kinds["purchase"] -= self._returns.retracted
         report.left_out["sales that were returned"] += self._returns.retracted
@@ -182,21 +182,21 @@ class Importer:
             advance("Finding items", len(ids), len(keys))
             found = ids_by_key(chunk)
             ids |= {key: found.get(key) or next(unsaved) for key in chunk}
-        done, counted, refunds = 0, "quantity" in self.layout.fields, self._returns.refunds
+        counted = "quantity" in self.layout.fields and not self.layout.table.exact
+        refunds, address, done = self._returns.refunds, lru_cache(1000)(self.people.address), 0
+
+        def event(line: Line) -> Event:
+            more = {"refunds": refunds.get(line), "also": address(line.user)}
+            return line.event(self._buyers.of(line), ids[line.item], counted, **more)
+
         for batch in self._spool.batches():
             advance("Interactions", done, self.report.kinds.total())
-            people = {who: self.people.of(*who) for who in {line[:2] for line in batch}}
-            yield from added_up(
-                [
-                    line.event(people[line[:2]], ids[line.item], counted, refunds.get(line))
-                    for line in filterfalse(self._returns.retracts, batch)
-                ]
-            )
+            yield from added_up(list(map(event, filterfalse(self._returns.retracts, batch))))
             done += len(batch)
 
     def _cancelled_events(self) -> Iterator[Event]:
         ids = {"": None} | ids_by_key(line.item for line in self._cancelled)
         for line in self._cancelled:
-            person = self.people.of(line.user, line.session)
+            person = self._buyers.of(line)
             if line.item in ids and (person or not line.user):
-                yield line.event(person, ids[line.item])
+                yield line.event(person, ids[line.item], counted=False)

@@ -21,6 +21,7 @@ from recframework.ingest.imported import stored_events
 from recframework.models import Visitor
 
 REST_OF_DAY = timedelta(days=1, microseconds=-1)
+ALL = -inf  # the units of a return that gave back all there was, which JSON writes as null
 
 Owner = tuple[int | str, str]  # a person's digest, or else the order; and the item
 
@@ -47,7 +48,7 @@ class Ledgers:
 
     def __init__(
         self,
-        person: Callable[[str, str], Person | None],
+        person: Callable[[Line], Person | None],
         zone: tzinfo,
         items: Iterable[str],
         moved: dict[int, Event],
@@ -61,14 +62,14 @@ class Ledgers:
     ) -> Iterable[list[Entry]]:
         """Those that have both a return and a row of this file, in order of time."""
         own = list(map(self._entry, returns))
-        verdicts = stored_events(Q(kind="return"))
+        verdicts = stored_events(Q(kind="return", refunds__isnull=False))
         every = [*own, *self._entries(verdicts)]
         owners, items = {each.owner for each in every}, {each.line.item for each in every}
         orders = {_order(each) for each in every if each.line.basket}
         found = (x for x in (lines if items else ()) if x.item in items and x.kind == "purchase")
         sales = [e for e in map(self._entry, found) if e.owner in owners or _order(e) in orders]
         gone = {(each.owner, each.identity) for each in map(self._entry, cancelled)}
-        earlier = list(self._entries(verdicts | self._sales(own + sales) | self._moved))
+        earlier = list(self._entries(verdicts | self._sales(own, sales) | self._moved))
         sold = {_order(e): e for e in earlier + sales if e.line.basket and not e.line.is_return}
 
         def booked(entry: Entry) -> Entry:
@@ -85,7 +86,7 @@ class Ledgers:
         return (sorted(each, key=lambda e: (e.turn, not e.row)) for each in ledgers.values())
 
     def _entry(self, line: Line) -> Entry:
-        person = self._person(line.user, line.session)
+        person = self._person(line)
         whose = person.digest if person else line.basket
         return Entry(line, (whose, line.item), bool(line.user), self._turn(line))
 
@@ -97,15 +98,21 @@ class Ledgers:
         is_late = line.is_return and not has_time_of_day(at, self._zone)
         return (at + REST_OF_DAY * is_late).timestamp(), line.is_return
 
-    def _sales(self, entries: list[Entry]) -> dict[int, Event]:
-        """The imported sales of these people or orders."""
+    def _sales(self, returns: list[Entry], sales: list[Entry]) -> dict[int, Event]:
+        """The imported sales of these people, and those that a return finds by its order alone."""
         found: dict[int, Event] = {}
-        for chunk in db.chunks((e for e in entries if e.line.item in self._ids), db.IN_LIMIT // 3):
-            digests = [who for who, _ in (each.owner for each in chunk) if isinstance(who, int)]
-            theirs = Q(visitor__in=[pk for (pk,) in bulk.find(Visitor, "id", digests).values()])
-            theirs |= Q(basket__in=[each.line.basket for each in chunk if each.line.basket])
-            items = {self._ids[each.line.item] for each in chunk}
-            found |= stored_events(theirs & Q(item__in=items, kind="purchase"))
+        owners = {e.owner for e in returns + sales if e.line.item in self._ids}
+        people = sorted((who, self._ids[item]) for who, item in owners if isinstance(who, int))
+        for chunk in db.chunks(people, db.IN_LIMIT // 2):
+            visitors = bulk.find(Visitor, "id", {who for who, _ in chunk}).values()
+            theirs = Q(visitor__in=[pk for (pk,) in visitors], item__in={pk for _, pk in chunk})
+            found |= stored_events(theirs & Q(kind="purchase"))
+        orders = {(each.line.basket, each.is_named) for each in returns if each.line.basket}
+        orders |= {(who, True) for who, _ in owners if isinstance(who, str)}
+        nameless = Q(visitor=None) | Q(visitor__kind=SESSION)
+        for is_named, buyers in ((True, nameless), (False, Q())):
+            for numbers in db.chunks(number for number, named in orders if named == is_named):
+                found |= stored_events(buyers & Q(basket__in=numbers, kind="purchase"))
         return found
 
     def _entries(self, stored: dict[int, Event]) -> Iterator[Entry]:
@@ -118,23 +125,21 @@ class Ledgers:
                     yield Entry(line, owner, is_named, self._turn(line), event)
 
 
-def written(refunds: Iterable[Entry]) -> str:
+def written(lines: Iterable[Line]) -> str:
     """As `Interaction.refunds` holds them."""
-    lines = (each.line for each in refunds)
     parts = ((line.at, line.basket, line.variant, line.units, line.amount) for line in lines)
     return "".join(f"{orjson.dumps(part).decode()}\n" for part in parts)
 
 
 def _lines(event: Event, item: str) -> Iterator[Line]:
-    """A sale with its partial returns; or a return that gave back all there was; or else the
-    returns that are still waiting for their sale."""
-    units = -inf if event.kind == "return" else event.quantity or 1
-    own = Line("", "", item, "purchase", event.at, None, event.amount, "", event.basket, "", units)
-    if event.kind != "return" or (event.at and not event.refunds):
+    """A sale with its partial returns, or what a return stands for."""
+    said = event.at, None, event.amount, "", event.basket, "", event.quantity or 1
+    own = Line("", "", item, "purchase", *said)
+    if event.kind != "return":
         yield own
     for part in (event.refunds or "").split("\n")[:-1]:
         at, basket, variant, units, amount = orjson.loads(part)
-        at = at and datetime.fromisoformat(at)
+        at, units = at and datetime.fromisoformat(at), ALL if units is None else units
         yield own._replace(at=at, basket=basket, variant=variant, units=units, amount=amount)
 
 

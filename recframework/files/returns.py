@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from math import isinf
 
-from recframework.files.ledgers import Entry, written
+from recframework.files.ledgers import ALL, Entry, written
 from recframework.files.spool import Line
 from recframework.ingest.events import Event
 
@@ -34,7 +33,7 @@ class Returns:
 
     def _weigh(self, ledger: list[Entry]) -> None:
         said = {each.identity for each in ledger if not each.row}
-        counted = [each for each in ledger if not (each.row and each.identity in said)]
+        counted = _once([each for each in ledger if not (each.row and each.identity in said)])
         last = _emptying(counted)
         done = [each for each in counted if last and each.turn <= last.turn]
         for sale in (e for e in ledger if last and e.turn < last.turn and not e.line.is_return):
@@ -44,21 +43,22 @@ class Returns:
                 self._retracted[sale.line.item].add(sale.line)
                 self.retracted += 1
         # Returns that had no sale are weighed anew, and their verdict stays only if made again.
-        self.withdrawn += [
-            e.row for e in ledger if e.row and e.row.refunds and e.row.kind == "return"
-        ]
+        waiting = (each.row for each in ledger if each.row and each.line.units != ALL)
+        self.withdrawn += [row for row in waiting if row.kind == "return"]
         if rest := counted[len(done) :]:
             self._note_parts(rest)
-        elif not (done[-1].row and isinf(done[-1].line.units)):  # which is stored already
-            self._add_verdict(done, next(each.line for each in reversed(ledger) if not each.row))
+        elif done[-1].line.units != ALL:  # or it is stored already
+            own = next(each.line for each in reversed(ledger) if not each.row)
+            self._add_verdict([each.line for each in done], own)
 
-    def _add_verdict(self, done: list[Entry], own: Line) -> None:
-        """It is the buyer's of the line from this file. Without a sale, it keeps the returns."""
-        last = done[-1].line
+    def _add_verdict(self, done: list[Line], own: Line) -> None:
+        """It goes to the buyer of a line from this file. Without a sale, it keeps the returns; and
+        without a date, it cannot tell a later file's sales from those that it gave back."""
+        last = done[-1]._replace(variant="", units=ALL, amount=None)
         verdict = own._replace(kind="return", at=last.at, basket=last.basket, amount=None, units=0)
-        lacks_sale = all(each.line.is_return and not isinf(each.line.units) for each in done)
+        lacks_sale = all(line.is_return and line.units != ALL for line in done)
         self.verdicts.append(verdict)
-        self.refunds[verdict] = written(done) if lacks_sale else ""
+        self.refunds[verdict] = written(done if lacks_sale else [last] if last.at else [])
 
     def _note_parts(self, entries: list[Entry]) -> None:
         """Each goes with the sale of its order, or else with the last one before it."""
@@ -71,11 +71,23 @@ class Returns:
             else:
                 parts[by_order.get(each.line.basket, by_order[""])].append(each)
         for sale, refunds in parts.items():
-            text = written(refunds)
+            text = written(each.line for each in refunds)
             if not sale.row:
                 self.refunds[sale.line] = text
             elif (sale.row.refunds or "") != text:
                 self.amended.append(sale.row._replace(refunds=text))
+
+
+def _once(entries: list[Entry]) -> list[Entry]:
+    """Without a line of an order that was reported again later, as after a page was reloaded."""
+    first: dict[object, object] = {}
+    return [
+        each
+        for each in entries
+        if each.line.is_return
+        or not each.line.basket
+        or first.setdefault(each.line._replace(at=None), each.turn) == each.turn
+    ]
 
 
 def _emptying(entries: list[Entry]) -> Entry | None:

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -39,17 +39,13 @@ class Line(NamedTuple):
         return self.units <= 0
 
     def event(
-        self,
-        person: Person | None,
-        item_id: int | None,
-        counted: bool = False,
-        refunds: str | None = None,
+        self, person: Person | None, item_id: int | None, counted: bool, **more: Any
     ) -> Event:
-        """It is `counted` if its file has quantities."""
+        """It is `counted` if its file has a quantity for every line."""
         _, _, _, kind, at, value, amount, query, basket, variant, units = self
-        quantity = units if kind == "purchase" and counted else None
+        quantity = units if kind == "purchase" and (counted or units != 1) else None
         said = person, item_id, kind, at, value, amount, query, basket
-        return Event(*said, quantity=quantity, variants=variant or None, refunds=refunds)
+        return Event(*said, quantity=quantity, variants=variant or None, **more)
 
 
 class Spool:

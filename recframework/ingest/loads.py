@@ -158,6 +158,6 @@ def _item(fields: dict[str, Any]) -> ItemRecord:
 
 
 def _event(fields: dict[str, Any]) -> Event:
-    fields["person"] = fields["person"] and Person(*fields["person"])
+    fields |= {name: fields[name] and Person(*fields[name]) for name in ("person", "also")}
     fields["at"] = fields["at"] and datetime.fromisoformat(fields["at"])
     return Event(**fields)

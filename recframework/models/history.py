@@ -107,7 +107,7 @@ class Interaction(models.Model):
     amount = models.FloatField(_("revenue"), null=True, blank=True)
     # Of an imported purchase. A return in a later file is weighed against it.
     quantity = models.FloatField(null=True, editable=False)
-    # Its partial returns or, of a return with no known sale, its own parts: a line of JSON each.
+    # Its partial returns or, of a return that was weighed, what it gave back: a line of JSON each.
     refunds = models.TextField(null=True, editable=False)  # noqa: DJ001
     # The variants' keys, one on a line, by which a file named the item. It follows them.
     variants = models.TextField(null=True, editable=False)  # noqa: DJ001

@@ -10,9 +10,10 @@ import pytest
 from django.contrib.auth.models import User
 from django.core.management import CommandError
 
+import recframework as recs
 from recframework.files.formats import EXACT
 from recframework.files.writers import guard, unguard
-from tests.files.conftest import events, items
+from tests.files.conftest import events, items, run
 
 SHOPIFY = "Name,Email,Financial Status,Paid at,Cancelled at,Lineitem sku"
 SHOPIFY_ORDERS = [
@@ -163,6 +164,52 @@ def test_an_account_keeps_its_order_when_a_guest_has_one_alike(load):
         content = f"user,item,basket,timestamp\n{name}@example.com,A,1,2024-01-01"
         load("interactions", content, "--accounts=email", "--alike=apart")
     assert events("visitor__kind") == [("guest",), ("user",)]
+
+
+def test_an_order_stays_with_a_buyer_whom_we_know_better(load, tmp_path):
+    ann = User.objects.create(username="ann", email="ann@example.com")
+    content = "user,item,basket,timestamp,quantity\nann@example.com,A,1,2024-01-01 10:00,3"
+    for quantity in (",2", ",3"):
+        load("interactions", content.replace(",3", quantity), "--accounts=email")
+    User.objects.update(email="new@example.com")
+    run("recs_export", "interactions", own := tmp_path / "own.jsonl")
+    assert '"quantity":3' in own.read_text()
+    for output in (
+        load("interactions", content, "--accounts=email"),
+        load("interactions", content.replace("ann@example.com", "")),
+        run("recs_import", "interactions", own),
+    ):
+        assert "Interactions: 0 added, 0 changed" in output
+    assert events("visitor__kind", "visitor__key") == [("user", str(ann.pk))]
+
+
+def test_a_forgotten_guest_stays_forgotten_with_an_account(load):
+    content = "user,item,basket,timestamp\nann@example.com,A,1,2024-01-01 10:00"
+    load("interactions", content, "--accounts=email")
+    recs.forget(email="ann@example.com")
+    User.objects.create(username="ann", email="ann@example.com")
+    load("interactions", content, "--accounts=email")
+    assert events() == []
+
+
+def test_no_order_moves_where_each_persons_are_counted_from_1(load):
+    header, row = "user,item,basket,timestamp\n", "{},A,{},2024-01-01 09:00\n"
+    load("interactions", header + "".join(row.format(n, 1) for n in range(11)) + row.format(0, 2))
+    load("interactions", header + row.format(1, 2))
+    assert len(events()) == 13
+
+
+def test_a_return_with_no_quantity_is_stored_as_it_is_however_often(load):
+    content = "user,item,basket,kind,timestamp\nann,A,1,,2024-01-01\nann,A,1,return,2024-01-02"
+    for _ in range(2):
+        load("interactions", content)
+        assert events("kind") == [("purchase",), ("return",)]
+
+
+def test_a_purchase_that_was_reported_twice_is_refunded_once(load):
+    rows = (f"ann,A,1,{n},2024-01-01 10:0{at}" for at, n in enumerate((1, 1, -1)))
+    load("interactions", "\n".join(["user,item,basket,quantity,timestamp", *rows]))
+    assert events("kind") == [("return",)]
 
 
 def products(load, listed, *options):
