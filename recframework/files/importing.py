@@ -195,8 +195,9 @@ class Importer:
             done += len(batch)
 
     def _cancelled_events(self) -> Iterator[Event]:
-        ids = {"": None} | ids_by_key(line.item for line in self._cancelled)
-        for line in self._cancelled:
+        lines = self._cancelled + self._returns.overruled
+        ids = {"": None} | ids_by_key(line.item for line in lines)
+        for line in lines:
             person = self._buyers.of(line)
             if line.item in ids and (person or not line.user):
                 yield line.event(person, ids[line.item], counted=False)

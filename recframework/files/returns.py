@@ -22,6 +22,7 @@ class Returns:
         self.refunds: dict[Line, str] = {}  # what to note on this file's sales and verdicts
         self.amended: list[Event] = []  # stored sales, with other notes
         self.withdrawn: list[Event] = []  # stored events that no longer hold
+        self.overruled: list[Line] = []  # verdicts that an earlier file may have made of a part
         # Events of the kind `return`, which also undo what others have reported of the sale.
         self.verdicts: list[Line] = []
         self._retracted: dict[str, set[Line]] = defaultdict(set)  # by item
@@ -47,6 +48,8 @@ class Returns:
         self.withdrawn += [row for row in waiting if row.kind == "return"]
         if rest := counted[len(done) :]:
             self._note_parts(rest)
+            parts = (each.line for each in rest if each.line.is_return and not each.row)
+            self.overruled += [line._replace(kind="return") for line in parts]
         elif done[-1].line.units != ALL:  # or it is stored already
             own = next(each.line for each in reversed(ledger) if not each.row)
             self._add_verdict([each.line for each in done], own)

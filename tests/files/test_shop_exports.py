@@ -206,6 +206,13 @@ def test_a_return_with_no_quantity_is_stored_as_it_is_however_often(load):
         assert events("kind") == [("purchase",), ("return",)]
 
 
+def test_an_undated_return_becomes_a_part_when_the_export_has_grown(load):
+    content = "user,item,basket,quantity\nann,A,1,1\nann,A,1,-1"
+    load("interactions", content)
+    load("interactions", content + "\nann,A,2,1")
+    assert events("kind") == [("purchase",)] * 2
+
+
 def test_a_purchase_that_was_reported_twice_is_refunded_once(load):
     rows = (f"ann,A,1,{n},2024-01-01 10:0{at}" for at, n in enumerate((1, 1, -1)))
     load("interactions", "\n".join(["user,item,basket,quantity,timestamp", *rows]))
