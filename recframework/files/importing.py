@@ -69,8 +69,6 @@ class Importer:
             for _ in rejects:
                 pass
         self.catalogue.settle()
-        if self.history:
-            self._settle_history()
 
     def load(self) -> None:
         if self.options.dry_run:
@@ -128,11 +126,11 @@ class Importer:
         self.people.note(line)
         self._spool.add(line)
 
-    def _settle_history(self) -> None:
+    def _settle_history(self, advance: Advance) -> None:
         """Compare the file with what earlier ones said: who the buyers were, and what they kept."""
 
         def lines() -> Iterator[Line]:
-            return chain.from_iterable(self._spool.batches())
+            return chain.from_iterable(self._batches("Comparing with earlier files", advance))
 
         report, returns, cancelled = self.report, self._given_back, self._cancelled
         self._moved = self._buyers.changed(lambda: chain(lines(), returns, cancelled))
@@ -155,6 +153,8 @@ class Importer:
             if load:
                 load.beat()
 
+        if self.history:  # only now, since an import before ours may have stored more
+            self._settle_history(advance)
         ItemWriter(self.layout, self.catalogue, self.report).write(load, advance)
         if self.history:
             self._write_events(load, advance)
@@ -183,15 +183,20 @@ class Importer:
             found = ids_by_key(chunk)
             ids |= {key: found.get(key) or next(unsaved) for key in chunk}
         counted = "quantity" in self.layout.fields and not self.layout.table.exact
-        refunds, address, done = self._returns.refunds, lru_cache(1000)(self.people.address), 0
+        refunds, address = self._returns.refunds, lru_cache(1000)(self.people.address)
 
         def event(line: Line) -> Event:
             more = {"refunds": refunds.get(line), "also": address(line.user)}
             return line.event(self._buyers.of(line), ids[line.item], counted, **more)
 
-        for batch in self._spool.batches():
-            advance("Interactions", done, self.report.kinds.total())
+        for batch in self._batches("Interactions", advance):
             yield from added_up(list(map(event, filterfalse(self._returns.retracts, batch))))
+
+    def _batches(self, doing: str, advance: Advance) -> Iterator[list[Line]]:
+        done = 0
+        for batch in self._spool.batches():
+            advance(doing, done, self.report.kinds.total())
+            yield batch
             done += len(batch)
 
     def _cancelled_events(self) -> Iterator[Event]:
