@@ -22,8 +22,11 @@ class Walker:
     def pick(self, field, text):
         """Choose from an autocomplete."""
         self.page.locator(f"#id_{field} + .select2").click()
-        self.page.keyboard.insert_text(text)
-        self.page.locator(".select2-results__option--highlighted", has_text=text).click()
+        # Neither the focus nor the highlight can be relied on: the mouse may rest on an option.
+        with self.page.expect_response(lambda response: f"term={text[0]}" in response.url):
+            self.page.locator(".select2-container--open .select2-search__field").fill(text)
+        self.page.locator(".loading-results").wait_for(state="detached")
+        self.page.locator(".select2-results__option", has_text=text).first.click()
 
     def id_of(self, table, name):
         return self.demo.sql(f"SELECT id FROM recframework_{table} WHERE name = ?", name)[0][0]
