@@ -70,6 +70,8 @@ class Ledgers:
         sales = [e for e in map(self._entry, found) if e.owner in owners or _order(e) in orders]
         gone = {(each.owner, each.identity) for each in map(self._entry, cancelled)}
         earlier = list(self._entries(verdicts | self._sales(own, sales) | self._moved))
+        void = {each.row for each in earlier if (each.owner, each.identity) in gone}
+        earlier = [each for each in earlier if each.row not in void]  # nor do their parts count
         sold = {_order(e): e for e in earlier + sales if e.line.basket and not e.line.is_return}
 
         def booked(entry: Entry) -> Entry:
@@ -81,7 +83,7 @@ class Ledgers:
         for each in map(booked, sales + own):
             ledgers[each.owner].append(each)
         for each in map(booked, earlier):
-            if each.owner in ledgers and (each.owner, each.identity) not in gone:
+            if each.owner in ledgers:
                 ledgers[each.owner].append(each)
         return (sorted(each, key=lambda e: (e.turn, not e.row)) for each in ledgers.values())
 

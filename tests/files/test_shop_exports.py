@@ -151,11 +151,12 @@ def test_returns_hold_whatever_later_files_say_of_their_order(load, files, store
     assert list(map(" ".join, events("visitor__key", "item__key", "kind"))) == stored
 
 
-def test_a_return_is_not_weighed_against_a_cancelled_order(load):
+@pytest.mark.parametrize(("bought", "kind"), [(1, "return"), (2, "purchase")])
+def test_a_return_is_not_weighed_against_a_cancelled_order(load, bought, kind):
     header = "user,item,basket,quantity,status\n"
-    load("interactions", header + "ann,A,1,1,paid\nann,A,2,1,paid")
-    load("interactions", header + "ann,A,2,1,void\nann,A,1,-1,paid", "--cancelled=status=void")
-    assert events("kind") == [("return",)]
+    load("interactions", header + f"ann,A,1,{bought},paid\nann,A,2,3,paid\nann,A,2,-1,paid")
+    load("interactions", header + "ann,A,2,3,void\nann,A,1,-1,paid", "--cancelled=status=void")
+    assert events("kind") == [(kind,)]
 
 
 def test_an_account_keeps_its_order_when_a_guest_has_one_alike(load):
