@@ -25,7 +25,7 @@ class ItemWriter:
         self, layout: ColumnLayout, catalogue: ItemReader | ExactItemReader, report: ImportReport
     ) -> None:
         self._layout, self.catalogue, self.report = layout, catalogue, report
-        self._is_of_items, self._unchanged = layout.is_of_items, 0
+        self._unchanged = 0
         self._renamed: dict[str, Renamed] = {}
 
     def write(self, load: Load | None, advance: Advance) -> None:
@@ -52,13 +52,13 @@ class ItemWriter:
         self.report.apart = [key for key in stored if key not in self.report.renamed]
         if load and variants:
             load.defer_other_keys(variants)
-        if self._is_of_items:
+        if self._layout.is_of_items:
             owners = variants | {key: key for key in (*listed, *self.report.apart)}
             self.report.moved = move_history(owners, self._renamed, load)
 
     def _records(self, advance: Advance) -> Iterator[ItemRecord]:
         """The items that the file adds or changes. Only a file of items overwrites anything."""
-        overwrite = self._is_of_items
+        overwrite = self._layout.is_of_items
         trusted = overwrite or self._may_introduce_items()
         keys = [*filterfalse(self._renamed.__contains__, self.catalogue.keys())]
         for start in range(0, len(keys), db.IN_LIMIT):

@@ -44,9 +44,8 @@ def to_rank(run: Run) -> Tasks:
             plan.errors[name] = describe(error)
             continue
         for owner, scope in product(rows.owners(recipe), scorers.snapshot.scopes):
-            for start in range(
-                0, len(_subjects(run, scorers, recipe, owner, scope)), ROWS_IN_A_TASK
-            ):
+            subjects = _subjects(run, scorers, recipe, owner, scope)
+            for start in range(0, len(subjects), ROWS_IN_A_TASK):
                 where = {"target": name, "owner": owner, "scope": scope, "start": start}
                 tasks.append((f"rank {target}", where))
     plan.entries[CATALOGUE] = Entry([_new_set(run, CATALOGUE)], "search")
