@@ -5,6 +5,16 @@ from django.core.management import call_command
 
 from recframework.models import Interaction, Item, Visitor
 
+SHOPIFY = "Name,Email,Financial Status,Paid at,Cancelled at,Lineitem sku"
+SHOPIFY_ORDERS = [
+    "#1,a@example.com,paid,2025-03-02 09:00:00 -0500,,TRAY",
+    "#1,a@example.com,,,,MAT",
+    "#2,b@example.com,refunded,2025-03-03 09:00:00 -0500,2025-03-04 09:00:00 -0500,TRAY",
+    "#2,b@example.com,,,,JUG",
+    "#2,b@example.com,,,,MAT",
+]
+AS_ORDERS = ["item=Lineitem sku", "user=Email", "basket=Name", "timestamp=Paid at"]
+
 
 def run(*arguments):
     output = io.StringIO()
@@ -54,3 +64,12 @@ def wipe():
     Item.objects.all().delete()
     Interaction.objects.all().delete()
     Visitor.objects.all().delete()
+
+
+def columns(pairs):
+    return [f"--column={pair}" for pair in pairs]
+
+
+def products(load, listed, *options):
+    content = "\n".join(["item,sku", *listed.split()])
+    return load("items", content, *columns(["item=item", "item=sku"]), *options)
